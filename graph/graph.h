@@ -1,0 +1,69 @@
+/* The graph as it was written: named elements, parsed but not yet typed. */
+#pragma once
+
+#include "core/arena.h"
+#include "core/dtype.h"
+#include "core/table.h"
+#include "graph/backend_set.h"
+#include "graph/expression.h"
+#include "ops/overflow.h"
+
+enum {
+  ELEMENT_KINDS = GRAPHRUN_OUTPUT + 1,
+  MAX_ELEMENTS_IN_GRAPH = 1000000,
+  MAX_INPUTS_OR_OUTPUTS = 65536
+};
+
+typedef struct Element {
+  graphrun_kind kind;
+  int index;             /* among the elements of its kind */
+  int line;              /* 0 if it came from no file */
+  graphrun_element text; /* `file` is joined to the graph's folder */
+  Dtype dtype;
+  Overflow overflow;
+  BackendSet backends;                     /* empty if it names none */
+  const Expression *value, *shape, *valid; /* NULL if absent */
+  bool raw, big_endian;
+  int64_t offset;
+} Element;
+
+typedef struct graphrun_graph {
+  Arena arena;
+  const char *name;
+  const char *path; /* of the graph file, or NULL */
+  Overflow overflow;
+  BackendSet backends;
+  Element **elements[ELEMENT_KINDS];
+  int counts[ELEMENT_KINDS];
+  Element **definitions; /* all but the outputs that only export another element */
+  int definition_count;
+  Table definition_names, output_names;
+} Graph;
+
+/* The attributes of <graph>; NULL leaves one out. */
+typedef struct GraphHeader {
+  const char *name, *version, *overflow, *backends;
+} GraphHeader;
+
+/* `path` and `line` are for messages and for the folder of `file` attributes. */
+Graph *graph_create(const char *path, int line, const GraphHeader *header, Error *error);
+void graph_free(Graph *graph);
+
+/* Checks and copies an element. The message of a failure starts with its file, line and name. */
+bool graph_add(Graph *graph, graphrun_kind kind, const graphrun_element *text, int line,
+               Error *error);
+
+/* "input", "const" ... as in a graph file. */
+extern const char *const element_kind_names[ELEMENT_KINDS];
+
+/* Sets the attribute of that name. If elements of this kind have none, fails with the nearest
+ * spelling, and leaves it to the caller to say where. */
+bool element_set_attribute(graphrun_kind kind, graphrun_element *text, const char *name,
+                           const char *value, Error *error);
+
+/* The number in `definitions` of the element that gives a name its value, or -1. */
+int graph_definition(const Graph *graph, const char *name);
+/* The element of one kind that has this name, or NULL. */
+const Element *graph_find(const Graph *graph, graphrun_kind kind, const char *name);
+/* Puts the element's file, line and name before the message. */
+void graph_blame(const Graph *graph, const Element *element, Error *error);
