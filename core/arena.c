@@ -62,8 +62,8 @@ void *arena_array(Arena *arena, size_t count, size_t size) {
     arena_fail(arena, GRAPHRUN_ERROR_MEMORY, "out of memory");
   bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
   if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
-    const size_t block = arena->reserved < LARGEST_BLOCK ? arena->reserved + SMALLEST_BLOCK
-                                                         : (size_t)LARGEST_BLOCK;
+    const size_t block =
+        arena->reserved < LARGEST_BLOCK ? arena->reserved + SMALLEST_BLOCK : (size_t)LARGEST_BLOCK;
     if (bytes > block / 4) return add_block(arena, bytes);
     arena->next = add_block(arena, block);
     arena->end = arena->next + block;

@@ -1,31 +1,10 @@
 /* The graph as it was written: named elements, parsed but not yet typed. */
 #pragma once
 
-#include "core/arena.h"
-#include "core/dtype.h"
 #include "core/table.h"
-#include "graph/backend_set.h"
-#include "graph/expression.h"
-#include "ops/overflow.h"
+#include "graph/element.h"
 
-enum {
-  ELEMENT_KINDS = GRAPHRUN_OUTPUT + 1,
-  MAX_ELEMENTS_IN_GRAPH = 1000000,
-  MAX_INPUTS_OR_OUTPUTS = 65536
-};
-
-typedef struct Element {
-  graphrun_kind kind;
-  int index;             /* among the elements of its kind */
-  int line;              /* 0 if it came from no file */
-  graphrun_element text; /* `file` is joined to the graph's folder */
-  Dtype dtype;
-  Overflow overflow;
-  BackendSet backends;                     /* empty if it names none */
-  const Expression *value, *shape, *valid; /* NULL if absent */
-  bool raw, big_endian;
-  int64_t offset;
-} Element;
+enum { ELEMENT_KINDS = GRAPHRUN_OUTPUT + 1, MAX_NODES = 1000000, MAX_INPUTS_OR_OUTPUTS = 65536 };
 
 typedef struct graphrun_graph {
   Arena arena;
@@ -53,6 +32,9 @@ void graph_free(Graph *graph);
 bool graph_add(Graph *graph, graphrun_kind kind, const graphrun_element *text, int line,
                Error *error);
 
+/* See graphrun_graph_add_statements. */
+bool graph_add_statements(Graph *graph, const char *statements, Error *error);
+
 /* "input", "const" ... as in a graph file. */
 extern const char *const element_kind_names[ELEMENT_KINDS];
 
@@ -65,5 +47,7 @@ bool element_set_attribute(graphrun_kind kind, graphrun_element *text, const cha
 int graph_definition(const Graph *graph, const char *name);
 /* The element of one kind that has this name, or NULL. */
 const Element *graph_find(const Graph *graph, graphrun_kind kind, const char *name);
+/* "; did you mean ...?" among the elements of one kind, or nothing. */
+Label graph_nearest(const Graph *graph, graphrun_kind kind, const char *name);
 /* Puts the element's file, line and name before the message. */
 void graph_blame(const Graph *graph, const Element *element, Error *error);

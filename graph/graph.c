@@ -1,0 +1,206 @@
+#include "graph/graph.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/spelling.h"
+
+const char *const element_kind_names[ELEMENT_KINDS] = {"input", "const", "param", "node", "output"};
+
+enum {
+  INPUT = 1 << GRAPHRUN_INPUT,
+  CONST = 1 << GRAPHRUN_CONST,
+  PARAM = 1 << GRAPHRUN_PARAM,
+  OUTPUT = 1 << GRAPHRUN_OUTPUT,
+  COMPUTED = 1 << GRAPHRUN_NODE | OUTPUT
+};
+
+typedef struct Attribute {
+  const char *name;
+  size_t offset;
+  unsigned kinds; /* that take it */
+} Attribute;
+
+static const Attribute attributes[] = {
+    {"name", offsetof(graphrun_element, name), INPUT | CONST | PARAM | COMPUTED},
+    {"dtype", offsetof(graphrun_element, dtype), INPUT | CONST | PARAM},
+    {"shape", offsetof(graphrun_element, shape), INPUT | CONST},
+    {"value", offsetof(graphrun_element, value), CONST | PARAM},
+    {"op", offsetof(graphrun_element, op), COMPUTED},
+    {"inputs", offsetof(graphrun_element, inputs), COMPUTED},
+    {"expr", offsetof(graphrun_element, expr), COMPUTED},
+    {"overflow", offsetof(graphrun_element, overflow), COMPUTED},
+    {"backends", offsetof(graphrun_element, backends), COMPUTED},
+    {"file", offsetof(graphrun_element, file), INPUT | OUTPUT},
+    {"valid", offsetof(graphrun_element, valid), INPUT},
+    {"nodata", offsetof(graphrun_element, nodata), INPUT | OUTPUT},
+    {"format", offsetof(graphrun_element, format), INPUT},
+    {"offset", offsetof(graphrun_element, offset), INPUT},
+    {"byteorder", offsetof(graphrun_element, byteorder), INPUT},
+};
+
+static const char **field_of(graphrun_element *text, const Attribute *attribute) {
+  return (const char **)((char *)text + attribute->offset);
+}
+
+bool element_set_attribute(graphrun_kind kind, graphrun_element *text, const char *name,
+                           const char *value, Error *error) {
+  for (int i = 0; i < COUNT_OF(attributes); i++)
+    if ((attributes[i].kinds >> kind & 1) && strcmp(name, attributes[i].name) == 0) {
+      *field_of(text, &attributes[i]) = value;
+      return true;
+    }
+  Spelling spelling = {.word = name};
+  for (int i = 0; i < COUNT_OF(attributes); i++)
+    if (attributes[i].kinds >> kind & 1) spelling_offer(&spelling, attributes[i].name);
+  return FAIL(error, GRAPHRUN_ERROR_GRAPH, "unknown attribute '%s' of <%s>%s", name,
+              element_kind_names[kind], spelling_hint(&spelling).text);
+}
+
+static void blame_line(const char *path, int line, Error *error) {
+  if (path && line)
+    error_prefix(error, "%s:%d", path, line);
+  else if (line)
+    error_prefix(error, "line %d", line);
+}
+
+void graph_blame(const Graph *graph, const Element *element, Error *error) {
+  const char *kind = element_kind_names[element->kind];
+  if (element->text.name)
+    error_prefix(error, "%s '%.200s'", kind, element->text.name);
+  else
+    error_prefix(error, "%s", kind);
+  blame_line(graph->path, element->line, error);
+}
+
+int graph_definition(const Graph *graph, const char *name) {
+  return table_get(&graph->definition_names, name, strlen(name));
+}
+
+const Element *graph_find(const Graph *graph, graphrun_kind kind, const char *name) {
+  if (kind == GRAPHRUN_OUTPUT) {
+    const int index = table_get(&graph->output_names, name, strlen(name));
+    return index < 0 ? NULL : graph->elements[kind][index];
+  }
+  const int index = graph_definition(graph, name);
+  return index >= 0 && graph->definitions[index]->kind == kind ? graph->definitions[index] : NULL;
+}
+
+Label graph_nearest(const Graph *graph, graphrun_kind kind, const char *name) {
+  Spelling spelling = {.word = name};
+  for (int i = 0; i < graph->counts[kind]; i++)
+    spelling_offer(&spelling, graph->elements[kind][i]->text.name);
+  return spelling_hint(&spelling);
+}
+
+typedef struct Creation {
+  Graph *graph;
+  const char *path;
+  const GraphHeader *header;
+} Creation;
+
+static void read_header(void *context) {
+  const Creation *creation = context;
+  const GraphHeader *header = creation->header;
+  Graph *graph = creation->graph;
+  Arena *arena = &graph->arena;
+  graph->path = arena_string(arena, creation->path);
+  graph->name = arena_string(arena, header->name ? header->name : "");
+  Number version = number_integer(1);
+  if (header->version && (!number_parse(header->version, &version) || version.real != 1))
+    arena_fail(arena, GRAPHRUN_ERROR_GRAPH,
+               "the graph has version '%s', but this graphrun reads version 1", header->version);
+  if (!overflow_parse(header->overflow, &graph->overflow, GRAPHRUN_ERROR_GRAPH, arena->error) ||
+      !backend_set_parse(header->backends, &graph->backends, GRAPHRUN_ERROR_GRAPH, arena->error))
+    arena_escape(arena);
+}
+
+Graph *graph_create(const char *path, int line, const GraphHeader *header, Error *error) {
+  Graph *graph = calloc(1, sizeof *graph);
+  if (!graph) {
+    (void)FAIL_NO_MEMORY(error);
+    return NULL;
+  }
+  if (arena_try(&graph->arena, error, read_header, &(Creation){graph, path, header})) return graph;
+  blame_line(path, line, error);
+  graph_free(graph);
+  return NULL;
+}
+
+void graph_free(Graph *graph) {
+  if (graph) arena_free(&graph->arena);
+  free(graph);
+}
+
+typedef struct Addition {
+  Graph *graph;
+  Element element;
+} Addition;
+
+static void copy_attributes(Arena *arena, Element *element) {
+  for (int i = 0; i < COUNT_OF(attributes); i++) {
+    const char *value = arena_string(arena, *field_of(&element->text, &attributes[i]));
+    if (value && !element_set_attribute(element->kind, &element->text, attributes[i].name, value,
+                                        arena->error))
+      arena_escape(arena);
+  }
+}
+
+static void check_name_is_free(Graph *graph, const Element *element, bool defines) {
+  const char *name = element->text.name;
+  const Element *earlier =
+      element->kind == GRAPHRUN_OUTPUT ? graph_find(graph, GRAPHRUN_OUTPUT, name) : NULL;
+  const int definition = defines ? graph_definition(graph, name) : -1;
+  if (definition >= 0) earlier = graph->definitions[definition];
+  if (!earlier) return;
+  arena_fail(&graph->arena, GRAPHRUN_ERROR_GRAPH, "the name is already taken by the %s%s",
+             element_kind_names[earlier->kind],
+             earlier->line ? arena_printf(&graph->arena, " on line %d", earlier->line) : "");
+}
+
+static void check_limits(Graph *graph, graphrun_kind kind) {
+  if ((kind == GRAPHRUN_INPUT || kind == GRAPHRUN_OUTPUT) &&
+      graph->counts[kind] >= MAX_INPUTS_OR_OUTPUTS)
+    arena_fail(&graph->arena, GRAPHRUN_ERROR_GRAPH, "the limit is %d %ss in a graph",
+               MAX_INPUTS_OR_OUTPUTS, element_kind_names[kind]);
+  if (graph->counts[kind] >= MAX_NODES)
+    arena_fail(&graph->arena, GRAPHRUN_ERROR_GRAPH, "the limit is %d %ss in a graph", MAX_NODES,
+               element_kind_names[kind]);
+}
+
+static void add_element(void *context) {
+  Addition *addition = context;
+  Graph *graph = addition->graph;
+  Arena *arena = &graph->arena;
+  const graphrun_kind kind = addition->element.kind;
+  check_limits(graph, kind);
+  Element *element = arena_copy(arena, &addition->element, sizeof *element);
+  copy_attributes(arena, element);
+  element_parse(arena, element, graph->path);
+  const bool defines = kind != GRAPHRUN_OUTPUT || element->value;
+  check_name_is_free(graph, element, defines);
+
+  /* Room is made first, so that running out of memory leaves the graph as it was. */
+  const char *name = element->text.name;
+  int unused, *defined = &unused, *exported = &unused;
+  if (defines) defined = table_slot(arena, &graph->definition_names, name, strlen(name));
+  if (kind == GRAPHRUN_OUTPUT)
+    exported = table_slot(arena, &graph->output_names, name, strlen(name));
+  graph->definitions =
+      arena_grow(arena, graph->definitions, (size_t)graph->definition_count, sizeof(Element *));
+  graph->elements[kind] =
+      arena_grow(arena, graph->elements[kind], (size_t)graph->counts[kind], sizeof(Element *));
+
+  *exported = element->index = graph->counts[kind]++;
+  graph->elements[kind][element->index] = element;
+  *defined = graph->definition_count;
+  if (defines) graph->definitions[graph->definition_count++] = element;
+}
+
+bool graph_add(Graph *graph, graphrun_kind kind, const graphrun_element *text, int line,
+               Error *error) {
+  Addition addition = {graph, {.kind = kind, .line = line, .text = *text}};
+  if (arena_try(&graph->arena, error, add_element, &addition)) return true;
+  graph_blame(graph, &addition.element, error);
+  return false;
+}
