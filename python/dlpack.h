@@ -1,0 +1,7 @@
+/* Tensors of other libraries, through `__dlpack__`. */
+#pragma once
+
+#include "python/operand.h"
+
+/* As operand_bind. */
+bool dlpack_bind(Operand *operand, Role role, graphrun_tensor *tensor);

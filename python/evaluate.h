@@ -1,0 +1,8 @@
+/* graphrun.evaluate(): statements run on keyword operands, through a cache of their graphs. */
+#pragma once
+
+#include "python/numpy_api.h"
+
+bool evaluate_init(void);
+
+PyObject *evaluate(PyObject *text, PyObject *options, PyObject *const *values, PyObject *keywords);

@@ -1,0 +1,34 @@
+/* Describes Python objects to the library as tensors, without copying their elements. */
+#pragma once
+
+#include "python/numpy_api.h"
+
+/* What a tensor points to. Shape and strides are copies, because another thread may reshape an
+ * array while the GIL is released. */
+typedef struct Operand {
+  PyObject *given; /* the caller's object, or NULL */
+  PyObject *owner; /* keeps the elements or the file name alive; may be NULL */
+  int64_t shape[GRAPHRUN_MAX_RANK], strides[GRAPHRUN_MAX_RANK];
+} Operand;
+
+/* The input or output that an object stands for. */
+typedef struct Role {
+  const graphrun_graph *graph;
+  graphrun_kind kind;
+  uint32_t index;
+} Role;
+
+static inline bool is_written(Role role) {
+  return role.kind == GRAPHRUN_OUTPUT;
+}
+
+/* Describes `operand->given`. The tensor starts as zeros and the owner as NULL. The caller releases
+ * the owner, even after a failure. */
+bool operand_bind(Operand *operand, Role role, graphrun_tensor *tensor);
+
+/* Raises a usage error that starts with the role. */
+bool refuse(Role role, const char *format, ...);
+bool check_rank(Role role, int rank);
+
+/* A bool, int, float or complex. NumPy's scalars have a type of their own, and do not count. */
+bool is_python_number(PyObject *object);
