@@ -1,0 +1,31 @@
+/* The command line, parsed and checked. */
+#pragma once
+
+#include "cli/failure.h"
+
+typedef struct Command Command;
+
+/* NAME=VALUE pairs. A pair's two texts share one allocation, which starts at the name. */
+typedef struct Settings {
+  graphrun_setting *items;
+  size_t count;
+} Settings;
+
+typedef struct Seed {
+  bool given;
+  uint64_t value;
+} Seed;
+
+typedef struct Arguments {
+  const Command *command;
+  const char *file; /* the graph, or what to show */
+  char *statements; /* of every -e, one to a line */
+  Settings inputs, outputs, params, nodata;
+  Seed random;
+  graphrun_options options;
+  bool json, dot, quiet, help, version;
+} Arguments;
+
+/* Free the arguments whether or not this succeeds. */
+bool arguments_parse(Arguments *arguments, int argc, char **argv, Error *error);
+void arguments_free(Arguments *arguments);
