@@ -1,0 +1,29 @@
+/* Reads XML that is only elements and attributes, as a stream, through libxml2.
+ *
+ * Comments and processing instructions are skipped. Text and DOCTYPEs are refused, so there are no
+ * entities and no other file is ever read. Errors have the status GRAPHRUN_ERROR_GRAPH. */
+#pragma once
+
+#include "core/error.h"
+
+typedef struct XmlAttribute {
+  const char *name, *value;
+  int line;
+} XmlAttribute;
+
+typedef struct XmlElement {
+  const char *name;
+  int line;  /* of its '<' */
+  int depth; /* 0 for the root */
+  const XmlAttribute *attributes;
+  int attribute_count;
+} XmlElement;
+
+/* Called with each start tag, which lasts only for the call. Returning false ends the reading. */
+typedef bool XmlVisitor(void *context, const XmlElement *element, Error *error);
+
+bool xml_read_file(const char *path, XmlVisitor *visit, void *context, Error *error);
+bool xml_read_text(const char *text, size_t size, XmlVisitor *visit, void *context, Error *error);
+
+/* Puts the place before the message. `path` is NULL for text. */
+void xml_blame(const char *path, int line, Error *error);
