@@ -1,0 +1,88 @@
+#include "formats/dense_sink.h"
+
+#include <stdlib.h>
+
+#include "formats/file_error.h"
+#include "formats/output_file.h"
+#include "formats/runs.h"
+
+typedef struct DenseSink {
+  Sink sink;
+  OutputFile *file;
+  Dtype dtype;
+  Shape shape;
+  bool variable_length;
+  int64_t strides[MAX_RANK];
+  DenseHeaderWriter *write_header;
+  int header_size;
+  char header[DENSE_HEADER_CAPACITY];
+} DenseSink;
+
+static void update_header(DenseSink *dense) {
+  if (dense->write_header)
+    dense->header_size = dense->write_header(dense->dtype, &dense->shape, dense->header);
+}
+
+static int64_t file_size(const DenseSink *dense) {
+  return dense->header_size + shape_count(&dense->shape) * dtype_size(dense->dtype);
+}
+
+static bool write_loop(OutputFile *file, const Runs *runs, int level, int64_t offset,
+                       const char *from, Error *error) {
+  if (level < 0) return output_file_write(file, offset, from, runs->size, error);
+  const RunLoop *loop = &runs->loops[level];
+  for (int64_t i = 0; i < loop->count; i++)
+    if (!write_loop(file, runs, level - 1, offset + i * loop->stride,
+                    from + i * loop->packed_stride, error))
+      return false;
+  return true;
+}
+
+static bool dense_write(Sink *sink, const Window *region, const void *data, Error *error) {
+  const DenseSink *dense = (DenseSink *)sink;
+  Runs runs;
+  runs_of_region(region, dense->strides, dtype_size(dense->dtype), &runs);
+  return write_loop(dense->file, &runs, runs.depth - 1, dense->header_size + runs.start, data,
+                    error);
+}
+
+static bool dense_finish(Sink *sink, int64_t length, Error *error) {
+  DenseSink *dense = (DenseSink *)sink;
+  if (dense->variable_length) {
+    dense->shape.dims[0] = length;
+    update_header(dense);
+  }
+  return output_file_write(dense->file, 0, dense->header, dense->header_size, error) &&
+         output_file_finish(dense->file, file_size(dense), error);
+}
+
+static bool dense_commit(Sink *sink, Error *error) {
+  return output_file_commit(((DenseSink *)sink)->file, error);
+}
+
+static void dense_close(Sink *sink) {
+  output_file_close(((DenseSink *)sink)->file);
+  free(sink);
+}
+
+static const SinkMethods dense_methods = {dense_write, dense_finish, dense_commit, dense_close};
+
+Sink *dense_sink_create(const SinkRequest *request, DenseHeaderWriter *write_header, Error *error) {
+  DenseSink *dense = allocate(sizeof *dense, error);
+  if (!dense) return NULL;
+  dense->dtype = request->dtype;
+  dense->shape = request->shape;
+  dense->variable_length = request->variable_length;
+  dense->write_header = write_header;
+  strides_in_c_order(&dense->shape, dtype_size(dense->dtype), dense->strides);
+  update_header(dense);
+  /* The most that a variable-length tensor may hold need not fit on the disk. */
+  const int64_t reserve = dense->variable_length ? 0 : file_size(dense);
+  dense->file = output_file_create(request->path, reserve, error);
+  if (!dense->file) {
+    free(dense);
+    return NULL;
+  }
+  dense->sink = (Sink){.methods = &dense_methods, .path = output_file_path(dense->file)};
+  return &dense->sink;
+}

@@ -1,0 +1,20 @@
+/* NumPy's .npy files. */
+#include "formats/dense_sink.h"
+#include "formats/format.h"
+#include "formats/npy_header.h"
+
+static bool locate(const InputFile *file, const SourceRequest *request, DenseLayout *layout,
+                   Error *error) {
+  (void)request;
+  return npy_header_read(file, 0, layout, error);
+}
+
+static Source *npy_open(const SourceRequest *request, Error *error) {
+  return dense_source_open(request, locate, error);
+}
+
+static Sink *npy_create(const SinkRequest *request, Error *error) {
+  return dense_sink_create(request, npy_header_write, error);
+}
+
+const Format npy_format = {"npy", ".npy", npy_open, npy_create};

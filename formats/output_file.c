@@ -1,0 +1,221 @@
+#include "formats/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "formats/file_error.h"
+#include "formats/stream.h"
+#include "formats/target.h"
+
+struct OutputFile {
+  Target target;
+  int draft;                 /* a descriptor, or -1 */
+  char draft_path[PATH_MAX]; /* empty while the draft has no name */
+  int64_t reserved;
+  rlim_t size_limit;
+  char path[]; /* as the caller wrote it */
+};
+
+/* ---- Making the draft ------------------------------------------------------------------------ */
+
+static bool check_target(const OutputFile *file, Error *error) {
+  const Target *target = &file->target;
+  if (target->kind == TARGET_FOLDER) return FAIL_FILE(error, file->path, "is a directory");
+  if (target->kind == TARGET_NEW || target->descriptor >= 0) return true;
+  /* Renaming over the file would succeed, and root may write anything: so look at the bits too. */
+  if (!(target->info.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)))
+    return FAIL_FILE(error, file->path, "is read-only");
+  return faccessat(AT_FDCWD, target->path, W_OK, AT_EACCESS) == 0 ||
+         FAIL_SYSTEM(error, file->path, "write");
+}
+
+static bool name_draft(OutputFile *file, const Target *beside) {
+  uint64_t random = 0;
+  if (getrandom(&random, sizeof random, 0) < 0) return false;
+  char name[32];
+  snprintf(name, sizeof name, ".graphrun-%016" PRIx64, random);
+  return target_sibling(beside, name, file->draft_path);
+}
+
+/* For when the name was not taken after all, or is gone. Yields false. */
+static bool forget_draft_name(OutputFile *file) {
+  file->draft_path[0] = '\0';
+  return false;
+}
+
+static bool open_draft(OutputFile *file, const Target *beside, mode_t mode) {
+  char folder[PATH_MAX];
+  if (!target_sibling(beside, ".", folder)) return false;
+  if (access("/proc/self/fd", X_OK) == 0) /* the only way to give it a name later */
+    file->draft = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+  if (file->draft < 0 && name_draft(file, beside))
+    file->draft = open(file->draft_path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+  return file->draft >= 0 || forget_draft_name(file);
+}
+
+static bool copy_access_list(const char *from, int to) {
+  static const char attribute[] = "system.posix_acl_access";
+  char list[XATTR_SIZE_MAX];
+  const ssize_t size = getxattr(from, attribute, list, sizeof list);
+  if (size > 0) return fsetxattr(to, attribute, list, (size_t)size, 0) == 0;
+  fremovexattr(to, attribute); /* one that the draft inherited from its folder */
+  return true;
+}
+
+/* Only root may give a file away, and some file systems have no owners or modes: so whatever is
+ * refused leaves the draft as private as it was made. */
+static void copy_permissions(const Target *target, int draft) {
+  const struct stat *info = &target->info;
+  const bool same_group =
+      fchown(draft, info->st_uid, info->st_gid) == 0 || fchown(draft, (uid_t)-1, info->st_gid) == 0;
+  mode_t mode = info->st_mode & ACCESSPERMS;
+  if (!same_group) mode &= ~S_IRWXG | (mode & S_IRWXO) << 3; /* its members were "others" */
+  if (copy_access_list(target->path, draft)) fchmod(draft, mode);
+}
+
+static bool create_draft_for_stream(OutputFile *file, Error *error) {
+  const char *folder = secure_getenv("TMPDIR");
+  if (!folder || !*folder) folder = P_tmpdir;
+  Target beside;
+  beside.folder_length = snprintf(beside.path, sizeof beside.path, "%.*s/", PATH_MAX - 2, folder);
+  if (open_draft(file, &beside, S_IRUSR | S_IWUSR)) return true;
+  file_system_error(error, folder, "create a temporary file");
+  error_prefix(error, "%s", file->path);
+  return false;
+}
+
+static bool create_draft(OutputFile *file, Error *error) {
+  const Target *target = &file->target;
+  if (target->kind == TARGET_STREAM) return create_draft_for_stream(file, error);
+  if (!open_draft(file, target, target->kind == TARGET_NEW ? DEFFILEMODE : S_IRUSR | S_IWUSR))
+    return errno == ENOENT ? FAIL_FILE(error, file->path, "its folder does not exist")
+                           : FAIL_SYSTEM(error, file->path, "create a file in its folder");
+  if (target->kind == TARGET_FILE) copy_permissions(target, file->draft);
+  return true;
+}
+
+/* Going past `ulimit -f` would raise SIGXFSZ, which ends the process. */
+static bool within_size_limit(const OutputFile *file, int64_t size) {
+  if ((rlim_t)size <= file->size_limit) return true;
+  errno = EFBIG;
+  return false;
+}
+
+/* Not posix_fallocate, which writes every block where the file system cannot reserve them. */
+static bool reserve_space(OutputFile *file, int64_t size, Error *error) {
+  struct rlimit limit;
+  file->size_limit = getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+  if (size == 0) return true;
+  if (within_size_limit(file, size) && fallocate(file->draft, 0, 0, size) == 0) {
+    file->reserved = size;
+    return true;
+  }
+  return (errno != ENOSPC && errno != EDQUOT && errno != EFBIG) ||
+         FAIL_FILE(error, file->path, "no room for %" PRId64 " bytes%s: %s", size,
+                   file->target.kind == TARGET_STREAM ? " in $TMPDIR" : "", strerror(errno));
+}
+
+static bool prepare(OutputFile *file, int64_t reserve, Error *error) {
+  if (!target_find(file->path, &file->target)) return FAIL_SYSTEM(error, file->path, "write");
+  return file->target.kind == TARGET_NULL ||
+         (check_target(file, error) && create_draft(file, error) &&
+          reserve_space(file, reserve, error));
+}
+
+OutputFile *output_file_create(const char *path, int64_t reserve, Error *error) {
+  const size_t path_size = strlen(path) + 1;
+  OutputFile *file = allocate(sizeof *file + path_size, error);
+  if (!file) return NULL;
+  file->draft = -1;
+  memcpy(file->path, path, path_size);
+  if (prepare(file, reserve, error)) return file;
+  output_file_close(file);
+  return NULL;
+}
+
+void output_file_close(OutputFile *file) {
+  if (!file) return;
+  if (file->draft >= 0) close(file->draft);
+  if (file->draft_path[0]) unlink(file->draft_path);
+  free(file);
+}
+
+const char *output_file_path(const OutputFile *file) {
+  return file->path;
+}
+
+/* ---- Filling it ------------------------------------------------------------------------------ */
+
+bool output_file_write(OutputFile *file, int64_t offset, const void *data, int64_t size,
+                       Error *error) {
+  if (file->target.kind == TARGET_NULL) return true;
+  if (!within_size_limit(file, offset + size)) return FAIL_SYSTEM(error, file->path, "write");
+  for (int64_t done = 0; done < size;) {
+    const ssize_t count =
+        pwrite(file->draft, (const char *)data + done, (size_t)(size - done), offset + done);
+    if (count < 0 && errno != EINTR) return FAIL_SYSTEM(error, file->path, "write");
+    if (count > 0) done += count;
+  }
+  return true;
+}
+
+/* A network file system may report a failed write only on closing. */
+static bool close_named_draft(OutputFile *file) {
+  if (!file->draft_path[0]) return true;
+  const int draft = file->draft;
+  file->draft = -1;
+  return close(draft) == 0;
+}
+
+static bool finish_draft(OutputFile *file, int64_t size) {
+  if (size != file->reserved && ftruncate(file->draft, size) != 0) return false;
+  if (file->target.kind == TARGET_STREAM) return stream_send(&file->target, file->draft, size);
+  /* Syncing is slow, and only a crash after replacing a file could lose what was there before. */
+  if (file->target.kind == TARGET_FILE && fsync(file->draft) != 0) return false;
+  return close_named_draft(file);
+}
+
+bool output_file_finish(OutputFile *file, int64_t size, Error *error) {
+  return file->target.kind == TARGET_NULL || finish_draft(file, size) ||
+         FAIL_SYSTEM(error, file->path, "write");
+}
+
+/* ---- Putting it in place --------------------------------------------------------------------- */
+
+static bool link_draft(const OutputFile *file, const char *path) {
+  char draft[32];
+  snprintf(draft, sizeof draft, "/proc/self/fd/%d", file->draft);
+  return linkat(AT_FDCWD, draft, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static bool commit_named_draft(OutputFile *file) {
+  if (rename(file->draft_path, file->target.path) != 0) return false;
+  forget_draft_name(file);
+  return true;
+}
+
+/* A link cannot replace a file, so for that the draft has a name of its own for a moment. */
+static bool commit_nameless_draft(OutputFile *file) {
+  if (file->target.kind == TARGET_NEW) {
+    if (link_draft(file, file->target.path)) return true;
+    if (errno != EEXIST || fsync(file->draft) != 0) return false; /* one has appeared meanwhile */
+  }
+  if (!name_draft(file, &file->target) || !link_draft(file, file->draft_path))
+    return forget_draft_name(file);
+  return commit_named_draft(file);
+}
+
+bool output_file_commit(OutputFile *file, Error *error) {
+  if (file->target.kind == TARGET_NULL || file->target.kind == TARGET_STREAM) return true;
+  return (file->draft_path[0] ? commit_named_draft(file) : commit_nameless_draft(file)) ||
+         FAIL_SYSTEM(error, file->path, "put the new file in place");
+}
