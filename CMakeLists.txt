@@ -32,11 +32,11 @@ target_include_directories(graphrun_internal INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(graphrun_internal INTERFACE PkgConfig::DEPENDENCIES OpenMP::OpenMP_C m
                                                   ${CMAKE_DL_LIBS})
 
-file(GLOB sources CONFIGURE_DEPENDS core/*.c ops/*.c graph/*.c backends/*.c backends/cpu/*.c
-     scheduler/*.c formats/*.c api/*.c)
+file(GLOB sources CONFIGURE_DEPENDS core/*.c ops/*.c graph/*.c scheduler/*.c formats/*.c api/*.c)
 add_library(graphrun_objects OBJECT ${sources})
 target_link_libraries(graphrun_objects PUBLIC graphrun_internal)
 add_subdirectory(ops/loops)
+add_subdirectory(backends)
 
 add_library(graphrun SHARED $<TARGET_OBJECTS:graphrun_objects> ${loop_objects})
 add_library(graphrun_static STATIC $<TARGET_OBJECTS:graphrun_objects> ${loop_objects})

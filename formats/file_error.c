@@ -18,9 +18,3 @@ void file_system_error(Error *error, const char *path, const char *action) {
                            : "";
   file_error(error, path, "cannot %s: %s%s", action, strerror(errno), remedy);
 }
-
-void *allocate(size_t size, Error *error) {
-  void *memory = calloc(1, size);
-  if (!memory) (void)FAIL_NO_MEMORY(error);
-  return memory;
-}

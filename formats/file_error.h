@@ -10,6 +10,3 @@ void file_system_error(Error *error, const char *path, const char *action);
 
 #define FAIL_FILE(error, ...) (file_error(error, __VA_ARGS__), false)
 #define FAIL_SYSTEM(error, path, action) (file_system_error(error, path, action), false)
-
-/* Zeroed memory to free, or NULL with `error` filled in. */
-void *allocate(size_t size, Error *error) __attribute__((malloc));

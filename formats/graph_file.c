@@ -12,7 +12,7 @@ typedef struct Loader {
 
 /* Says where the failure in `error` is. Yields false. */
 static bool blame(const Loader *loader, int line, Error *error) {
-  xml_blame(loader->path, line, error);
+  error_prefix_line(error, loader->path, line);
   return false;
 }
 

@@ -29,15 +29,6 @@ typedef struct Reader {
 
 /* ---- Errors ---------------------------------------------------------------------------------- */
 
-void xml_blame(const char *path, int line, Error *error) {
-  if (path && line)
-    error_prefix(error, "%s:%d", path, line);
-  else if (path)
-    error_prefix(error, "%s", path);
-  else if (line)
-    error_prefix(error, "line %d", line);
-}
-
 /* Keeps the first failure, since the later ones follow from it. */
 PRINTF_LIKE(3, 4) static void fail(Reader *reader, int line, const char *format, ...) {
   if (reader->failed) return;
@@ -46,7 +37,7 @@ PRINTF_LIKE(3, 4) static void fail(Reader *reader, int line, const char *format,
   va_start(arguments, format);
   error_vformat(reader->error, GRAPHRUN_ERROR_GRAPH, format, arguments);
   va_end(arguments);
-  xml_blame(reader->path, line, reader->error);
+  error_prefix_line(reader->error, reader->path, line);
 }
 
 static void fail_no_memory(Reader *reader) {

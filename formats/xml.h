@@ -24,6 +24,3 @@ typedef bool XmlVisitor(void *context, const XmlElement *element, Error *error);
 
 bool xml_read_file(const char *path, XmlVisitor *visit, void *context, Error *error);
 bool xml_read_text(const char *text, size_t size, XmlVisitor *visit, void *context, Error *error);
-
-/* Puts the place before the message. `path` is NULL for text. */
-void xml_blame(const char *path, int line, Error *error);

@@ -250,7 +250,7 @@ static void parse_atom(Parser *parser) {
   else if (accept(parser, "("))
     parse_parentheses(parser);
   else if (accept(parser, "["))
-    emit(parser, TERM_TUPLE, NULL, parse_sequence(parser, parse_item, "]"));
+    emit(parser, TERM_LIST, NULL, parse_sequence(parser, parse_item, "]"));
   else if (sees(parser, "'") || sees(parser, "\""))
     parse_string(parser);
   else if (identifier_length(parser->at))

@@ -15,6 +15,7 @@ typedef enum TermKind {
   TERM_ELLIPSIS,
   TERM_CALL, /* operators too, under the name of their function */
   TERM_TUPLE,
+  TERM_LIST,
   TERM_SLICE,     /* of start, stop and step */
   TERM_SUBSCRIPT, /* of a value and a tuple */
   TERM_ATTRIBUTE

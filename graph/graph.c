@@ -57,20 +57,13 @@ bool element_set_attribute(graphrun_kind kind, graphrun_element *text, const cha
               element_kind_names[kind], spelling_hint(&spelling).text);
 }
 
-static void blame_line(const char *path, int line, Error *error) {
-  if (path && line)
-    error_prefix(error, "%s:%d", path, line);
-  else if (line)
-    error_prefix(error, "line %d", line);
-}
-
 void graph_blame(const Graph *graph, const Element *element, Error *error) {
   const char *kind = element_kind_names[element->kind];
   if (element->text.name)
     error_prefix(error, "%s '%.200s'", kind, element->text.name);
   else
     error_prefix(error, "%s", kind);
-  blame_line(graph->path, element->line, error);
+  error_prefix_line(error, graph->path, element->line);
 }
 
 int graph_definition(const Graph *graph, const char *name) {
@@ -116,13 +109,10 @@ static void read_header(void *context) {
 }
 
 Graph *graph_create(const char *path, int line, const GraphHeader *header, Error *error) {
-  Graph *graph = calloc(1, sizeof *graph);
-  if (!graph) {
-    (void)FAIL_NO_MEMORY(error);
-    return NULL;
-  }
+  Graph *graph = allocate(sizeof *graph, error);
+  if (!graph) return NULL;
   if (arena_try(&graph->arena, error, read_header, &(Creation){graph, path, header})) return graph;
-  blame_line(path, line, error);
+  error_prefix_line(error, path, line);
   graph_free(graph);
   return NULL;
 }

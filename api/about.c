@@ -1,0 +1,61 @@
+/* What the library can say of itself, the machine and files. */
+#include <string.h>
+
+#include "api/call.h"
+#include "backends/backend.h"
+#include "formats/tensor_file.h"
+#include "ops/op.h"
+#include "scheduler/topology.h"
+
+const char *graphrun_version(void) {
+  return GRAPHRUN_VERSION;
+}
+
+const char *graphrun_dtype_name(graphrun_dtype dtype) {
+  return (unsigned)dtype < DTYPE_COUNT ? dtype_name(dtype) : NULL;
+}
+
+size_t graphrun_dtype_size(graphrun_dtype dtype) {
+  return (unsigned)dtype < DTYPE_COUNT ? (size_t)dtype_size(dtype) : 0;
+}
+
+static const char *kinds_in_words(Kind kinds) {
+  switch (kinds) {
+  case KIND_UNSIGNED: return "uint8";
+  case KINDS_INTEGER: return "integer";
+  case KINDS_EXACT: return "bool integer";
+  case KINDS_REAL: return "bool integer float";
+  case KINDS_NUMBER: return "integer float complex";
+  default: return "bool integer float complex";
+  }
+}
+
+bool graphrun_op_at(size_t index, graphrun_op *op) {
+  const char *group;
+  const Op *found = op_at(index, &group);
+  if (found)
+    *op = (graphrun_op){found->name, group, found->parameters, found->aliases ? found->aliases : "",
+                        kinds_in_words(found->kinds)};
+  return found != NULL;
+}
+
+bool graphrun_backend_at(size_t index, graphrun_backend *backend) {
+  if (index >= BACKEND_COUNT) return false;
+  const BackendId id = (BackendId)(BACKEND_COUNT - 1 - index);
+  Label detail = {""};
+  *backend = (graphrun_backend){backend_name(id), backend_get(id)->probe(&detail)};
+  memcpy(backend->detail, detail.text, sizeof backend->detail);
+  return true;
+}
+
+void graphrun_machine_get(graphrun_machine *machine) {
+  *machine = *machine_get();
+}
+
+graphrun_status graphrun_file_list(const char *path,
+                                   void (*visit)(void *context, const graphrun_stored *tensor),
+                                   void *context, graphrun_error *error) {
+  ApiCall call;
+  error = api_enter(&call, error);
+  return api_leave(&call, tensor_file_list(path, visit, context, error));
+}

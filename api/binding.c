@@ -1,0 +1,222 @@
+#include "api/binding.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/tensor_file.h"
+
+/* One input or output while it is being bound. */
+typedef struct Port {
+  Binding *binding;
+  int number;
+  const Element *element;
+  const graphrun_type *type;
+  Error *error;
+} Port;
+
+static int tensor_count(const Binding *binding) {
+  return binding->plan->input_count + binding->plan->output_count;
+}
+
+static const Element *element_of(const Binding *binding, int number) {
+  const Plan *plan = binding->plan;
+  return number < plan->input_count
+             ? plan->graph->elements[GRAPHRUN_INPUT][number]
+             : plan->graph->elements[GRAPHRUN_OUTPUT][number - plan->input_count];
+}
+
+static bool blame(const Binding *binding, int number, Error *error) {
+  graph_blame(binding->plan->graph, element_of(binding, number), error);
+  return false;
+}
+
+static Shape shape_of(int rank, const int64_t *dims) {
+  Shape shape = {(int)clamp64(dims ? rank : 0, 0, MAX_RANK)};
+  for (int axis = 0; axis < shape.rank; axis++) shape.dims[axis] = dims[axis];
+  return shape;
+}
+
+static bool check_type(const Port *port, Dtype dtype, int rank, const int64_t *dims) {
+  const graphrun_type *type = port->type;
+  bool same = dtype == type->dtype && rank == type->rank && (dims || !rank);
+  for (int axis = 0; same && axis < rank; axis++) same = dims[axis] == type->shape[axis];
+  if (same) return true;
+  const Shape given = shape_of(rank, dims), planned = shape_of(type->rank, type->shape);
+  return FAIL(port->error, GRAPHRUN_ERROR_USAGE, "it is %s %s, but must be %s %s",
+              graphrun_dtype_name(dtype) ? dtype_name(dtype) : "of no dtype",
+              shape_label(&given).text, dtype_name(type->dtype), shape_label(&planned).text);
+}
+
+/* NULL strides are those of C order. The stride of an axis of size 1 means nothing. */
+static void write_layout(const Port *port, int64_t flags, const int64_t *strides,
+                         const int64_t *tile) {
+  const graphrun_type *type = port->type;
+  int64_t *words = port->binding->words[port->number], dense = dtype_size(type->dtype);
+  words[WORD_FLAGS] = flags;
+  words[WORD_BUFFER] = -1;
+  for (int axis = type->rank - 1; axis >= 0; dense *= max64(type->shape[axis--], 1)) {
+    words[WORD_STRIDES + axis] = type->shape[axis] <= 1 ? 0 : strides ? strides[axis] : dense;
+    words[WORD_STRIDES + type->rank + axis] = tile ? tile[axis] : 0;
+  }
+}
+
+static bool bind_buffer(const Port *port, const graphrun_tensor *buffer, bool dry_run) {
+  Binding *binding = port->binding;
+  const bool is_output = port->element->kind == GRAPHRUN_OUTPUT;
+  if (!check_type(port, buffer->dtype, buffer->rank, buffer->shape)) return false;
+  write_layout(port, buffer->byte_swapped ? LAYOUT_BYTE_SWAPPED : 0, buffer->strides, NULL);
+  if (dry_run && !buffer->data) return true;
+  View *view = &binding->views[port->number];
+  *view = view_make(buffer->data, dtype_size(buffer->dtype), buffer->rank, buffer->shape,
+                    binding->words[port->number] + WORD_STRIDES);
+  binding->endpoints[port->number].data = buffer->data;
+  const char *flaw = !buffer->data && view->begin != view->end ? "its data is NULL"
+                     : is_output && buffer->byte_swapped ? "it must be in this machine's byte order"
+                     : is_output && view_overlaps_itself(view) ? "its elements overlap each other"
+                                                               : NULL;
+  return !flaw || FAIL(port->error, GRAPHRUN_ERROR_USAGE, "%s", flaw);
+}
+
+static bool same_text(const char *a, const char *b) {
+  return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool bind_source(const Port *port, const char *path) {
+  const Plan *plan = port->binding->plan;
+  Source *source = open_input(port->element, path, &plan->inputs[port->number].shape,
+                              plan->map_files, port->error);
+  if (!source) return false;
+  port->binding->endpoints[port->number] = (Endpoint){(char *)source->memory, source};
+  if (!check_type(port, source->dtype, source->shape.rank, source->shape.dims)) return false;
+  if (!same_text(source->nodata, port->type->nodata))
+    return FAIL(port->error, GRAPHRUN_ERROR_USAGE, "%s has another nodata than was planned for",
+                path);
+  write_layout(port,
+               (source->memory ? 0 : LAYOUT_STREAMED) |
+                   (source->byte_swapped ? LAYOUT_BYTE_SWAPPED : 0),
+               source->strides, source->memory ? NULL : source->tile);
+  return true;
+}
+
+static bool bind_sink(const Port *port, const char *path, bool dry_run) {
+  Binding *binding = port->binding;
+  const graphrun_type *type = port->type;
+  for (int other = binding->plan->input_count; other < port->number; other++)
+    if (binding->endpoints[other].sink &&
+        tensor_file_same_target(binding->endpoints[other].sink->path, path))
+      return FAIL(port->error, GRAPHRUN_ERROR_USAGE, "%s is also the file of output '%s'", path,
+                  element_of(binding, other)->text.name);
+  const SinkRequest request = {path,
+                               port->element->text.name,
+                               type->dtype,
+                               shape_of(type->rank, type->shape),
+                               type->variable_length,
+                               type->nodata};
+  Sink *sink = binding->endpoints[port->number].sink =
+      dry_run ? NULL : tensor_file_create(&request, port->error);
+  write_layout(port, LAYOUT_STREAMED, NULL, sink ? sink->tile : NULL);
+  return sink || dry_run;
+}
+
+static bool bind_tensor(const Port *port, const graphrun_tensor *tensor, bool dry_run) {
+  const bool is_output = port->element->kind == GRAPHRUN_OUTPUT;
+  if (tensor && tensor->dtype && !tensor->file && !tensor->summary)
+    return bind_buffer(port, tensor, dry_run);
+  const char *path = tensor_path(tensor, port->element);
+  port->binding->has_files |= path != NULL;
+  if (path) return is_output ? bind_sink(port, path, dry_run) : bind_source(port, path);
+  const bool summarised = is_output && tensor && tensor->summary;
+  write_layout(port, summarised ? LAYOUT_SUMMARISED : 0, NULL, NULL);
+  return summarised || dry_run || refuse_unbound(port->element, port->error);
+}
+
+/* Notes which input each output is, and refuses any other overlap. */
+static bool check_overlap(const Binding *binding, int output, int other, Error *error) {
+  const View *views = binding->views;
+  if (views[output].begin >= views[other].end || views[other].begin >= views[output].end)
+    return true;
+  if (other < binding->plan->input_count && views_coincide(&views[output], &views[other])) {
+    int64_t *buffer = &binding->words[output][WORD_BUFFER];
+    if (*buffer < 0) *buffer = other;
+    binding->words[other][WORD_BUFFER] = *buffer;
+    return true;
+  }
+  if (!views_overlap(&views[output], &views[other])) return true;
+  const Element *element = element_of(binding, other);
+  error_format(error, GRAPHRUN_ERROR_USAGE,
+               "its buffer overlaps that of %s '%s'; it may only be an input's very buffer",
+               element_kind_names[element->kind], element->text.name);
+  return blame(binding, output, error);
+}
+
+static bool make_room(Binding *binding, Error *error) {
+  const size_t count = (size_t)tensor_count(binding);
+  const size_t bytes = count * (sizeof(Endpoint) + sizeof(View) + sizeof(int64_t *)) +
+                       binding->plan->key_words * sizeof(int64_t);
+  if (bytes > sizeof binding->room && !(binding->allocated = allocate(bytes, error))) return false;
+  binding->endpoints = binding->allocated ? binding->allocated : binding->room;
+  binding->views = (View *)(binding->endpoints + count);
+  binding->words = (int64_t **)(binding->views + count);
+  binding->key = (int64_t *)(binding->words + count);
+  return true;
+}
+
+bool binding_open(Binding *binding, const Plan *plan, const graphrun_tensor *inputs,
+                  const graphrun_tensor *outputs, bool dry_run, Error *error) {
+  binding->plan = plan;
+  binding->variant = binding->allocated = NULL;
+  binding->has_files = false;
+  binding->bound = 0;
+  if (!make_room(binding, error)) return false;
+  int64_t *words = binding->key;
+  for (int number = 0; number < tensor_count(binding); number++) {
+    const bool is_output = number >= plan->input_count;
+    const int index = is_output ? number - plan->input_count : number;
+    const graphrun_tensor *tensors = is_output ? outputs : inputs;
+    const Port port = {binding, number, element_of(binding, number),
+                       &(is_output ? plan->output_types : plan->input_types)[index], error};
+    binding->endpoints[binding->bound++] = (Endpoint){0};
+    binding->views[number].begin = binding->views[number].end = 0;
+    binding->words[number] = words;
+    words += layout_words(port.type);
+    if (!bind_tensor(&port, tensors ? &tensors[index] : NULL, dry_run))
+      return blame(binding, number, error);
+    for (int other = 0; is_output && binding->views[number].end && other < number; other++)
+      if (!check_overlap(binding, number, other, error)) return false;
+  }
+  binding->variant = variant_get(plan, binding->key, error);
+  return binding->variant != NULL;
+}
+
+static bool check_sources(const Binding *binding, Error *error) {
+  for (int i = 0; i < binding->plan->input_count; i++) {
+    Source *source = binding->endpoints[i].source;
+    if (source && !source->methods->check_unchanged(source, error)) return blame(binding, i, error);
+  }
+  return true;
+}
+
+bool binding_commit(Binding *binding, Error *error) {
+  if (!binding->has_files) return true;
+  if (!check_sources(binding, error)) return false;
+  for (int i = binding->plan->input_count; i < binding->bound; i++) {
+    const Endpoint *output = &binding->endpoints[i];
+    if (output->sink && !output->sink->methods->finish(output->sink, output->length, error))
+      return blame(binding, i, error);
+  }
+  for (int i = binding->plan->input_count; i < binding->bound; i++) {
+    Sink *sink = binding->endpoints[i].sink;
+    if (sink && !sink->methods->commit(sink, error)) return blame(binding, i, error);
+  }
+  return true;
+}
+
+void binding_close(Binding *binding) {
+  for (int i = 0; binding->has_files && i < binding->bound; i++) {
+    const Endpoint *endpoint = &binding->endpoints[i];
+    if (endpoint->source) endpoint->source->methods->close(endpoint->source);
+    if (endpoint->sink) endpoint->sink->methods->close(endpoint->sink);
+  }
+  variant_put(binding->variant);
+  if (binding->allocated) free(binding->allocated);
+}

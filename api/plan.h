@@ -1,0 +1,29 @@
+/* A plan fixes the types and shapes. It keeps a schedule for each way of laying them out that it
+ * has met: a variant. */
+#pragma once
+
+#include "core/tensor_io.h"
+#include "scheduler/schedule.h"
+
+typedef struct Variant Variant;
+
+typedef struct graphrun_plan {
+  Arena arena;
+  const Graph *graph;
+  int input_count, output_count;
+  Bindings bindings;
+  InputType *inputs;
+  graphrun_type *input_types, *output_types;
+  Resources resources;
+  bool map_files;
+  size_t key_words; /* in the description of one layout */
+  _Atomic(Variant *) variants;
+} Plan;
+
+/* The file that stands for an input or output, or NULL. `tensor` may be NULL. */
+const char *tensor_path(const graphrun_tensor *tensor, const Element *element);
+/* `shape` is needed only for raw data. */
+Source *open_input(const Element *input, const char *path, const Shape *shape, bool map,
+                   Error *error);
+/* Says that an input or output has no place. Yields false. */
+bool refuse_unbound(const Element *element, Error *error);

@@ -1,0 +1,30 @@
+/* Running a plan. */
+#include "api/binding.h"
+#include "api/call.h"
+#include "api/summary.h"
+
+static bool run_bound(Binding *binding, graphrun_tensor *outputs, const graphrun_monitor *monitor,
+                      Error *error) {
+  const Plan *plan = binding->plan;
+  Endpoint *results = binding->endpoints + plan->input_count;
+  if (binding->variant->summarises) {
+    if (!execute_with_summaries(binding, outputs, monitor, error)) return false;
+  } else if (!execute(&binding->variant->schedule, binding->endpoints, results, monitor, error)) {
+    return false;
+  }
+  for (int i = 0; outputs && i < plan->output_count; i++)
+    if (plan->output_types[i].variable_length) outputs[i].length = results[i].length;
+  return binding_commit(binding, error);
+}
+
+graphrun_status graphrun_run(const graphrun_plan *plan, const graphrun_tensor *inputs,
+                             graphrun_tensor *outputs, const graphrun_monitor *monitor,
+                             graphrun_error *error) {
+  ApiCall call;
+  Binding binding;
+  error = api_enter(&call, error);
+  const bool done = binding_open(&binding, plan, inputs, outputs, false, error) &&
+                    run_bound(&binding, outputs, monitor, error);
+  binding_close(&binding);
+  return api_leave(&call, done);
+}

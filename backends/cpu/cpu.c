@@ -1,0 +1,195 @@
+/* Sizes a kernel's blocks and scratch, and walks a window as slices and tiles. */
+#include "backends/cpu/cpu.h"
+
+#include <stdio.h>
+
+#include "backends/cpu/kernel.h"
+
+enum {
+  LARGEST_BLOCK = 2048,
+  /* Out of cache, small blocks keep loads, arithmetic and stores going at the same time. */
+  STREAMING_BLOCK_BYTES = 2048,
+  TILE_ROWS = GROUP,
+  TILE_ROW_BYTES = 2048
+};
+
+/* An operand whose neighbours lie down the columns would touch a cache line for each element. */
+static bool runs_across(Plane plane, int size) {
+  return abs64(plane.row_stride) == size && abs64(plane.col_stride) >= CACHE_LINE;
+}
+
+static bool run_tile(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t row,
+                     int64_t col, int64_t rows, int64_t cols) {
+  for (int i = 0; i < work->walk.width; i++) {
+    const Plane plane = plane_at(scratch->planes[i], row, col);
+    const Port *port = &kernel->ports[i];
+    scratch->feeds[i] = (Feed){plane};
+    if (!port->tile || !runs_across(plane, port->size)) continue;
+    scratch->feeds[i].plane =
+        (Plane){(char *)scratch + port->tile, cols * port->size + CACHE_LINE, port->size};
+    kernel->loops->copy(scratch->feeds[i].plane, plane, rows, cols, port->size);
+  }
+  return run_rectangle(kernel, scratch, work, rows, cols);
+}
+
+static bool run_tiles(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t rows,
+                      int64_t cols) {
+  for (int i = 0; i < work->walk.width; i++) scratch->planes[i] = scratch->feeds[i].plane;
+  for (int64_t col = 0; col < cols; col += kernel->tile_cols)
+    for (int64_t row = 0; row < rows; row += TILE_ROWS)
+      if (!run_tile(kernel, scratch, work, row, col, min64(TILE_ROWS, rows - row),
+                    min64(kernel->tile_cols, cols - col)))
+        return false;
+  return true;
+}
+
+static bool run_slice(const CpuKernel *kernel, Scratch *scratch, Work *work) {
+  const Walk *walk = &work->walk;
+  const int64_t rows = walk->counts[walk->rank - 2], cols = walk->counts[walk->rank - 1];
+  const int64_t *row_strides = walk_strides(walk, walk->rank - 2);
+  const int64_t *col_strides = walk_strides(walk, walk->rank - 1);
+  bool tiled = false;
+  for (int i = 0; i < walk->width; i++) {
+    const Plane plane = {work->bases[i] + walk->offsets[i], row_strides[i], col_strides[i]};
+    scratch->feeds[i] = (Feed){plane};
+    tiled |= kernel->ports[i].tile && runs_across(plane, kernel->ports[i].size);
+  }
+  return tiled && rows >= TILE_ROWS ? run_tiles(kernel, scratch, work, rows, cols)
+                                    : run_rectangle(kernel, scratch, work, rows, cols);
+}
+
+static size_t reserve(size_t *used, int64_t bytes) {
+  const size_t start = *used;
+  *used += (size_t)round_up(bytes, CACHE_LINE);
+  return start;
+}
+
+/* Returns the bytes that the tables take, and points `scratch` at them unless it is NULL. */
+static size_t lay_out_tables(const CpuKernel *kernel, Scratch *scratch) {
+  const int64_t width = kernel->stage->access_count + 1;
+  size_t used = 0;
+  reserve(&used, sizeof(Scratch));
+  const size_t cursors = reserve(&used, kernel->steps.cursor_count * (int64_t)sizeof(Cursor));
+  const size_t feeds = reserve(&used, width * (int64_t)sizeof(Feed));
+  const size_t planes = reserve(&used, width * (int64_t)sizeof(Plane));
+  char *start = (char *)scratch;
+  if (scratch)
+    *scratch =
+        (Scratch){(Cursor *)(start + cursors), (Feed *)(start + feeds), (Plane *)(start + planes)};
+  return used;
+}
+
+static void set_up_scratch(const CpuKernel *kernel, Scratch *scratch) {
+  lay_out_tables(kernel, scratch);
+  for (int i = 0; i < kernel->steps.cursor_count; i++) {
+    const Place *place = &kernel->steps.places[i];
+    scratch->cursors[i] =
+        place->constant ? (Cursor){(char *)place->constant, 0}
+                        : (Cursor){(char *)scratch + kernel->slots[i], (size_t)place->size * GROUP};
+  }
+}
+
+static Outcome run_window(Kernel *base, Work *work, void *scratch, bool fresh, Error *error) {
+  const CpuKernel *kernel = (const CpuKernel *)base;
+  (void)error;
+  if (fresh) set_up_scratch(kernel, scratch);
+  walk_collapse(&work->walk);
+  if (!stage_extracts(kernel->stage)) walk_enlarge_slices(&work->walk);
+  int64_t index[MAX_RANK];
+  for (int axis = 0; axis < work->walk.rank; axis++) index[axis] = 0;
+  bool sound;
+  do sound = run_slice(kernel, scratch, work);
+  while (sound && walk_next_slice(&work->walk, index));
+  if (kernel->streams) kernel->loops->finish_streaming();
+  return sound ? OUTCOME_DONE : OUTCOME_FAULT;
+}
+
+static void assign_roles(CpuKernel *kernel, const Tuning *tuning) {
+  const Stage *stage = kernel->stage;
+  kernel->may_repeat = true;
+  for (int i = 0; i <= stage->access_count; i++) {
+    const bool real = i < stage->access_count;
+    kernel->ports[i] =
+        (Port){ROLE_OTHER, real ? stage->accesses[i].size : 0, real && tuning->beyond_cache[i]};
+  }
+  for (int i = 0; i < stage->instruction_count; i++) {
+    const Instruction *load = &stage->instructions[i];
+    if (load->kind == INSTRUCTION_LOAD && load->needed)
+      kernel->ports[load->access].role =
+          stage->accesses[load->access].array ? ROLE_LOAD : ROLE_INDEX;
+  }
+  for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
+    if (store->kind == STORE_ELEMENTS) kernel->ports[store->access].role = ROLE_STORE;
+    kernel->may_repeat &= store->kind == STORE_ELEMENTS && !store->in_place;
+    kernel->streams |= kernel->ports[store->access].beyond_cache;
+  }
+}
+
+/* The slots, and a block of each operand, should fit the L1 cache together. */
+static int64_t choose_block(const CpuKernel *kernel, const Tuning *tuning) {
+  int64_t bytes = 1, widest_stream = 0;
+  for (int i = 0; i < kernel->steps.cursor_count; i++) {
+    const Place *place = &kernel->steps.places[i];
+    if (!place->constant) bytes += place->size;
+    if (i < kernel->stage->access_count && kernel->ports[i].beyond_cache)
+      widest_stream = max64(widest_stream, place->size);
+  }
+  int64_t block = min64(tuning->l1_bytes * 3 / 4 / bytes, LARGEST_BLOCK);
+  if (widest_stream) block = min64(block, STREAMING_BLOCK_BYTES / widest_stream);
+  block = min64(block, 2 * shape_count(&kernel->stage->space));
+  return block < GROUP ? GROUP : INT64_C(1) << (bit_length((uint64_t)block) - 1);
+}
+
+static bool may_run_across(const Stage *stage, const Access *access) {
+  bool near = false, far = false;
+  for (int axis = 0; axis < stage->space.rank; axis++) {
+    const int64_t stride = abs64(access->strides[axis]);
+    near |= stride == access->size && stage->space.dims[axis] >= TILE_ROWS;
+    far |= stride >= CACHE_LINE;
+  }
+  return near && far && !stage_extracts(stage);
+}
+
+static void lay_out_scratch(CpuKernel *kernel, const Tuning *tuning) {
+  const Stage *stage = kernel->stage;
+  size_t used = lay_out_tables(kernel, NULL);
+  int64_t widest = 1;
+  /* The extra line keeps slots from competing for the same sets of the cache. */
+  for (int i = 0; i < kernel->steps.cursor_count; i++) {
+    const Place *place = &kernel->steps.places[i];
+    if (!place->constant)
+      kernel->slots[i] = reserve(&used, kernel->block * place->size + CACHE_LINE);
+    widest = max64(widest, place->size);
+  }
+  kernel->spare = reserve(&used, kernel->block * (1 + widest));
+  kernel->tile_cols = round_up(TILE_ROW_BYTES / widest, GROUP);
+  for (int i = 0; i < stage->load_count && tuning->conflicting; i++)
+    if (kernel->ports[i].role == ROLE_LOAD && may_run_across(stage, &stage->accesses[i]))
+      kernel->ports[i].tile =
+          reserve(&used, TILE_ROWS * (kernel->tile_cols * kernel->ports[i].size + CACHE_LINE));
+  kernel->base.scratch_bytes = used;
+}
+
+static Kernel *prepare(Arena *arena, const Stage *stage, const Tuning *tuning) {
+  CpuKernel *kernel = ARENA_NEW(arena, CpuKernel, 1);
+  *kernel = (CpuKernel){{run_window}, stage, loops_for_this_cpu()};
+  steps_build(&kernel->steps, arena, stage, kernel->loops);
+  kernel->ports = ARENA_NEW(arena, Port, stage->access_count + 1);
+  kernel->slots = ARENA_NEW(arena, size_t, kernel->steps.cursor_count);
+  assign_roles(kernel, tuning);
+  kernel->block = choose_block(kernel, tuning);
+  for (int i = 0; i < stage->load_count; i++)
+    if (kernel->ports[i].beyond_cache)
+      kernel->prefetch_share =
+          round_up(divide_up(kernel->block, max64(kernel->steps.step_count, 1)), 16);
+  lay_out_scratch(kernel, tuning);
+  return &kernel->base;
+}
+
+static bool probe(Label *detail) {
+  snprintf(detail->text, sizeof detail->text, "%s vector loops",
+           loops_for_this_cpu()->instruction_set);
+  return true;
+}
+
+const Backend cpu_backend = {probe, prepare};

@@ -1,0 +1,6 @@
+/* The CPU backend. */
+#pragma once
+
+#include "backends/backend.h"
+
+extern const Backend cpu_backend;

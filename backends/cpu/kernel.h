@@ -1,0 +1,54 @@
+/* A stage made ready for the CPU, and the scratch memory in which one thread runs it. */
+#pragma once
+
+#include "backends/backend.h"
+#include "backends/cpu/steps.h"
+
+typedef enum Role {
+  ROLE_LOAD,
+  ROLE_INDEX,
+  ROLE_STORE,
+  ROLE_OTHER /* no step takes it as a block: a gather's table, a fold's totals, an extract */
+} Role;
+
+/* What the block driver needs to know of an access. */
+typedef struct Port {
+  Role role;
+  int size;
+  bool beyond_cache;
+  size_t tile; /* where in scratch a transposed tile of it goes, or 0 if it never needs one */
+} Port;
+
+typedef struct CpuKernel {
+  Kernel base;
+  const Stage *stage;
+  const Loops *loops;
+  Steps steps;
+  Port *ports;
+  size_t *slots; /* by cursor: where in scratch */
+  size_t spare;  /* a slot for a mask, and one for the widest record */
+  int64_t block; /* elements; a multiple of GROUP */
+  int64_t tile_cols;
+  int64_t prefetch_share; /* elements to ask for before each step; 0 if none are */
+  bool may_repeat;        /* computing an element twice does no harm */
+  bool streams;
+} CpuKernel;
+
+/* One operand of the slice in hand. */
+typedef struct Feed {
+  Plane plane;
+  const char *held; /* what its slot already holds a copy of */
+  int64_t held_count;
+  const char *ahead; /* the next block's bytes, if they are worth prefetching */
+} Feed;
+
+/* The start of a thread's scratch; the slots follow. */
+typedef struct Scratch {
+  Cursor *cursors;
+  Feed *feeds;   /* by operand of the walk */
+  Plane *planes; /* the same, while the feeds stand on a tile */
+} Scratch;
+
+/* blocks.c: runs the steps over a rectangle of the feeds. False at a fault. */
+bool run_rectangle(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t rows,
+                   int64_t cols);

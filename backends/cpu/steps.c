@@ -1,0 +1,188 @@
+#include "backends/cpu/steps.h"
+
+#include <limits.h>
+#include <string.h>
+
+typedef struct Translation {
+  Steps *steps;
+  Arena *arena;
+  const Stage *stage;
+  const Loops *loops;
+  int *origins;            /* by instruction: the one whose elements it shares, often itself */
+  int *last_uses;          /* by origin; INT_MAX if it is needed after the last step */
+  int *targets;            /* by origin: the store's cursor to which it is written directly */
+  int (*lanes)[MAX_LANES]; /* by access: the load of each lane */
+  bool *split;             /* by access */
+  int *free_slots[sizeof(Scalar) + 1], free_counts[sizeof(Scalar) + 1]; /* by size */
+} Translation;
+
+static int add_cursor(Translation *t, Place place) {
+  *ARENA_PUSH(t->arena, t->steps->places, t->steps->cursor_count) = place;
+  return t->steps->cursor_count - 1;
+}
+
+static int take_slot(Translation *t, int size) {
+  return t->free_counts[size] ? t->free_slots[size][--t->free_counts[size]]
+                              : add_cursor(t, (Place){size});
+}
+
+static void release_slot(Translation *t, int cursor) {
+  const Place *place = &t->steps->places[cursor];
+  if (cursor >= t->stage->access_count && !place->constant)
+    t->free_slots[place->size][t->free_counts[place->size]++] = cursor;
+}
+
+static void add_step(Translation *t, Step step, const int *uses, int count) {
+  step.uses = arena_copy(t->arena, uses, (size_t)count * sizeof *uses);
+  *ARENA_PUSH(t->arena, t->steps->steps, t->steps->step_count) = step;
+}
+
+static void find_origins(Translation *t) {
+  const Stage *stage = t->stage;
+  for (int i = 0; i < stage->instruction_count; i++) {
+    const Instruction *instruction = &stage->instructions[i];
+    int *origin = &t->origins[i];
+    *origin = i;
+    t->targets[i] = NO_CURSOR;
+    if (!instruction->needed) continue;
+    if (instruction->kind == INSTRUCTION_BITCAST || instruction->kind == INSTRUCTION_CHECK)
+      *origin = t->origins[instruction->operands[0]];
+    if (instruction->kind == INSTRUCTION_LOAD) {
+      int *first = &t->lanes[instruction->access][instruction->lane];
+      if (*first == NO_INSTRUCTION) *first = i;
+      *origin = *first;
+    }
+    for (int j = 0; instruction_computes(instruction) && j < instruction->operand_count; j++)
+      t->last_uses[t->origins[instruction->operands[j]]] = i;
+  }
+}
+
+static void keep_results(Translation *t) {
+  const Stage *stage = t->stage;
+  if (stage->fault != NO_INSTRUCTION) t->last_uses[t->origins[stage->fault]] = INT_MAX;
+  for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
+    const int lanes = stage->accesses[store->access].lanes, first = t->origins[store->values[0]];
+    for (int lane = 0; lane < lanes; lane++)
+      t->last_uses[t->origins[store->values[lane]]] = INT_MAX;
+    if (store->mask != NO_INSTRUCTION) t->last_uses[t->origins[store->mask]] = INT_MAX;
+    if (lanes == 1 && store->kind == STORE_ELEMENTS && t->targets[first] == NO_CURSOR)
+      t->targets[first] = store->access;
+  }
+}
+
+static int translate_constant(Translation *t, const Instruction *instruction) {
+  const int size = dtype_size(instruction->dtype);
+  char *group = arena_array(t->arena, 1, (size_t)(GROUP * size + CACHE_LINE));
+  group += -(uintptr_t)group % CACHE_LINE;
+  t->loops->copy((Plane){group, 0, size}, (Plane){(char *)&instruction->bits}, 1, GROUP, size);
+  return add_cursor(t, (Place){size, group});
+}
+
+/* The first load from a record takes all its lanes apart. */
+static void translate_split(Translation *t, int access_number) {
+  const Access *access = &t->stage->accesses[access_number];
+  const int size = access->size / access->lanes, *loads = t->lanes[access_number];
+  int uses[MAX_LANES + 1];
+  for (int lane = 0; lane < access->lanes; lane++) uses[lane] = take_slot(t, size);
+  for (int lane = 0; lane < access->lanes; lane++) {
+    if (loads[lane] == NO_INSTRUCTION)
+      release_slot(t, uses[lane]);
+    else
+      t->steps->cursors[loads[lane]] = uses[lane];
+  }
+  uses[access->lanes] = access_number;
+  add_step(t, (Step){t->loops->split[size][access->lanes], NULL, STEP_SPLIT, access_number}, uses,
+           access->lanes + 1);
+  t->split[access_number] = true;
+}
+
+static int translate_computation(Translation *t, int number) {
+  const Instruction *instruction = &t->stage->instructions[number];
+  const Dtype from = t->stage->instructions[instruction->operands[0]].dtype;
+  int uses[1 + MAX_OPERANDS];
+  for (int i = 0; i < MAX_OPERANDS; i++) {
+    const int origin = t->origins[instruction->operands[i < instruction->operand_count ? i : 0]];
+    uses[1 + i] = t->steps->cursors[origin];
+    if (t->last_uses[origin] != number || instruction->kind == INSTRUCTION_GATHER) continue;
+    release_slot(t, uses[1 + i]);
+    t->last_uses[origin] = NO_INSTRUCTION;
+  }
+  uses[0] = t->targets[number] != NO_CURSOR ? t->targets[number]
+                                            : take_slot(t, dtype_size(instruction->dtype));
+  Step step = {NULL, NULL, STEP_INSTRUCTION, number};
+  if (instruction->kind == INSTRUCTION_GATHER)
+    step.kind = STEP_GATHER;
+  else if (instruction->kind == INSTRUCTION_CAST)
+    step.loop = t->loops->casts[from][instruction->dtype];
+  else
+    step.loop = t->loops->primitives[instruction->primitive][from];
+  add_step(t, step, uses, COUNT_OF(uses));
+  if (step.kind == STEP_GATHER && t->last_uses[t->origins[instruction->operands[0]]] == number)
+    release_slot(t, uses[1]);
+  return uses[0];
+}
+
+static int translate(Translation *t, int number) {
+  const Instruction *instruction = &t->stage->instructions[number];
+  if (t->origins[number] != number) return t->steps->cursors[t->origins[number]];
+  if (instruction_computes(instruction)) return translate_computation(t, number);
+  if (instruction->kind == INSTRUCTION_CONSTANT) return translate_constant(t, instruction);
+  if (t->stage->accesses[instruction->access].lanes == 1) return instruction->access;
+  if (!t->split[instruction->access]) translate_split(t, instruction->access);
+  return t->steps->cursors[number];
+}
+
+/* The access whose whole records a store only copies, or NO_CURSOR. */
+static int copied_access(const Translation *t, const Store *store) {
+  const int lanes = t->stage->accesses[store->access].lanes;
+  const int access = t->stage->instructions[t->origins[store->values[0]]].access;
+  for (int lane = 0; lane < lanes; lane++) {
+    const Instruction *load = &t->stage->instructions[t->origins[store->values[lane]]];
+    if (load->kind != INSTRUCTION_LOAD || load->access != access || load->lane != lane)
+      return NO_CURSOR;
+  }
+  return t->stage->accesses[access].lanes == lanes ? access : NO_CURSOR;
+}
+
+static int translate_store(Translation *t, int number) {
+  const Store *store = &t->stage->stores[number];
+  const Access *access = &t->stage->accesses[store->access];
+  if (access->lanes == 1) return t->steps->cursors[store->values[0]];
+  int uses[1 + MAX_LANES] = {store->access};
+  for (int lane = 0; lane < access->lanes; lane++)
+    uses[1 + lane] = t->steps->cursors[store->values[lane]];
+  Loop *join = t->loops->join[access->size / access->lanes][access->lanes];
+  add_step(t, (Step){join, NULL, STEP_JOIN, number}, uses, 1 + access->lanes);
+  return store->access;
+}
+
+void steps_build(Steps *steps, Arena *arena, const Stage *stage, const Loops *loops) {
+  const int count = stage->instruction_count;
+  *steps =
+      (Steps){.cursors = ARENA_NEW(arena, int, count), ARENA_NEW(arena, int, stage->store_count)};
+  Translation t = {steps,
+                   arena,
+                   stage,
+                   loops,
+                   ARENA_NEW(arena, int, count),
+                   ARENA_NEW(arena, int, count),
+                   ARENA_NEW(arena, int, count),
+                   arena_array(arena, (size_t)stage->access_count, sizeof *t.lanes),
+                   ARENA_NEW(arena, bool, stage->access_count)};
+  memset(t.lanes, NO_INSTRUCTION, (size_t)stage->access_count * sizeof *t.lanes);
+  for (size_t size = 1; size <= sizeof(Scalar); size *= 2)
+    t.free_slots[size] = ARENA_NEW(arena, int, count + MAX_LANES);
+  for (int i = 0; i < stage->access_count; i++) add_cursor(&t, (Place){stage->accesses[i].size});
+  find_origins(&t);
+  keep_results(&t);
+
+  const bool only_copies = stage->store_count == 1 && stage->fault == NO_INSTRUCTION &&
+                           !stage_extracts(stage) && copied_access(&t, stage->stores) != NO_CURSOR;
+  if (only_copies) {
+    steps->sources[0] = copied_access(&t, stage->stores);
+    return;
+  }
+  for (int i = 0; i < count; i++)
+    steps->cursors[i] = stage->instructions[i].needed ? translate(&t, i) : NO_CURSOR;
+  for (int i = 0; i < stage->store_count; i++) steps->sources[i] = translate_store(&t, i);
+}

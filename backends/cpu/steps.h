@@ -1,0 +1,39 @@
+/* A stage as the interpreter runs it: a list of vector loops over one block of elements, whose
+ * intermediates live in a few slots that stay in the L1 cache.
+ *
+ * Cursors are numbered: first one for each access, then those of constants and slots. */
+#pragma once
+
+#include "graph/stage.h"
+
+enum { NO_CURSOR = -1, CACHE_LINE = 64 };
+
+typedef enum StepKind {
+  STEP_INSTRUCTION, /* `source` is a primitive or a cast */
+  STEP_GATHER,      /* `source` is the instruction; it has no loop */
+  STEP_SPLIT,       /* `source` is the access whose records it takes apart */
+  STEP_JOIN         /* `source` is the store whose records it puts together */
+} StepKind;
+
+typedef struct Step {
+  Loop *loop;
+  const int *uses; /* as for a Loop */
+  StepKind kind;
+  int source;
+} Step;
+
+/* What a cursor points at, unless a block points an access's elsewhere. */
+typedef struct Place {
+  int size;             /* of an element */
+  const void *constant; /* one group; otherwise the cursor has a slot */
+} Place;
+
+typedef struct Steps {
+  Step *steps;
+  Place *places;
+  int step_count, cursor_count;
+  int *cursors; /* by instruction */
+  int *sources; /* by store: the cursor that holds its records after the last step */
+} Steps;
+
+void steps_build(Steps *steps, Arena *arena, const Stage *stage, const Loops *loops);

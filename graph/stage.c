@@ -1,0 +1,19 @@
+#include "graph/stage.h"
+
+Access access_make(const Array *array, const Map *map, int run) {
+  Access access = {array, map, run, array ? run * array->parts : 1, .gather_axis = NO_AXIS};
+  access.size = access.lanes * dtype_size(array ? array->scalar : GRAPHRUN_INT64);
+  for (int axis = 0; map && axis < map->rank; axis++) {
+    const int64_t *row = map_row(map, axis), stride = array ? array->layout.strides[axis] : 1;
+    access.offset += row[0] * stride;
+    for (int i = 0; i < map->space_rank; i++) access.strides[i] += row[1 + i] * stride;
+  }
+  return access;
+}
+
+bool stage_stores_a_fault(const Stage *stage) {
+  for (int i = 0; i < stage->store_count; i++)
+    for (int lane = 0; lane < stage->accesses[stage->stores[i].access].lanes; lane++)
+      if (stage->instructions[stage->stores[i].values[lane]].carries_fault) return true;
+  return false;
+}

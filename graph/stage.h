@@ -1,0 +1,140 @@
+/* A stage is one fused pass: an iteration space, strided loads, straight-line instructions, and
+ * stores or folds. Its intermediates never reach memory. This is all that a backend sees. */
+#pragma once
+
+#include "core/walk.h"
+#include "graph/element.h"
+#include "ops/loops.h"
+#include "ops/program.h"
+
+/* How a tensor's elements are reached. */
+typedef struct Layout {
+  const int64_t *strides; /* in bytes */
+  const int64_t *tile;    /* of a streamed tensor, as in Source; may be NULL */
+  bool streamed;          /* through a source or sink, a window at a time */
+  int shared_buffer;      /* 0, or a number that a result and the inputs that it overwrites have in
+                             common */
+} Layout;
+
+typedef enum ArrayRole { ARRAY_INPUT, ARRAY_RESULT, ARRAY_CONSTANT, ARRAY_TEMPORARY } ArrayRole;
+
+/* A tensor in memory or in a file. */
+typedef struct Array {
+  ArrayRole role;
+  int index; /* among the inputs, the results or the temporaries */
+  const char *name;
+  Dtype scalar;
+  int parts; /* scalars in an element */
+  const Shape *shape;
+  Layout layout;
+  const void *constant;
+} Array;
+
+static inline int64_t array_element_size(const Array *array) {
+  return (int64_t)dtype_size(array->scalar) * array->parts;
+}
+
+/* An affine map from a stage's space to a tensor's indices. Each of `rank` rows holds a start, and
+ * then a step for each axis of the space. */
+typedef struct Map {
+  int rank, space_rank;
+  int64_t cells[];
+} Map;
+
+static inline const int64_t *map_row(const Map *map, int axis) {
+  return map->cells + (ptrdiff_t)axis * (1 + map->space_rank);
+}
+
+/* The record that a stage reads or writes at each point of its space: `run` neighbouring elements
+ * along the array's last axis. Its scalars are its lanes. */
+typedef struct Access {
+  const Array *array; /* NULL for the index itself, which is `offset` and `strides` alone */
+  const Map *map;     /* NULL for an `extract` */
+  int run, lanes;
+  int size;                          /* of a record, in bytes */
+  int gather_axis;                   /* along which an instruction indexes the array, or NO_AXIS */
+  int64_t offset, strides[MAX_RANK]; /* in the array's layout, by axis of the space */
+} Access;
+
+Access access_make(const Array *array, const Map *map, int run);
+
+typedef enum InstructionKind {
+  INSTRUCTION_CONSTANT,
+  INSTRUCTION_LOAD,   /* a lane of `access` */
+  INSTRUCTION_GATHER, /* the same, at the operand's index on the gather axis */
+  INSTRUCTION_PRIMITIVE,
+  INSTRUCTION_CAST,
+  INSTRUCTION_BITCAST,
+  INSTRUCTION_CHECK /* its first operand; the others only explain it */
+} InstructionKind;
+
+enum { NO_INSTRUCTION = -1 };
+
+typedef struct Instruction {
+  InstructionKind kind;
+  Primitive primitive;
+  Dtype dtype;
+  int operands[MAX_OPERANDS], operand_count; /* earlier instructions */
+  int access, lane;
+  Scalar bits;
+  const Site *site;
+  bool carries_fault;
+  bool needed; /* by a store or the fault flag, not just by an explanation */
+} Instruction;
+
+typedef enum StoreKind {
+  STORE_ELEMENTS,
+  STORE_FOLD,   /* one element for each chunk of the stage's folding */
+  STORE_EXTRACT /* the elements where `mask` holds, in C order */
+} StoreKind;
+
+typedef struct Store {
+  StoreKind kind;
+  int access;
+  int values[MAX_LANES]; /* an instruction for each lane */
+  Primitive fold;
+  int mask;   /* of an extract */
+  int result; /* whose length an extract sets */
+  /* It may overwrite an input. Then no element is computed twice, and where more than this one
+   * store could need the input afterwards, a window is written only once it is complete. */
+  bool in_place, deferred;
+} Store;
+
+typedef struct Stage {
+  Shape space;
+  /* The shape that users know, and the way there: to express a reshape as strides, the space may
+   * split its axes. */
+  const Shape *shape;
+  const Map *to_shape;
+
+  Access *accesses; /* the loads, and then one for each store */
+  Instruction *instructions;
+  Store *stores;
+  int access_count, load_count, instruction_count, store_count;
+  int fault; /* the instruction that must be false everywhere, or NO_INSTRUCTION */
+
+  int fold_axis;  /* or NO_AXIS */
+  int fold_lanes; /* 0 if only integers are folded, whose order is free */
+  int64_t fold_chunk;
+
+  BackendSet backends; /* that all its nodes allow */
+  const Element **nodes;
+  int node_count;
+} Stage;
+
+static inline bool instruction_computes(const Instruction *instruction) {
+  return instruction->kind == INSTRUCTION_PRIMITIVE || instruction->kind == INSTRUCTION_CAST ||
+         instruction->kind == INSTRUCTION_GATHER;
+}
+
+/* The operands that a kernel computes; a check's others are left out. */
+static inline int needed_operands(const Instruction *instruction) {
+  return instruction->kind == INSTRUCTION_CHECK ? 1 : instruction->operand_count;
+}
+
+static inline bool stage_extracts(const Stage *stage) {
+  return stage->store_count && stage->stores[0].kind == STORE_EXTRACT;
+}
+
+/* Such a fault is explained after later stages have run, from what this one loaded. */
+bool stage_stores_a_fault(const Stage *stage);

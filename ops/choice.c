@@ -1,0 +1,150 @@
+/* Ops that choose among values or types. */
+#include <stdlib.h>
+
+#include "ops/expansion.h"
+
+/* The side that is not chosen lends neither its validity nor its faults. */
+static Operand lower_where(Call *call) {
+  Program *p = call->program;
+  const Dtype dtype = common_dtype(call, call->args + 1, 2);
+  const Tensor condition = to_tensor_of(call, call->args[0], GRAPHRUN_BOOL);
+  const Tensor a = to_tensor_of(call, call->args[1], dtype);
+  const Tensor b = to_tensor_of(call, call->args[2], dtype);
+  const ValueId first = condition.parts.re;
+  const Shape *shape =
+      program_broadcast(p, condition.shape, program_broadcast(p, a.shape, b.shape));
+  return operand_of_tensor((Tensor){
+      dtype, shape, choose_parts(p, first, a.parts, b.parts),
+      both(p, condition.valid, choose(p, first, a.valid, b.valid)),
+      either(p, condition.fault, both(p, condition.valid, choose(p, first, a.fault, b.fault)))});
+}
+
+/* Whether a bound is absent, or an integer literal that no element of this type can pass. */
+static bool is_slack(Operand bound, Dtype dtype, bool upper) {
+  if (bound.kind == OPERAND_NONE) return true;
+  if (bound.kind != OPERAND_NUMBER || !number_is_exact(bound.number) ||
+      !dtype_is(dtype, KINDS_INTEGER))
+    return false;
+  return upper ? bound.number.integer > dtype_highest(dtype)
+               : bound.number.integer < dtype_lowest(dtype);
+}
+
+static Operand lower_clip(Call *call) {
+  const Dtype own = to_tensor(call, call->args[0]).dtype;
+  const bool has_low = !is_slack(call->args[1], own, false);
+  const bool has_high = !is_slack(call->args[2], own, true);
+  Operand x = call->args[0];
+  const Operand all[] = {x, has_low ? call->args[1] : x, has_high ? call->args[2] : x};
+  x = operand_of_tensor(to_tensor_of(call, x, common_dtype(call, all, 3)));
+  if (has_low) x = apply_binary(call, "maximum", x, all[1]);
+  return has_high ? apply_binary(call, "minimum", x, all[2]) : x;
+}
+
+static Operand lower_astype(Call *call) {
+  const Operand x = call->args[0];
+  const Dtype dtype = to_dtype(call, call->args[1]);
+  const bool any_value = x.kind == OPERAND_NODATA;
+  return operand_of_tensor(
+      to_tensor_of(call, any_value ? x : operand_of_tensor(to_tensor(call, x)), dtype));
+}
+
+static Operand lower_is_valid(Call *call) {
+  const Tensor x = to_tensor(call, call->args[0]);
+  Tensor result = tensor_of(GRAPHRUN_BOOL, x.shape, (Parts){x.valid});
+  if (!is_constant(call->program, x.valid)) result.fault = x.fault; /* it may be the reason */
+  return operand_of_tensor(result);
+}
+
+/* ---- isin ------------------------------------------------------------------------------------ */
+
+enum { MOST_COMPARED = 24 };
+
+static int compare_numbers(const void *left, const void *right) {
+  const Number *a = left, *b = right;
+  if (number_is_exact(*a)) return (a->integer > b->integer) - (a->integer < b->integer);
+  return (a->real > b->real) - (a->real < b->real);
+}
+
+/* The members of a constant set of reals, in order; NULL if it is not such a set. */
+static Number *sorted_members(Program *p, Tensor set, int64_t *count) {
+  const Value *value = value_of(p, set.parts.re);
+  const Data *data = value->kind == VALUE_INPUT ? value->detail : NULL;
+  if (!data || !data->bytes || set.parts.im || value->dtype != set.dtype) return NULL;
+  Number *members = ARENA_NEW(p->arena, Number, shape_count(value->shape));
+  *count = 0;
+  for (int64_t i = 0; i < shape_count(value->shape); i++) {
+    const Number member = scalar_to_number(scalar_load(data->bytes, i, set.dtype), set.dtype);
+    if (member.real == member.real) members[(*count)++] = member;
+  }
+  qsort(members, (size_t)*count, sizeof *members, compare_numbers);
+  return *count ? members : NULL;
+}
+
+/* A binary search without branches: halves the candidates until one is left to compare. */
+static Operand search_members(Call *call, Operand x, const Number *members, int64_t count,
+                              Dtype dtype) {
+  Program *p = call->program;
+  const Tensor table = constant_tensor(call, "set", members, count, dtype, &(Shape){1, {count}});
+  Tensor low =
+      tensor_of(GRAPHRUN_INT64, p->scalar, (Parts){integer_constant(p, GRAPHRUN_INT64, 0)});
+  for (; count > 1; count -= count / 2) {
+    Tensor middle = low;
+    middle.parts.re = add(p, low.parts.re, integer_like(p, low.parts.re, count / 2));
+    const Operand member =
+        operand_of_tensor(tensor_take(call, table, operand_of_tensor(middle), 0));
+    const Tensor reached = apply_binary(call, "less_equal", member, x).tensor;
+    low.shape = reached.shape;
+    low.parts.re = choose(p, reached.parts.re, middle.parts.re, low.parts.re);
+  }
+  return apply_binary(call, "equal", x,
+                      operand_of_tensor(tensor_take(call, table, operand_of_tensor(low), 0)));
+}
+
+/* Compares every element with every member, along a new first axis. */
+static Operand compare_with_all(Call *call, Tensor x, Tensor set) {
+  set = tensor_reshape(call->program, set, &(Shape){1, {shape_count(set.shape)}});
+  for (int axis = 0; axis < x.shape->rank; axis++) set = tensor_insert_axis(call, set, 1, 1);
+  Operand same = apply_binary(call, "equal", operand_of_tensor(x), operand_of_tensor(set));
+  same.tensor.parts.re = both(call->program, same.tensor.parts.re, same.tensor.valid);
+  same.tensor.valid = VALUE_TRUE;
+  const Operand args[] = {same, operand_of_number(number_integer(0))};
+  return op_apply(call->program, call->overflow, "any", args, (const char *[]){NULL, "axis"}, 2);
+}
+
+/* An integer member is tested in x's own type, which is narrower than a list's int64. */
+static Operand compare_with_each(Call *call, Tensor x, const Number *members, int64_t count,
+                                 Dtype dtype) {
+  Operand found = operand_of_number(number_bool(false));
+  for (int64_t i = 0; i < count; i++) {
+    Operand member = operand_of_number(members[i]);
+    if (!dtype_is(x.dtype, KINDS_EXACT) || !dtype_is(dtype, KINDS_EXACT))
+      member = operand_of_tensor(to_tensor_of(call, member, dtype));
+    found = apply_binary(call, "logical_or", found,
+                         apply_binary(call, "equal", operand_of_tensor(x), member));
+  }
+  return found;
+}
+
+static Operand lower_isin(Call *call) {
+  const Tensor x = to_tensor(call, call->args[0]), set = to_tensor(call, call->args[1]);
+  int64_t count = 0;
+  const Number *members = sorted_members(call->program, set, &count);
+  Operand found;
+  if (!members || x.parts.im)
+    found = compare_with_all(call, x, set);
+  else if (count <= MOST_COMPARED)
+    found = compare_with_each(call, x, members, count, set.dtype);
+  else
+    found = search_members(call, operand_of_tensor(x), members, count, set.dtype);
+  if (to_flag(call, call->args[2], "invert")) found = apply_unary(call, "logical_not", found);
+  return operand_of_tensor(derive(call, GRAPHRUN_BOOL, found.tensor.parts, &x, 1));
+}
+
+const Op choice_ops[] = {
+    {"where", "condition, a, b", KINDS_ALL, .lower = lower_where},
+    {"clip", "x, min=None, max=None", KINDS_ALL, .lower = lower_clip},
+    {"isin", "x, values, invert=False", KINDS_ALL, .lower = lower_isin},
+    {"is_valid", "x", KINDS_ALL, .lower = lower_is_valid},
+    {"astype", "x, dtype", KINDS_ALL, .lower = lower_astype},
+    {NULL},
+};

@@ -1,0 +1,75 @@
+/* The CPU's vector loops, built from the formulas once for each instruction set.
+ *
+ * A loop takes whole groups of elements, so it has no tail, and a maths routine sees every element
+ * at the same vector width. Its caller pads what is left over. */
+#pragma once
+
+#include "ops/primitive.h"
+
+enum {
+  GROUP = 64,                        /* elements */
+  MAX_LANES = 8,                     /* scalars that one element of an operand may interleave */
+  FOLD_LANES = 16,                   /* running totals of a reduction, where it keeps several */
+  FOLD_KINDS = PRIMITIVE_MINIMUM + 1 /* the primitives that can fold come first */
+};
+
+/* Where an operand's groups are. With a stride of 0, one group stands for all of them. */
+typedef struct Cursor {
+  char *at;
+  size_t stride;
+} Cursor;
+
+/* `uses` numbers the cursors of the results, then those of the operands; a primitive's loop takes
+ * one and MAX_OPERANDS of them. A result may replace an operand of the same element size. */
+typedef void Loop(size_t groups, const Cursor *cursors, const int *uses);
+
+/* Folds element i of `values` into totals[(phase + i) % period], in order. */
+typedef void Fold(void *totals, size_t period, size_t phase, const void *values, size_t count);
+
+/* `totals` is [outer][FOLD_LANES][inner]. Folds the upper half of the lanes into the lower, until
+ * the first holds them all. */
+typedef void FoldLanes(void *totals, size_t outer, size_t inner);
+
+/* A rectangle of elements in memory. Strides are in bytes. */
+typedef struct Plane {
+  char *at;
+  int64_t row_stride, col_stride;
+} Plane;
+
+static inline Plane plane_at(Plane plane, int64_t row, int64_t col) {
+  plane.at += row * plane.row_stride + col * plane.col_stride;
+  return plane;
+}
+
+typedef struct Loops {
+  const char *instruction_set;
+  Loop *primitives[PRIMITIVE_COUNT][DTYPE_COUNT];
+  Loop *casts[DTYPE_COUNT][DTYPE_COUNT]; /* from, to; a float must fit the integer */
+  Fold *folds[FOLD_KINDS][DTYPE_COUNT];
+  FoldLanes *fold_lanes[FOLD_KINDS][DTYPE_COUNT];
+  /* By scalar size and lanes; NULL where that many lanes are not interleaved. */
+  Loop *split[sizeof(Scalar) + 1][MAX_LANES + 1], *join[sizeof(Scalar) + 1][MAX_LANES + 1];
+
+  /* These move elements of `size` bytes, and take any count. */
+  void (*copy)(Plane to, Plane from, int64_t rows, int64_t cols, int64_t size);
+  /* Packs a rectangle into `to`, taking each element `stride` times its index further on. */
+  void (*gather)(void *to, Plane from, int64_t stride, const void *indices, int64_t rows,
+                 int64_t cols, int64_t size);
+  /* Keeps the elements whose mask is 1, and counts them. `to` has room for all. */
+  int64_t (*compress)(void *to, const void *from, const uint8_t *mask, int64_t count, int64_t size);
+  /* memcpy past the caches; `finish_streaming` must follow before another thread reads. */
+  void (*stream)(void *to, const void *from, size_t bytes);
+  void (*finish_streaming)(void);
+} Loops;
+
+static inline bool lanes_can_interleave(int64_t lanes) {
+  return (lanes >= 2 && lanes <= 4) || lanes == MAX_LANES;
+}
+
+/* The best that this CPU runs, or no better than the environment variable GRAPHRUN_ISA names. */
+const Loops *loops_for_this_cpu(void);
+/* The formulas as they stand, on the scalar maths library. */
+const Loops *loops_baseline(void);
+
+/* Runs a primitive's loop, or a cast, on one element. */
+Scalar loop_evaluate(Loop *loop, const Scalar operands[MAX_OPERANDS], Dtype from, Dtype to);

@@ -1,0 +1,15 @@
+/* The files in this folder are compiled once for each instruction set, with ISA as its name. */
+#pragma once
+
+#include "ops/loops.h"
+
+#define PASTE_EXPANDED(a, b) a##_##b
+#define PASTE(a, b) PASTE_EXPANDED(a, b)
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* Each fills in its part of the table. Routines replace the formulas' scalar calls. */
+typedef void Install(Loops *loops);
+Install install_formulas_baseline, install_moves_baseline;
+Install install_formulas_avx2, install_routines_avx2, install_moves_avx2;
+Install install_formulas_avx512, install_routines_avx512, install_moves_avx512;

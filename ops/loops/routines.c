@@ -1,0 +1,105 @@
+/* The routines on x86-64 vectors: glibc's libmvec, and the CPU's own float16 conversions. */
+#include <immintrin.h>
+#include <math.h>
+#include <string.h>
+
+#include "ops/loops/install.h"
+
+/* libmvec's names follow the vector function ABI: instruction set, lanes, one `v` an operand. */
+#ifdef __AVX512F__
+typedef __m512 Floats;
+typedef __m512d Doubles;
+#define FLOATS_1(function) _ZGVeN16v_##function##f
+#define FLOATS_2(function) _ZGVeN16vv_##function##f
+#define DOUBLES_1(function) _ZGVeN8v_##function
+#define DOUBLES_2(function) _ZGVeN8vv_##function
+typedef __m256i Halves;
+#define widen_halves _mm512_cvtph_ps
+#define narrow_floats _mm512_cvtps_ph
+#else
+typedef __m256 Floats;
+typedef __m256d Doubles;
+#define FLOATS_1(function) _ZGVdN8v_##function##f
+#define FLOATS_2(function) _ZGVdN8vv_##function##f
+#define DOUBLES_1(function) _ZGVdN4v_##function
+#define DOUBLES_2(function) _ZGVdN4vv_##function
+typedef __m128i Halves;
+#define widen_halves _mm256_cvtph_ps
+#define narrow_floats _mm256_cvtps_ph
+#endif
+
+/* A Loop that sets each vector of results to `expression` of the vectors a and b. */
+#define DEFINE_VECTOR_LOOP(name, Result, Operand, lanes, expression)                               \
+  static void name(size_t groups, const Cursor *cursors, const int *uses) {                        \
+    Cursor to = cursors[uses[0]], x = cursors[uses[1]], y = cursors[uses[2]];                      \
+    for (; groups; groups--, to.at += to.stride, x.at += x.stride, y.at += y.stride)               \
+      for (size_t i = 0; i < GROUP / (lanes); i++) {                                               \
+        Operand a, b;                                                                              \
+        memcpy(&a, x.at + i * sizeof a, sizeof a);                                                 \
+        memcpy(&b, y.at + i * sizeof b, sizeof b);                                                 \
+        const Result result = expression;                                                          \
+        memcpy(to.at + i * sizeof result, &result, sizeof result);                                 \
+      }                                                                                            \
+  }
+
+enum {
+  FLOAT_LANES = sizeof(Floats) / sizeof(float),
+  DOUBLE_LANES = sizeof(Doubles) / sizeof(double)
+};
+
+#define LIST_1(a, b) a
+#define LIST_2(a, b) a, b
+#define ON_TRANSCENDENTALS 1
+#define ROUTINE(name, operands, R, cost, function)                                                 \
+  Floats FLOATS_##operands(function)(LIST_##operands(Floats, Floats));                             \
+  Doubles DOUBLES_##operands(function)(LIST_##operands(Doubles, Doubles));                         \
+  DEFINE_VECTOR_LOOP(floats_##name, Floats, Floats, FLOAT_LANES,                                   \
+                     FLOATS_##operands(function)(LIST_##operands(a, b)))                           \
+  DEFINE_VECTOR_LOOP(doubles_##name, Doubles, Doubles, DOUBLE_LANES,                               \
+                     DOUBLES_##operands(function)(LIST_##operands(a, b)))
+#include "ops/formulas.def"
+#undef ROUTINE
+
+DEFINE_VECTOR_LOOP(from_float16, Floats, Halves, FLOAT_LANES, widen_halves(a))
+DEFINE_VECTOR_LOOP(to_float16, Halves, Floats, FLOAT_LANES,
+                   narrow_floats(a, _MM_FROUND_TO_NEAREST_INT))
+
+/* While the quotient is an exact integer, one fused multiply-add gives the exact remainder, or one
+ * divisor too little. The few other elements go to the scalar library. */
+static inline void fmod_group(double *restrict result, const double *a, const double *b) {
+  int64_t unusual = 0;
+#pragma omp simd reduction(| : unusual)
+  for (int i = 0; i < GROUP; i++) {
+    const double x = fabs(a[i]), y = fabs(b[i]), quotient = trunc(x / y);
+    const double rest = fma(-quotient, y, x);
+    result[i] = copysign(rest < 0 ? rest + y : rest, a[i]);
+    unusual |= (quotient >= 0x1p52) | (y == INFINITY);
+  }
+  for (int i = 0; unusual && i < GROUP; i++)
+    if (fabs(a[i] / b[i]) >= 0x1p52 || isinf(b[i])) result[i] = fmod(a[i], b[i]);
+}
+
+#define DEFINE_FMOD(name, T)                                                                       \
+  static void name(size_t groups, const Cursor *cursors, const int *uses) {                        \
+    typedef T __attribute__((aligned(1))) Loose;                                                   \
+    Cursor to = cursors[uses[0]], x = cursors[uses[1]], y = cursors[uses[2]];                      \
+    for (; groups; groups--, to.at += to.stride, x.at += x.stride, y.at += y.stride) {             \
+      double a[GROUP], b[GROUP], result[GROUP];                                                    \
+      for (int i = 0; i < GROUP; i++) a[i] = ((Loose *)x.at)[i], b[i] = ((Loose *)y.at)[i];        \
+      fmod_group(result, a, b);                                                                    \
+      for (int i = 0; i < GROUP; i++) ((Loose *)to.at)[i] = (T)result[i];                          \
+    }                                                                                              \
+  }
+DEFINE_FMOD(floats_fmod, float)
+DEFINE_FMOD(doubles_fmod, double)
+
+void PASTE(install_routines, ISA)(Loops *loops) {
+#define ROUTINE(name, ...)                                                                         \
+  loops->primitives[PRIMITIVE_##name][GRAPHRUN_FLOAT32] = floats_##name;                           \
+  loops->primitives[PRIMITIVE_##name][GRAPHRUN_FLOAT64] = doubles_##name;
+#include "ops/formulas.def"
+  loops->primitives[PRIMITIVE_FMOD][GRAPHRUN_FLOAT32] = floats_fmod;
+  loops->primitives[PRIMITIVE_FMOD][GRAPHRUN_FLOAT64] = doubles_fmod;
+  loops->primitives[PRIMITIVE_FROM_FLOAT16][GRAPHRUN_UINT16] = from_float16;
+  loops->primitives[PRIMITIVE_TO_FLOAT16][GRAPHRUN_FLOAT32] = to_float16;
+}

@@ -1,0 +1,137 @@
+#include "ops/simplify.h"
+
+#include <math.h>
+
+#include "ops/ranges.h"
+#include "ops/values.h"
+
+static bool commutes(Primitive primitive, Dtype dtype) {
+  switch (primitive) {
+  case PRIMITIVE_ADD:
+  case PRIMITIVE_MULTIPLY:
+  case PRIMITIVE_AND:
+  case PRIMITIVE_OR:
+  case PRIMITIVE_XOR:
+  case PRIMITIVE_EQUAL:
+  case PRIMITIVE_NOT_EQUAL: return true;
+  case PRIMITIVE_MAXIMUM:
+  case PRIMITIVE_MINIMUM: return dtype_is(dtype, KINDS_EXACT); /* floats have two zeros */
+  default: return false;
+  }
+}
+
+/* A constant goes last; otherwise the earlier value goes first, which also makes the first fault
+ * that an explanation meets the one that happened first. */
+static void order_operands(const Program *p, ValueId *operands) {
+  const ValueId a = operands[0], b = operands[1];
+  if (is_constant(p, a) == is_constant(p, b) ? a > b : is_constant(p, a))
+    operands[0] = b, operands[1] = a;
+}
+
+static ValueId simplify_select(Program *p, ValueId a, ValueId b, ValueId condition) {
+  if (condition == VALUE_TRUE || a == b) return a;
+  if (condition == VALUE_FALSE) return b;
+  if (b == VALUE_FALSE) return both(p, condition, a);
+  if (a == VALUE_TRUE) return either(p, condition, b);
+  if (a == VALUE_FALSE) return both(p, negation(p, condition), b);
+  return b == VALUE_TRUE ? either(p, negation(p, condition), a) : NO_VALUE;
+}
+
+static ValueId simplify_negation(Program *p, const Value *x) {
+  if (x->kind != VALUE_PRIMITIVE) return NO_VALUE;
+  const ValueId a = x->operands[0], b = x->operands[1];
+  const bool ordered = dtype_is(dtype_of_value(p, a), KINDS_EXACT);
+  switch (x->primitive) {
+  case PRIMITIVE_XOR: return b == VALUE_TRUE ? a : NO_VALUE;
+  case PRIMITIVE_EQUAL: return not_equal(p, a, b);
+  case PRIMITIVE_NOT_EQUAL: return equal(p, a, b);
+  case PRIMITIVE_LESS: return ordered ? less_equal(p, b, a) : NO_VALUE;
+  case PRIMITIVE_LESS_EQUAL: return ordered ? less(p, b, a) : NO_VALUE;
+  default: return NO_VALUE;
+  }
+}
+
+static ValueId simplify_shift(Program *p, Primitive primitive, ValueId a, Wide count) {
+  const Dtype dtype = dtype_of_value(p, a);
+  const int bits = dtype_bits(dtype);
+  if (count >= 0 && count < bits)
+    return primitive == PRIMITIVE_SHIFT_LEFT ? shift_left(p, a, (int)count)
+                                             : shift_right(p, a, (int)count);
+  const bool fills_with_sign = primitive == PRIMITIVE_SHIFT_RIGHT && dtype_is(dtype, KIND_SIGNED);
+  return fills_with_sign ? shift_right(p, a, bits - 1) : integer_like(p, a, 0);
+}
+
+static ValueId simplify_integer_by_constant(Program *p, Primitive primitive, ValueId a, ValueId b) {
+  const Dtype dtype = dtype_of_value(p, a);
+  const Wide k = constant_of(p, b).integer;
+  const Interval range = range_of(p, a);
+  const bool all_ones = k == (dtype_is(dtype, KIND_SIGNED) ? -1 : dtype_highest(dtype));
+  const bool covers = (k & (k + 1)) == 0 && range.low >= 0 && range.high <= k;
+  switch (primitive) {
+  case PRIMITIVE_XOR:
+    if (b == VALUE_TRUE) return simplify_negation(p, value_of(p, a));
+    return k == 0 ? a : NO_VALUE;
+  case PRIMITIVE_ADD:
+  case PRIMITIVE_SUBTRACT:
+  case PRIMITIVE_SHIFT_LEFT_BY:
+  case PRIMITIVE_SHIFT_RIGHT_BY: return k == 0 ? a : NO_VALUE;
+  case PRIMITIVE_OR: return k == 0 ? a : all_ones ? b : NO_VALUE;
+  case PRIMITIVE_AND: return all_ones || covers ? a : k == 0 ? b : NO_VALUE;
+  case PRIMITIVE_MULTIPLY:
+    return k > 0 && (k & (k - 1)) == 0 ? shift_left(p, a, bit_length((uint64_t)k) - 1) : NO_VALUE;
+  case PRIMITIVE_MAXIMUM: return range.low >= k ? a : NO_VALUE;
+  case PRIMITIVE_MINIMUM: return range.high <= k ? a : NO_VALUE;
+  case PRIMITIVE_NOT_EQUAL: return b == VALUE_FALSE ? a : NO_VALUE;
+  case PRIMITIVE_SHIFT_LEFT:
+  case PRIMITIVE_SHIFT_RIGHT: return simplify_shift(p, primitive, a, k);
+  default: return NO_VALUE;
+  }
+}
+
+static ValueId simplify_float_by_constant(Program *p, Primitive primitive, ValueId a, double k) {
+  int exponent;
+  if (primitive == PRIMITIVE_MULTIPLY && k == 1) return a;
+  if (primitive == PRIMITIVE_DIVIDE && fabs(frexp(k, &exponent)) == 0.5 && abs64(exponent) < 100)
+    return multiply(p, a, float_like(p, a, 1 / k));
+  return NO_VALUE;
+}
+
+static bool undoes(Primitive primitive, const Value *operand) {
+  if (operand->kind != VALUE_PRIMITIVE) return false;
+  return (primitive == PRIMITIVE_TO_FLOAT16 && operand->primitive == PRIMITIVE_FROM_FLOAT16) ||
+         (primitive == PRIMITIVE_TO_BFLOAT16 && operand->primitive == PRIMITIVE_FROM_BFLOAT16) ||
+         (primitive == PRIMITIVE_NEGATE && operand->primitive == PRIMITIVE_NEGATE);
+}
+
+static bool is_negated(const Program *p, ValueId x) {
+  return undoes(PRIMITIVE_NEGATE, value_of(p, x));
+}
+
+/* Moves a negation outwards until a sum absorbs it, so that a conjugate costs nothing. */
+static ValueId absorb_negation(Program *p, Primitive primitive, ValueId a, ValueId b) {
+  if (primitive != PRIMITIVE_SUBTRACT && is_negated(p, a)) {
+    const ValueId other = b;
+    b = a, a = other;
+  }
+  if (!is_negated(p, b)) return NO_VALUE;
+  b = value_of(p, b)->operands[0];
+  if (primitive == PRIMITIVE_MULTIPLY) return negate(p, multiply(p, a, b));
+  return primitive == PRIMITIVE_ADD ? subtract(p, a, b) : add(p, a, b);
+}
+
+ValueId simplify_primitive(Program *p, Value *value) {
+  const Primitive primitive = value->primitive;
+  const Dtype dtype = dtype_of_value(p, value->operands[0]);
+  if (commutes(primitive, dtype)) order_operands(p, value->operands);
+  const ValueId a = value->operands[0], b = value->operands[1];
+  if (primitive == PRIMITIVE_SELECT) return simplify_select(p, a, b, value->operands[CONDITION]);
+  if (!b) return undoes(primitive, value_of(p, a)) ? value_of(p, a)->operands[0] : NO_VALUE;
+  if (a == b && (primitive == PRIMITIVE_AND || primitive == PRIMITIVE_OR)) return a;
+  if (is_constant(p, b))
+    return dtype_is(dtype, KINDS_EXACT)
+               ? simplify_integer_by_constant(p, primitive, a, b)
+               : simplify_float_by_constant(p, primitive, a, constant_of(p, b).real);
+  const bool arithmetic = primitive == PRIMITIVE_ADD || primitive == PRIMITIVE_SUBTRACT ||
+                          primitive == PRIMITIVE_MULTIPLY;
+  return arithmetic && dtype_is(dtype, KIND_FLOAT) ? absorb_negation(p, primitive, a, b) : NO_VALUE;
+}

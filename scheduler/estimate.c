@@ -1,0 +1,45 @@
+#include "scheduler/estimate.h"
+
+#include "scheduler/tiling.h"
+
+#define NANOSECONDS_PER_COST 0.02
+#define NANOSECONDS_PER_BYTE 0.015
+#define NANOSECONDS_PER_THREAD 4000 /* less work than this does not repay waking one */
+
+double estimate_nanoseconds(const Stage *stage) {
+  double cost = 0, bytes = 0;
+  for (int i = 0; i < stage->instruction_count; i++) {
+    const Instruction *instruction = &stage->instructions[i];
+    const double width = (double)max64(dtype_size(instruction->dtype), 2) / 4;
+    if (instruction->kind == INSTRUCTION_PRIMITIVE)
+      cost += width * primitive_table[instruction->primitive].cost;
+    if (instruction->kind == INSTRUCTION_CAST) cost += width;
+    if (instruction->kind == INSTRUCTION_GATHER) cost += 20;
+  }
+  for (int i = 0; i < stage->access_count; i++) bytes += stage->accesses[i].size;
+  return (double)shape_count(&stage->space) *
+         (cost * NANOSECONDS_PER_COST + bytes * NANOSECONDS_PER_BYTE);
+}
+
+int estimate_threads(double nanoseconds, int threads) {
+  const double worthwhile = nanoseconds / NANOSECONDS_PER_THREAD;
+  return worthwhile >= threads ? threads : (int)max64((int64_t)worthwhile, 1);
+}
+
+/* Streaming stores are worth a third once the data exceeds the cache, and cost double before. */
+const bool *estimate_beyond_cache(Arena *arena, const Stage *stage, const Machine *machine) {
+  bool *beyond = ARENA_NEW(arena, bool, stage->access_count);
+  double bytes = 0;
+  for (int i = 0; i < stage->access_count; i++) {
+    const Access *access = &stage->accesses[i];
+    const Store *store = i < stage->load_count ? NULL : &stage->stores[i - stage->load_count];
+    const int64_t footprint = access_footprint(stage, access);
+    if (!access->array || (store && store->kind != STORE_ELEMENTS)) continue;
+    bytes += (double)footprint;
+    beyond[i] = footprint == shape_count(&stage->space) * access->size &&
+                !access_is_buffered(stage, i) && !(store && store->in_place);
+  }
+  for (int i = 0; i < stage->access_count; i++)
+    beyond[i] &= bytes > (double)machine->cache_bytes[2];
+  return beyond;
+}

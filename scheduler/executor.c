@@ -1,0 +1,143 @@
+/* Every worker goes through the passes in order and takes tasks while there are any. It waits only
+ * for what a pass needs, so independent passes overlap. */
+#include <omp.h>
+#include <pthread.h>
+#include <sched.h>
+#include <time.h>
+
+#include "core/float_mode.h"
+#include "scheduler/run.h"
+
+#define SECONDS_BETWEEN_REPORTS 0.05
+
+/* libgomp's threads do not survive a fork, and a child that asks for them hangs. */
+static bool forked;
+
+static void note_fork(void) {
+  forked = true;
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+  pthread_atfork(NULL, NULL, note_fork);
+}
+
+void run_stop(Run *run, const Error *error) {
+  if (!atomic_exchange(&run->stopped, true)) *run->error = *error;
+}
+
+bool run_await(Run *run, _Atomic int64_t *counter, int64_t value) {
+  enum { SPINS = 20000, YIELDS = 2000, NAP_NANOSECONDS = 100000 };
+  for (int64_t tries = 0; atomic_load_explicit(counter, memory_order_acquire) != value; tries++) {
+    if (atomic_load_explicit(&run->stopped, memory_order_relaxed)) return false;
+    if (tries > SPINS + YIELDS)
+      nanosleep(&(struct timespec){0, NAP_NANOSECONDS}, NULL);
+    else if (tries > SPINS)
+      sched_yield();
+  }
+  return true;
+}
+
+static void fill_queues(const Pass *pass, PassState *state, int team) {
+  const Range tasks = {0, pass->tiling.tasks, 1};
+  /* An extract's windows finish in order, so they must start in order. */
+  state->queue_count = stage_extracts(pass->stage) ? 1 : (int)min64(pass->threads, team);
+  for (int i = 0; i < state->queue_count; i++) {
+    const Range share = state->queue_count == 1 ? tasks : range_split(tasks, i, state->queue_count);
+    atomic_init(&state->queues[i].next, share.start);
+    state->queues[i].end = share.end;
+  }
+  atomic_init(&state->unfinished, pass->tiling.tasks);
+  atomic_init(&state->extract_turn, 0);
+}
+
+static double fraction_done(const Run *run) {
+  double left = 0;
+  for (int i = 0; i < run->schedule->pass_count; i++) {
+    const Pass *pass = &run->schedule->passes[i];
+    left += pass->nanoseconds * (double)run->workspace->passes[i].unfinished /
+            (double)pass->tiling.tasks;
+  }
+  return 1 - left / run->schedule->nanoseconds;
+}
+
+/* One thread's part in a run. */
+typedef struct Shift {
+  Run *run;
+  int number;
+  bool reports;
+  double next_report;
+  FloatMode callers_mode;
+} Shift;
+
+static void report_progress(Shift *shift) {
+  Run *run = shift->run;
+  const double now = omp_get_wtime();
+  if (shift->next_report == 0) shift->next_report = now + SECONDS_BETWEEN_REPORTS;
+  if (now < shift->next_report) return;
+  float_mode_leave(shift->callers_mode);
+  const bool go_on = run->monitor->progress(run->monitor->context, fraction_done(run));
+  shift->callers_mode = float_mode_enter();
+  shift->next_report = now + SECONDS_BETWEEN_REPORTS;
+  if (!go_on) run_stop(run, &(Error){GRAPHRUN_CANCELLED, "the run was cancelled"});
+}
+
+/* A worker starts with its own share, which is the same from run to run and so may still be in its
+ * cache or on its NUMA node, and then helps its neighbours. */
+static void work_on_pass(Shift *shift, int pass) {
+  Run *run = shift->run;
+  PassState *state = &run->workspace->passes[pass];
+  for (int i = 0, own = shift->number; i < state->queue_count; i++, own++) {
+    Queue *queue = &state->queues[own < state->queue_count ? own : own % state->queue_count];
+    while (atomic_load_explicit(&queue->next, memory_order_relaxed) < queue->end &&
+           !atomic_load_explicit(&run->stopped, memory_order_relaxed)) {
+      const int64_t task = atomic_fetch_add_explicit(&queue->next, 1, memory_order_relaxed);
+      if (task >= queue->end) break;
+      run_task(run, &run->workspace->workers[shift->number], pass, task);
+      atomic_fetch_sub_explicit(&state->unfinished, 1, memory_order_release);
+      if (shift->reports) report_progress(shift);
+    }
+  }
+}
+
+static void work(Run *run, int number) {
+  enum { NANOSECONDS_WORTH_WATCHING = 100000 };
+  const Schedule *schedule = run->schedule;
+  const bool reports = number == 0 && run->monitor && run->monitor->progress &&
+                       schedule->nanoseconds > NANOSECONDS_WORTH_WATCHING;
+  Shift shift = {run, number, reports, 0, float_mode_enter()};
+  run->workspace->workers[number].holds_regions = false;
+  for (int pass = 0, complete = 0; pass < schedule->pass_count; pass++) {
+    while (complete < schedule->passes[pass].after &&
+           run_await(run, &run->workspace->passes[complete].unfinished, 0))
+      complete++;
+    work_on_pass(&shift, pass);
+  }
+  float_mode_leave(shift.callers_mode);
+}
+
+static void work_as_team(Run *run, int team) {
+#pragma omp parallel num_threads(team)
+  {
+    const int number = omp_get_thread_num();
+    void *binding = run->schedule->pins ? machine_pin(number, omp_get_num_threads()) : NULL;
+    work(run, number);
+    machine_unpin(binding);
+  }
+}
+
+bool execute(Schedule *schedule, const Endpoint *inputs, Endpoint *results,
+             const graphrun_monitor *monitor, Error *error) {
+  Run run = {schedule, workspace_take(schedule, error), inputs, results, monitor,
+             error,    .lock = ATOMIC_FLAG_INIT};
+  if (!run.workspace) return false;
+  const int team = forked ? 1 : schedule->threads;
+  for (int i = 0; i < schedule->pass_count; i++)
+    fill_queues(&schedule->passes[i], &run.workspace->passes[i], team);
+  if (team == 1)
+    work(&run, 0);
+  else
+    work_as_team(&run, team);
+  if (run.faulted && !run.stopped) explain_fault(&run);
+  workspace_return(schedule, run.workspace);
+  return !run.faulted && !run.stopped;
+}

@@ -1,0 +1,19 @@
+/* Fusion: cuts a program into as few stages as pays. */
+#pragma once
+
+#include "graph/lower.h"
+#include "graph/stage.h"
+
+typedef struct Layouts {
+  const Layout *inputs, *results;
+  int64_t memory; /* bytes that intermediates may take */
+} Layouts;
+
+typedef struct Fused {
+  Stage *stages; /* each after those whose stores it loads */
+  const Array **temporaries;
+  int stage_count, temporary_count;
+} Fused;
+
+/* Fails through the program's arena. */
+void fuse(Fused *fused, const Lowered *lowered, const Layouts *layouts);

@@ -1,0 +1,38 @@
+/* One run in progress: the state that the executor's files share. */
+#pragma once
+
+#include "scheduler/executor.h"
+#include "scheduler/workspace.h"
+
+/* A fault's place: its pass, then its position in that pass's space, in C order. */
+typedef struct FaultPlace {
+  int pass;
+  int64_t position;
+} FaultPlace;
+
+typedef struct Run {
+  const Schedule *schedule;
+  Workspace *workspace;
+  const Endpoint *inputs;
+  Endpoint *results;
+  const graphrun_monitor *monitor;
+  Error *error;
+  atomic_bool stopped; /* failed or cancelled: `error` says which */
+  atomic_bool faulted;
+  atomic_flag lock; /* of `fault` */
+  FaultPlace fault; /* the lowest so far */
+} Run;
+
+/* executor.c */
+/* The first failure of a run is the one that it reports. */
+void run_stop(Run *run, const Error *error);
+/* Waits for a counter to reach a value; false if the run stops first. */
+bool run_await(Run *run, _Atomic int64_t *counter, int64_t value);
+
+/* task.c */
+void run_task(Run *run, Worker *worker, int pass, int64_t task);
+/* The memory of an array that is not streamed. */
+char *run_memory(const Run *run, const Array *array);
+
+/* explain.c: says what went wrong at `run->fault`, in `run->error`. */
+void explain_fault(Run *run);

@@ -1,0 +1,52 @@
+/* A schedule is all that a run needs, worked out once for given layouts: stages with their
+ * backends, kernels and windows, their order, and the memory that they use. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "scheduler/fusion.h"
+#include "scheduler/placement.h"
+#include "scheduler/tiling.h"
+
+/* What the caller lets a run use. */
+typedef struct Resources {
+  int threads;    /* 0: the machine's */
+  int64_t memory; /* 0: half of what is free */
+  graphrun_compile compile;
+  bool pin_threads;
+} Resources;
+
+/* A stage, ready to run. */
+typedef struct Pass {
+  const Stage *stage;
+  Placement placement;
+  Kernel *kernel;
+  Tiling tiling;
+  int after;   /* it starts once this many passes, from the first, are complete */
+  int threads; /* worth giving it */
+  double nanoseconds;
+  size_t *buffers; /* by access: where its buffer is in a worker's memory */
+} Pass;
+
+enum { IDLE_WORKSPACES = 32 };
+
+typedef struct Workspace Workspace;
+
+typedef struct Schedule {
+  const Graph *graph;
+  Pass *passes;
+  int pass_count;
+  int threads;
+  bool pins;
+  double nanoseconds;
+  size_t *temporaries; /* by index: where each is in a workspace */
+  size_t temporary_bytes, worker_bytes;
+  bool spills;             /* the temporaries exceed the memory budget, and go to disk */
+  int most_accesses, rank; /* of any stage */
+  _Atomic(Workspace *) idle[IDLE_WORKSPACES];
+} Schedule;
+
+/* Fails through the program's arena, which owns the schedule; call schedule_release either way. */
+void schedule_build(Schedule *schedule, const Graph *graph, const Lowered *lowered, Layouts layouts,
+                    Resources resources);
+void schedule_release(Schedule *schedule);

@@ -1,0 +1,286 @@
+#include "scheduler/tiling.h"
+
+#include <string.h>
+
+enum {
+  WINDOW_BYTES = 2 << 20,  /* moved by a window in memory: small enough to balance and to cancel */
+  TASKS_PER_THREAD = 4,    /* where the space is small */
+  SMALLEST_WINDOW = 4096,  /* elements */
+  TOTALS_BYTES = 32 << 10, /* a task's running totals stay in the L1 cache */
+  SHORT_ROW = 32,
+  FAR = 64 /* bytes: a stride that leaves the cache line */
+};
+
+static const Store *store_of(const Stage *stage, int access) {
+  return access < stage->load_count ? NULL : &stage->stores[access - stage->load_count];
+}
+
+static bool moves_elements(const Stage *stage, int access) {
+  const Store *store = store_of(stage, access);
+  return stage->accesses[access].array && (!store || store->kind != STORE_FOLD);
+}
+
+int64_t access_footprint(const Stage *stage, const Access *access) {
+  int64_t count = 1;
+  for (int axis = 0; axis < stage->space.rank; axis++)
+    if (access->strides[axis] || !access->map) count *= stage->space.dims[axis];
+  return count * access->size;
+}
+
+void access_region(const Access *access, const Window *window, Window *region) {
+  const Map *map = access->map;
+  region->rank = map->rank;
+  for (int axis = 0; axis < map->rank; axis++) {
+    const int64_t *row = map_row(map, axis);
+    int64_t low = row[0], span = 0, step = 0;
+    for (int i = 0; i < window->rank; i++) {
+      const Range range = window->axes[i];
+      low += row[1 + i] * (row[1 + i] < 0 ? range.end - 1 : range.start);
+      span += abs64(row[1 + i]) * (range.end - 1 - range.start);
+      if (range.end - range.start > 1) step = gcd64(step, row[1 + i]);
+    }
+    if (axis == map->rank - 1 && access->run > 1) span += access->run - 1, step = 1;
+    region->axes[axis] = axis == access->gather_axis
+                             ? (Range){0, access->array->shape->dims[axis], 1}
+                             : (Range){low, low + span + 1, max64(step, 1)};
+  }
+}
+
+bool access_is_buffered(const Stage *stage, int access) {
+  const Store *store = store_of(stage, access);
+  if (store && store->kind != STORE_ELEMENTS) return false;
+  const Array *array = stage->accesses[access].array;
+  return array && (array->layout.streamed || (store && store->deferred));
+}
+
+int64_t access_buffer_bytes(const Tiling *tiling, const Stage *stage, int number) {
+  const Access *access = &stage->accesses[number];
+  const Store *store = store_of(stage, number);
+  const int64_t count = shape_count(&tiling->window);
+  if (store && store->kind == STORE_EXTRACT) return count * access->size;
+  if (store && store->kind == STORE_FOLD)
+    return count / tiling->window.dims[stage->fold_axis] * tiling->fold_lanes * access->size;
+  if (!access_is_buffered(stage, number)) return 0;
+  Window window, region;
+  window_whole(&tiling->window, &window);
+  access_region(access, &window, &region);
+  return window_count(&region) * (access->size / access->run);
+}
+
+/* ---- The order of the loops ------------------------------------------------------------------ */
+
+/* Loops follow the stores, since scattered writes cost more than scattered reads. */
+static void choose_order(Tiling *tiling, const Stage *stage) {
+  int64_t loads[MAX_RANK] = {0}, stores[MAX_RANK] = {0}, none[MAX_RANK] = {0};
+  bool stores_elements = false;
+  for (int i = 0; i < stage->access_count; i++) {
+    if (!moves_elements(stage, i)) continue;
+    stores_elements |= i >= stage->load_count;
+    for (int axis = 0; axis < stage->space.rank; axis++) {
+      int64_t *key = i < stage->load_count ? &loads[axis] : &stores[axis];
+      *key = max64(*key, abs64(stage->accesses[i].strides[axis]));
+    }
+  }
+  int64_t *keys = stores_elements ? stores : loads;
+  for (int axis = 0; axis < stage->space.rank; axis++)
+    if (keys[axis] == 0) keys[axis] = INT64_MAX;
+  strides_order(stage->space.rank, stage_extracts(stage) ? none : keys, tiling->order);
+}
+
+/* The axis along which the largest operand that crosses the innermost loop is contiguous. */
+static int conflicting_axis(const Tiling *tiling, const Stage *stage) {
+  const int inner = tiling->order[stage->space.rank - 1];
+  int best = NO_AXIS;
+  int64_t largest = 0;
+  for (int i = 0; i < stage->access_count && !stage_extracts(stage); i++) {
+    const Access *access = &stage->accesses[i];
+    const int64_t bytes = access_footprint(stage, access);
+    if (!moves_elements(stage, i) || abs64(access->strides[inner]) < FAR || bytes <= largest)
+      continue;
+    for (int axis = 0; axis < stage->space.rank; axis++)
+      if (abs64(access->strides[axis]) == access->size) best = axis, largest = bytes;
+  }
+  return best;
+}
+
+static void move_to_level(int *order, int axis, int level) {
+  int from = 0;
+  while (order[from] != axis) from++;
+  memmove(order + from, order + from + 1, (size_t)(level - from) * sizeof *order);
+  order[level] = axis;
+}
+
+/* ---- The size of a window -------------------------------------------------------------------- */
+
+/* A window is whole tiles of every streamed array, where its axes follow theirs. */
+static void follow_tiles(const Stage *stage, int64_t *units) {
+  for (const Access *access = stage->accesses; access < stage->accesses + stage->access_count;
+       access++) {
+    const int64_t *tile = access->array && access->map ? access->array->layout.tile : NULL;
+    for (int k = 0; tile && k < access->map->rank; k++)
+      for (int axis = 0; axis < stage->space.rank; axis++) {
+        const int64_t step = abs64(map_row(access->map, k)[1 + axis]);
+        if (step) units[axis] = max64(units[axis], divide_up(tile[k], step));
+      }
+  }
+}
+
+/* The bytes for each point of the space. */
+typedef struct Traffic {
+  int64_t all, buffered, totals;
+  int64_t shared;       /* of large operands that are read again along some axis */
+  bool along[MAX_RANK]; /* those axes */
+} Traffic;
+
+static Traffic measure_traffic(const Stage *stage, const Machine *machine) {
+  Traffic traffic = {1};
+  for (int i = 0; i < stage->access_count; i++) {
+    const Access *access = &stage->accesses[i];
+    const int64_t footprint = access_footprint(stage, access);
+    const bool reread = footprint < shape_count(&stage->space) * access->size;
+    if (access->array && !moves_elements(stage, i)) traffic.totals += access->size;
+    if (!moves_elements(stage, i) || footprint < machine->cache_bytes[0]) continue;
+    traffic.all += access->size;
+    if (access_is_buffered(stage, i) || !access->map) traffic.buffered += access->size;
+    if (!reread || footprint < machine->cache_bytes[1] / 8) continue;
+    traffic.shared += access->size;
+    for (int axis = 0; axis < stage->space.rank; axis++)
+      traffic.along[axis] |= !access->strides[axis];
+  }
+  return traffic;
+}
+
+static int64_t window_elements(const Stage *stage, const Traffic *traffic, const Machine *machine,
+                               int threads) {
+  const int64_t l2 = machine->cache_bytes[1], count = shape_count(&stage->space);
+  int64_t elements = WINDOW_BYTES / max64(traffic->all, 1 + stage->instruction_count / 4);
+  if (threads > 1)
+    elements = min64(elements, divide_up(count, (int64_t)threads * TASKS_PER_THREAD));
+  if (traffic->buffered) elements = min64(elements, l2 / 2 / traffic->buffered);
+  if (traffic->shared) elements = min64(elements, l2 / 2 / traffic->shared);
+  return max64(elements, SMALLEST_WINDOW);
+}
+
+/* Fills the window from the innermost loop outwards, in equal parts that are multiples of what it
+ * starts with, up to `elements` in all and `kept` apart from the folded axis. */
+static void grow_window(Tiling *tiling, const Stage *stage, int64_t elements, int64_t kept) {
+  Shape *window = &tiling->window;
+  const int fold_axis = stage->fold_axis;
+  bool whole_so_far = true;
+  for (int level = window->rank - 1; level >= 0; level--) {
+    const int axis = tiling->order[level];
+    if (!whole_so_far && axis != fold_axis) continue;
+    const int64_t size = axis == fold_axis ? stage->fold_chunk : stage->space.dims[axis];
+    const int64_t unit = window->dims[axis], count = shape_count(window);
+    int64_t units = elements / count;
+    if (fold_axis != NO_AXIS && axis != fold_axis)
+      units = min64(units, kept / (count / window->dims[fold_axis]));
+    const int64_t parts = divide_up(size, unit * max64(units, 1));
+    const int64_t multiple = unit == 1 && count == 1 && units >= GROUP ? GROUP : unit;
+    window->dims[axis] = min64(round_up(divide_up(size, parts), multiple), size);
+    whole_so_far &= window->dims[axis] == size;
+  }
+}
+
+/* Where a split axis is stored through a buffer, a window must leave no holes in it. */
+static void close_holes(Tiling *tiling, const Stage *stage) {
+  bool buffered = false;
+  for (int i = stage->load_count; i < stage->access_count; i++)
+    buffered |= access_is_buffered(stage, i);
+  for (int k = 0; buffered && k < stage->shape->rank; k++) {
+    bool started = false;
+    for (int axis = 0; axis < stage->space.rank; axis++) {
+      if (!map_row(stage->to_shape, k)[1 + axis]) continue;
+      if (started) tiling->window.dims[axis] = stage->space.dims[axis];
+      started |= tiling->window.dims[axis] > 1;
+    }
+  }
+}
+
+static void fit_buffers(Tiling *tiling, const Stage *stage, int64_t budget) {
+  for (int level = 0; level < stage->space.rank;) {
+    int64_t bytes = 0, *size = &tiling->window.dims[tiling->order[level]];
+    for (int i = 0; i < stage->access_count; i++)
+      if (stage->accesses[i].gather_axis == NO_AXIS) bytes += access_buffer_bytes(tiling, stage, i);
+    if (bytes <= budget) return;
+    if (*size == 1)
+      level++;
+    else
+      *size = divide_up(*size, 2);
+  }
+}
+
+/* Integer totals may take any order, so they use lanes only where rows are too short without. */
+static int choose_fold_lanes(const Tiling *tiling, const Stage *stage) {
+  if (stage->fold_axis == NO_AXIS || stage->fold_lanes) return (int)max64(stage->fold_lanes, 1);
+  int64_t row = 1;
+  for (int level = stage->space.rank - 1; tiling->order[level] != stage->fold_axis; level--)
+    row *= stage->space.dims[tiling->order[level]];
+  return row > 1 && row < SHORT_ROW && stage->fold_chunk >= 2 * (int64_t)SHORT_ROW ? FOLD_LANES : 1;
+}
+
+static int64_t kept_elements(const Tiling *tiling, const Stage *stage, const Traffic *traffic,
+                             int threads) {
+  enum { SHORTEST_ROW = 512 };
+  if (!traffic->totals) return 0;
+  const int64_t share = shape_count(&stage->space) / stage->fold_chunk / threads / TASKS_PER_THREAD;
+  return min64(TOTALS_BYTES / (traffic->totals * tiling->fold_lanes),
+               threads > 1 ? max64(share, SHORTEST_ROW) : INT64_MAX);
+}
+
+/* Tasks that share a large operand follow each other, so that it stays in the cache. */
+static void lay_out_tasks(Tiling *tiling, const Stage *stage, const Traffic *traffic) {
+  const int rank = stage->space.rank;
+  tiling->task = tiling->window;
+  if (stage->fold_axis != NO_AXIS) tiling->task.dims[stage->fold_axis] = stage->fold_chunk;
+  tiling->tasks = 1;
+  memcpy(tiling->task_order, tiling->order, sizeof tiling->order);
+  for (int level = 0; level < rank; level++) {
+    const int axis = tiling->order[level];
+    tiling->tasks *= tiling->grid[axis] =
+        divide_up(stage->space.dims[axis], tiling->task.dims[axis]);
+    if (traffic->along[axis] && !stage_extracts(stage))
+      move_to_level(tiling->task_order, axis, rank - 1);
+  }
+  tiling->windows = tiling->tasks;
+  if (stage->fold_axis != NO_AXIS)
+    tiling->windows *= divide_up(stage->fold_chunk, tiling->window.dims[stage->fold_axis]);
+}
+
+void tiling_choose(Tiling *tiling, const Stage *stage, const Machine *machine, int threads,
+                   int64_t buffer_bytes) {
+  const int rank = stage->space.rank;
+  *tiling = (Tiling){.window = {rank}};
+  int64_t *sizes = tiling->window.dims;
+  for (int axis = 0; axis < rank; axis++) sizes[axis] = 1;
+  choose_order(tiling, stage);
+  const int across = rank > 1 ? conflicting_axis(tiling, stage) : NO_AXIS;
+  const Traffic traffic = measure_traffic(stage, machine);
+  int64_t elements = window_elements(stage, &traffic, machine, threads);
+  if (across != NO_AXIS) {
+    move_to_level(tiling->order, across, rank - 2);
+    tiling->conflicting = true;
+    sizes[across] = 2 * (int64_t)GROUP;
+    if (traffic.buffered) elements = WINDOW_BYTES; /* a file wants long runs both ways */
+  }
+  if (!stage_extracts(stage)) follow_tiles(stage, sizes);
+  for (int axis = 0; axis < rank; axis++)
+    sizes[axis] =
+        min64(sizes[axis], axis == stage->fold_axis ? stage->fold_chunk : stage->space.dims[axis]);
+  tiling->fold_lanes = choose_fold_lanes(tiling, stage);
+  grow_window(tiling, stage, elements, kept_elements(tiling, stage, &traffic, threads));
+  fit_buffers(tiling, stage, buffer_bytes);
+  close_holes(tiling, stage);
+  lay_out_tasks(tiling, stage, &traffic);
+}
+
+void tiling_task(const Tiling *tiling, const Stage *stage, int64_t task, Window *box) {
+  box->rank = stage->space.rank;
+  for (int level = box->rank - 1; level >= 0; level--) {
+    const int axis = tiling->task_order[level];
+    const int64_t size = tiling->task.dims[axis], across = tiling->grid[axis];
+    const int64_t start = task < across ? task * size : task % across * size;
+    box->axes[axis] = (Range){start, min64(start + size, stage->space.dims[axis]), 1};
+    task = task < across ? 0 : task / across;
+  }
+}

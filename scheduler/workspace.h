@@ -1,0 +1,46 @@
+/* The memory of one run. A schedule keeps those of finished runs, so a warm one allocates nothing.
+ */
+#pragma once
+
+#include <stdalign.h>
+
+#include "scheduler/schedule.h"
+
+enum { WORKSPACE_ALIGNMENT = 64 };
+
+/* One worker's share of a pass's tasks. Others take from it once their own is empty. */
+typedef struct Queue {
+  alignas(WORKSPACE_ALIGNMENT) _Atomic int64_t next;
+  int64_t end;
+} Queue;
+
+typedef struct PassState {
+  alignas(WORKSPACE_ALIGNMENT) _Atomic int64_t unfinished; /* tasks */
+  _Atomic int64_t extract_turn;                            /* the task whose elements come next */
+  Queue *queues;
+  int queue_count;
+} PassState;
+
+typedef struct Worker {
+  alignas(WORKSPACE_ALIGNMENT) char *memory; /* a kernel's scratch, and then the pass's buffers */
+  const Pass *pass;                          /* that used it last */
+  Work work;
+  Window *held;       /* by access: the region that its buffer holds */
+  bool holds_regions; /* false when a pass or a run starts */
+  Error error;
+} Worker;
+
+typedef struct Mapping {
+  void *at;
+  size_t bytes;
+} Mapping;
+
+struct Workspace {
+  Mapping own, temporaries;
+  PassState *passes;
+  Worker *workers;
+};
+
+Workspace *workspace_take(Schedule *schedule, Error *error);
+void workspace_return(Schedule *schedule, Workspace *workspace);
+void workspace_free(Workspace *workspace);
