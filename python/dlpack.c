@@ -59,11 +59,11 @@ static PyObject *export_capsule(PyObject *object) {
 
 static bool describe(const DlTensor *from, Role role, graphrun_tensor *tensor, Operand *operand) {
   if (from->device_type != DEVICE_CPU && from->device_type != DEVICE_CUDA_HOST)
-    return refuse(role, "is not in host memory (DLPack device type %d)", from->device_type);
+    return refuse_operand(role, "is not in host memory (DLPack device type %d)", from->device_type);
   tensor->dtype = dtype_from_dlpack(from->type);
   if (!tensor->dtype)
-    return refuse(role, "has an unsupported DLPack type (code %d, %d bits, %d lanes)",
-                  from->type.code, from->type.bits, from->type.lanes);
+    return refuse_operand(role, "has an unsupported DLPack type (code %d, %d bits, %d lanes)",
+                          from->type.code, from->type.bits, from->type.lanes);
   if (!check_rank(role, from->rank)) return false;
   tensor->rank = from->rank;
   tensor->shape = operand->shape;
@@ -79,10 +79,10 @@ static bool describe(const DlTensor *from, Role role, graphrun_tensor *tensor, O
 static bool bind_versioned(const DlVersioned *from, Role role, graphrun_tensor *tensor,
                            Operand *operand) {
   if (from->major != MAJOR_VERSION)
-    return refuse(role, "uses DLPack %u, and only %d is known", from->major, MAJOR_VERSION);
-  if (is_written(role) && from->flags & FLAG_READ_ONLY) return refuse(role, "is read-only");
+    return refuse_operand(role, "uses DLPack %u, and only %d is known", from->major, MAJOR_VERSION);
+  if (is_written(role) && from->flags & FLAG_READ_ONLY) return refuse_operand(role, "is read-only");
   if (is_written(role) && from->flags & FLAG_COPIED)
-    return refuse(role, "exports only a copy of itself, so the result would be lost");
+    return refuse_operand(role, "exports only a copy of itself, so the result would be lost");
   return describe(&from->tensor, role, tensor, operand);
 }
 
@@ -94,9 +94,10 @@ bool dlpack_bind(Operand *operand, Role role, graphrun_tensor *tensor) {
     return bind_versioned(PyCapsule_GetPointer(capsule, "dltensor_versioned"), role, tensor,
                           operand);
   if (!PyCapsule_IsValid(capsule, "dltensor"))
-    return refuse(role, "gave no DLPack capsule from __dlpack__()");
+    return refuse_operand(role, "gave no DLPack capsule from __dlpack__()");
   if (is_written(role))
-    return refuse(role, "is read-only: DLPack before 1.0 cannot say that it may be written");
+    return refuse_operand(role,
+                          "is read-only: DLPack before 1.0 cannot say that it may be written");
   /* The older struct starts with its tensor. */
   return describe(PyCapsule_GetPointer(capsule, "dltensor"), role, tensor, operand);
 }

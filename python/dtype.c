@@ -31,7 +31,7 @@ graphrun_dtype dtype_from_numpy(const PyArray_Descr *descr) {
              : GRAPHRUN_NO_DTYPE;
 }
 
-graphrun_dtype dtype_named(const char *name) {
+graphrun_dtype dtype_from_name(const char *name) {
   for (graphrun_dtype dtype = GRAPHRUN_BOOL; graphrun_dtype_name(dtype); dtype++)
     if (strcasecmp(name, graphrun_dtype_name(dtype)) == 0) return dtype;
   return GRAPHRUN_NO_DTYPE;

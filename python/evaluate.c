@@ -99,7 +99,7 @@ static PyObject *run_sorted(PyObject *text, PyObject *options, PyObject *keyword
   if (!graph) return NULL;
   const bool may_have_spares = PyDict_GET_SIZE(arguments->inputs) > PyTuple_GET_SIZE(graph->inputs);
   PyObject *results = !may_have_spares || drop_spare_operands(graph, keywords, arguments->inputs)
-                          ? run(graph, arguments)
+                          ? run_graph(graph, arguments)
                           : NULL;
   if (results && PyTuple_GET_SIZE(graph->outputs) == 1)
     Py_SETREF(results, PyObject_GetItem(results, PyTuple_GET_ITEM(graph->outputs, 0)));
@@ -107,7 +107,8 @@ static PyObject *run_sorted(PyObject *text, PyObject *options, PyObject *keyword
   return results;
 }
 
-PyObject *evaluate(PyObject *text, PyObject *options, PyObject *const *values, PyObject *keywords) {
+PyObject *evaluate_text(PyObject *text, PyObject *options, PyObject *const *values,
+                        PyObject *keywords) {
   Arguments arguments = {.inputs = PyDict_New(), .params = PyDict_New()};
   const bool ok =
       arguments.inputs && arguments.params && sort_operands(values, keywords, &arguments);

@@ -5,4 +5,5 @@
 
 bool evaluate_init(void);
 
-PyObject *evaluate(PyObject *text, PyObject *options, PyObject *const *values, PyObject *keywords);
+PyObject *evaluate_text(PyObject *text, PyObject *options, PyObject *const *values,
+                        PyObject *keywords);

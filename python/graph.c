@@ -39,7 +39,7 @@ static PyObject *graph_run(Graph *self, PyObject *const *values, Py_ssize_t posi
                            PyObject *keywords) {
   Arguments arguments;
   if (!read_arguments("run", values, positional, keywords, &arguments)) return NULL;
-  return run(self, &arguments);
+  return run_graph(self, &arguments);
 }
 
 static PyObject *graph_plan(Graph *self, PyObject *const *values, Py_ssize_t positional,

@@ -72,7 +72,7 @@ static PyObject *module_evaluate(PyObject *module, PyObject *const *values, Py_s
   (void)module;
   if (!check_one_argument("evaluate", positional)) return NULL;
   PyObject *options = options_read(values + 1, keywords);
-  PyObject *results = options ? evaluate(values[0], options, values + 1, keywords) : NULL;
+  PyObject *results = options ? evaluate_text(values[0], options, values + 1, keywords) : NULL;
   Py_XDECREF(options);
   return results;
 }

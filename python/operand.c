@@ -8,7 +8,7 @@ static const graphrun_element *element_of(Role role) {
   return graphrun_graph_element(role.graph, role.kind, role.index);
 }
 
-bool refuse(Role role, const char *format, ...) {
+bool refuse_operand(Role role, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   PyObject *cause = PyUnicode_FromFormatV(format, arguments);
@@ -22,7 +22,7 @@ bool refuse(Role role, const char *format, ...) {
 
 bool check_rank(Role role, int rank) {
   return (rank >= 0 && rank <= GRAPHRUN_MAX_RANK) ||
-         refuse(role, "has rank %d; the limit is %d", rank, GRAPHRUN_MAX_RANK);
+         refuse_operand(role, "has rank %d; the limit is %d", rank, GRAPHRUN_MAX_RANK);
 }
 
 bool is_python_number(PyObject *object) {
@@ -43,10 +43,10 @@ static bool has_mask(PyObject *object, int depth) {
 
 static bool check_unmasked(PyObject *object, Role role) {
   return !has_mask(object, 0) ||
-         refuse(role,
-                "is a masked array, and its mask would be lost: use a plain array, such as "
-                "x.filled(VALUE), with the option nodata={'%s': VALUE}",
-                element_of(role)->name);
+         refuse_operand(role,
+                        "is a masked array, and its mask would be lost: use a plain array, such as "
+                        "x.filled(VALUE), with the option nodata={'%s': VALUE}",
+                        element_of(role)->name);
 }
 
 /* Steals `object`, which may be NULL. */
@@ -60,10 +60,11 @@ static bool bind_array(PyObject *object, Role role, graphrun_tensor *tensor, Ope
   tensor->strides = operand->strides;
   tensor->data = PyArray_DATA(array);
   tensor->byte_swapped = PyArray_ISBYTESWAPPED(array);
-  if (!tensor->dtype) return refuse(role, "has the unsupported dtype %S", PyArray_DESCR(array));
-  if (is_written(role) && !PyArray_ISWRITEABLE(array)) return refuse(role, "is read-only");
+  if (!tensor->dtype)
+    return refuse_operand(role, "has the unsupported dtype %S", PyArray_DESCR(array));
+  if (is_written(role) && !PyArray_ISWRITEABLE(array)) return refuse_operand(role, "is read-only");
   if (is_written(role) && tensor->byte_swapped)
-    return refuse(role, "is not in this machine's byte order");
+    return refuse_operand(role, "is not in this machine's byte order");
   if (!check_rank(role, tensor->rank)) return false;
   for (int axis = 0; axis < tensor->rank; axis++) {
     operand->shape[axis] = PyArray_DIM(array, axis);
@@ -88,13 +89,13 @@ static graphrun_dtype first_dtype_for(PyObject *number) {
 /* A Python number has no type of its own, so it takes the declared one if that is of its kind. */
 static PyObject *number_as_array(PyObject *number, Role role) {
   const graphrun_dtype declared =
-      dtype_named(element_of(role)->dtype ? element_of(role)->dtype : "");
+      dtype_from_name(element_of(role)->dtype ? element_of(role)->dtype : "");
   if (declared < first_dtype_for(number)) return PyArray_FROM_O(number);
   PyArray_Descr *descr = dtype_to_numpy(declared);
   PyObject *array = descr ? PyArray_FromAny(number, descr, 0, 0, 0, NULL) : NULL;
   if (!array && PyErr_ExceptionMatches(PyExc_OverflowError)) {
     PyErr_Clear();
-    refuse(role, "is %R, which does not fit %s", number, graphrun_dtype_name(declared));
+    refuse_operand(role, "is %R, which does not fit %s", number, graphrun_dtype_name(declared));
   }
   return array;
 }
@@ -108,7 +109,7 @@ bool operand_bind(Operand *operand, Role role, graphrun_tensor *tensor) {
   if (PyUnicode_Check(object) || PyObject_HasAttrString(object, "__fspath__"))
     return bind_path(object, tensor, operand);
   if (is_written(role))
-    return refuse(role, "must be an array, a DLPack tensor or a path, not %s",
-                  Py_TYPE(object)->tp_name);
+    return refuse_operand(role, "must be an array, a DLPack tensor or a path, not %s",
+                          Py_TYPE(object)->tp_name);
   return check_unmasked(object, role) && bind_array(PyArray_FROM_O(object), role, tensor, operand);
 }

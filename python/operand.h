@@ -27,7 +27,7 @@ static inline bool is_written(Role role) {
 bool operand_bind(Operand *operand, Role role, graphrun_tensor *tensor);
 
 /* Raises a usage error that starts with the role. */
-bool refuse(Role role, const char *format, ...);
+bool refuse_operand(Role role, const char *format, ...);
 bool check_rank(Role role, int rank);
 
 /* A bool, int, float or complex. NumPy's scalars have a type of their own, and do not count. */

@@ -65,7 +65,7 @@ static PyObject *results_of(const Call *call) {
   return results;
 }
 
-PyObject *run(Graph *graph, const Arguments *arguments) {
+PyObject *run_graph(Graph *graph, const Arguments *arguments) {
   Call call;
   const bool ok =
       call_begin(&call, graph, arguments, false) && allocate_new_outputs(&call) && execute(&call);

@@ -4,4 +4,4 @@
 #include "python/call.h"
 
 /* Returns a dict of the outputs by name. */
-PyObject *run(Graph *graph, const Arguments *arguments);
+PyObject *run_graph(Graph *graph, const Arguments *arguments);
