@@ -1,9 +1,7 @@
-/* What the library can say of itself, the machine and files. */
+/* What the library can say of itself and the machine. */
 #include <string.h>
 
-#include "api/call.h"
 #include "backends/backend.h"
-#include "formats/tensor_file.h"
 #include "ops/op.h"
 #include "scheduler/topology.h"
 
@@ -50,12 +48,4 @@ bool graphrun_backend_at(size_t index, graphrun_backend *backend) {
 
 void graphrun_machine_get(graphrun_machine *machine) {
   *machine = *machine_get();
-}
-
-graphrun_status graphrun_file_list(const char *path,
-                                   void (*visit)(void *context, const graphrun_stored *tensor),
-                                   void *context, graphrun_error *error) {
-  ApiCall call;
-  error = api_enter(&call, error);
-  return api_leave(&call, tensor_file_list(path, visit, context, error));
 }

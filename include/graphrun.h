@@ -196,11 +196,15 @@ typedef struct graphrun_type {
 const graphrun_type *graphrun_plan_input(const graphrun_plan *plan, size_t index);
 const graphrun_type *graphrun_plan_output(const graphrun_plan *plan, size_t index);
 
+typedef struct graphrun_trace graphrun_trace;
+
 /* Watches a run. `progress` is called now and then on the thread that started the run, with the
- * fraction done; returning false cancels the run. Short runs may never call it. */
+ * fraction done; returning false cancels the run. Short runs may never call it. Any field may be
+ * NULL. */
 typedef struct graphrun_monitor {
   bool (*progress)(void *context, double done);
   void *context;
+  graphrun_trace *trace; /* gets the run's timeline */
 } graphrun_monitor;
 
 /* Runs the plan on tensors of the planned types and shapes. Many threads may run one plan at once.
@@ -236,6 +240,27 @@ graphrun_status graphrun_plan_stages(const graphrun_plan *plan, const graphrun_t
                                      const graphrun_tensor *outputs,
                                      void (*visit)(void *context, const graphrun_stage *stage),
                                      void *context, graphrun_error *error);
+
+/* Something that a worker or a device's queue did. Its texts live as long as the graph. */
+typedef struct graphrun_span {
+  const char *track;  /* "worker", "opencl upload" ... */
+  int track_number;   /* which worker, or which device */
+  int stage;          /* from 0, in the order of graphrun_plan_stages */
+  const char *action; /* "compute", "read", "upload" ... */
+  int64_t start, end; /* in nanoseconds since the trace was made */
+} graphrun_span;
+
+typedef struct graphrun_timeline {
+  const graphrun_span *spans; /* in no set order; the trace owns them */
+  size_t count, dropped;
+} graphrun_timeline;
+
+/* A trace keeps the first `capacity` spans of the runs whose monitors name it, and counts the rest.
+ * Read it once those runs have returned. */
+graphrun_status graphrun_trace_create(size_t capacity, graphrun_trace **trace,
+                                      graphrun_error *error);
+graphrun_timeline graphrun_trace_timeline(const graphrun_trace *trace);
+void graphrun_trace_free(graphrun_trace *trace);
 
 typedef struct graphrun_op {
   const char *name, *group;
@@ -278,6 +303,10 @@ typedef struct graphrun_stored {
 graphrun_status graphrun_file_list(const char *path,
                                    void (*visit)(void *context, const graphrun_stored *tensor),
                                    void *context, graphrun_error *error);
+
+/* Writes bytes as an output is written: a failure leaves an earlier file as it was. */
+graphrun_status graphrun_file_write(const char *path, const void *data, size_t size,
+                                    graphrun_error *error);
 
 #pragma GCC visibility pop
 
