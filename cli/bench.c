@@ -67,17 +67,28 @@ static double gigabytes_per_second(const Traffic *traffic, double seconds) {
   return 1e-9 * (double)(traffic->read_bytes + traffic->written_bytes) / seconds;
 }
 
+static void print_time(FILE *out, const char *what, double seconds) {
+  static const char *const units[] = {"s", "ms", "us", "ns", NULL};
+  const char *const *unit = units;
+  double time = seconds;
+  for (; time < 1 && unit[1]; unit++) time *= 1000;
+  fprintf(out, "%-10s %7.2f %-2s", what, time, *unit);
+}
+
 static void print_bench(FILE *out, const Bench *bench) {
   const Traffic *traffic = &bench->traffic;
   fprintf(
       out, "reads %s and writes %s, on %d thread%s\n", spell_size((double)traffic->read_bytes).text,
       spell_size((double)traffic->written_bytes).text, traffic->threads, plural(traffic->threads));
-  fprintf(out, "first call %10.4g ms\n", 1e3 * bench->first_seconds);
-  fprintf(out, "warm call  %10.4g ms %7.1f GB/s, %.0f%% of the limit\n", 1e3 * bench->warm_seconds,
+  print_time(out, "first call", bench->first_seconds);
+  fputc('\n', out);
+  print_time(out, "warm call", bench->warm_seconds);
+  fprintf(out, " %7.1f GB/s, %.0f%% of the limit\n",
           gigabytes_per_second(traffic, bench->warm_seconds),
           100 * bench->limit_seconds / bench->warm_seconds);
-  fprintf(out, "limit      %10.4g ms %7.1f GB/s, moving the same bytes and computing nothing\n",
-          1e3 * bench->limit_seconds, gigabytes_per_second(traffic, bench->limit_seconds));
+  print_time(out, "limit", bench->limit_seconds);
+  fprintf(out, " %7.1f GB/s, moving the same bytes and computing nothing\n",
+          gigabytes_per_second(traffic, bench->limit_seconds));
 }
 
 static json_t *bench_as_json(const Bench *bench) {

@@ -93,13 +93,6 @@ void job_close(Job *job) {
   *job = (Job){0};
 }
 
-void job_summarise_unbound(Job *job) {
-  for (size_t i = 0; i < job->outputs.count; i++) {
-    const Port output = job_port(job, &job->outputs, i);
-    if (!output.file) output.tensor->summary = allocated(calloc(1, sizeof(graphrun_summary)));
-  }
-}
-
 bool job_run(Job *job, const graphrun_monitor *monitor, Error *error) {
   return graphrun_run(job->plan, job->inputs.tensors, job->outputs.tensors, monitor, error) ==
          GRAPHRUN_OK;

@@ -33,9 +33,6 @@ void job_close(Job *job);
 
 Port job_port(const Job *job, const Side *side, size_t index);
 
-/* Has each output that lacks a file summarised. */
-void job_summarise_unbound(Job *job);
-
 bool job_run(Job *job, const graphrun_monitor *monitor, Error *error);
 bool job_visit_stages(const Job *job, void (*visit)(void *context, const graphrun_stage *stage),
                       void *context, Error *error);

@@ -75,8 +75,7 @@ static bool report_plan_as_json(Report *report, const Job *job, Error *error) {
   return visited;
 }
 
-static bool report_plan(Job *job, const Arguments *arguments, Report *report, Error *error) {
-  job_summarise_unbound(job); /* as a run would */
+static bool report_plan(const Job *job, const Arguments *arguments, Report *report, Error *error) {
   if (arguments->json) return report_plan_as_json(report, job, error);
   if (arguments->dot) return print_plan_as_dot(report->text, job, error);
   return print_plan(report->text, job, error);

@@ -1,5 +1,6 @@
 /* graphrun [run] GRAPH */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,6 +22,13 @@ static bool writes_standard_output(const Job *job) {
     if (file && is_standard_output(file)) return true;
   }
   return false;
+}
+
+static void ask_for_summaries(Job *job) {
+  for (size_t i = 0; i < job->outputs.count; i++) {
+    const Port output = job_port(job, &job->outputs, i);
+    if (!output.file) output.tensor->summary = allocated(calloc(1, sizeof(graphrun_summary)));
+  }
 }
 
 /* The output after the run, when an `extract` has its real length. `type` is room for its type. */
@@ -96,7 +104,7 @@ static bool run_watched(Job *job, bool quiet, Error *error) {
 
 static bool run_and_report(Job *job, const Arguments *arguments, Report *report, Error *error) {
   if (writes_standard_output(job)) report->destination = stderr;
-  job_summarise_unbound(job);
+  ask_for_summaries(job);
   if (!job_randomise_unbound(job, arguments, error) || !run_watched(job, arguments->quiet, error))
     return false;
   if (arguments->json)
