@@ -16,9 +16,9 @@
 
   <!-- Whatever is computed from an invalid value is invalid, so one mask serves both indices. -->
   <node name="obscured" expr="get_bits(qa, 0, 5) != 0"/>
-  <node name="red_edge" expr="where(obscured, nodata, rho_nir - rho_red)"/>
-  <output name="ndvi" expr="red_edge / (rho_nir + rho_red)"/>
-  <output name="evi" expr="2.5 * red_edge / (1 + rho_nir + 6 * rho_red - 7.5 * rho_blue)"/>
+  <node name="contrast" expr="where(obscured, nodata, rho_nir - rho_red)"/>
+  <output name="ndvi" expr="contrast / (rho_nir + rho_red)"/>
+  <output name="evi" expr="2.5 * contrast / (1 + rho_nir + 6 * rho_red - 7.5 * rho_blue)"/>
   <output name="celsius" expr="where(obscured, nodata, kelvin - 273.15)"/>
 
   <output name="usable_pixels" expr="sum(is_valid(ndvi))"/>

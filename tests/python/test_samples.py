@@ -182,8 +182,9 @@ def test_plain_run_prints_and_writes_nothing(
 
 def test_c_program() -> None:
     printed = subprocess.check_output(COMMAND.parent / "samples" / "calibrate", text=True)
-    signal = (np.arange(12).reshape(3, 4) + [[[0]], [[50]]]) * [1, 0.5, 2, 0.25]
+    gain = np.array([1, 0.5, 2, 0.25])
+    frames = [(np.arange(12).reshape(3, 4) + light) * gain for light in (0, 50)]
     assert printed.splitlines() == [
         f"frame {i}: last pixel {frame[-1, -1]:g}, peak {frame.max():g}"
-        for i, frame in enumerate(signal)
+        for i, frame in enumerate(frames)
     ]
