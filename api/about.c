@@ -49,3 +49,7 @@ bool graphrun_backend_at(size_t index, graphrun_backend *backend) {
 void graphrun_machine_get(graphrun_machine *machine) {
   *machine = *machine_get();
 }
+
+bool graphrun_numa_node_at(size_t index, graphrun_numa_node *node) {
+  return index < (size_t)machine_get()->numa_nodes && machine_node_at((int)index, node);
+}

@@ -291,6 +291,15 @@ typedef struct graphrun_machine {
 
 void graphrun_machine_get(graphrun_machine *machine);
 
+typedef struct graphrun_numa_node {
+  int number; /* the system's */
+  int64_t bytes;
+  char cpus[256]; /* those that this process may use: "0-31,64-95" */
+} graphrun_numa_node;
+
+/* Describes NUMA node number `index`; false once past the last. */
+bool graphrun_numa_node_at(size_t index, graphrun_numa_node *node);
+
 /* One tensor in a file. */
 typedef struct graphrun_stored {
   const char *name; /* empty in a format that holds one tensor */

@@ -31,20 +31,21 @@ static void limit_cpus(Limits *limits, int64_t quota, int64_t period) {
 }
 
 /* Cached files count as used, but give way. */
-static void limit_memory(Limits *limits, const char *folder, const char *most, const char *used) {
+static void limit_memory(Limits *limits, const char *folder, const char *most, const char *used,
+                         const char *cached) {
   const int64_t limit = read_number(folder, most, "");
   if (!limit) return;
-  const int64_t taken =
-      read_number(folder, used, "") - read_number(folder, "memory.stat", "inactive_file ");
+  const int64_t taken = read_number(folder, used, "") - read_number(folder, "memory.stat", cached);
   limits->free_bytes = min64(limits->free_bytes, max64(limit - max64(taken, 0), 0));
 }
 
 static void read_group(Limits *limits, const char *folder, const char *controllers) {
   if (!*controllers) {
     limit_cpus(limits, read_number(folder, "cpu.max", ""), read_number(folder, "cpu.max", " "));
-    limit_memory(limits, folder, "memory.max", "memory.current");
+    limit_memory(limits, folder, "memory.max", "memory.current", "inactive_file ");
   } else if (strstr(controllers, "memory")) {
-    limit_memory(limits, folder, "memory.limit_in_bytes", "memory.usage_in_bytes");
+    limit_memory(limits, folder, "memory.limit_in_bytes", "memory.usage_in_bytes",
+                 "total_inactive_file ");
   } else if (strstr(controllers, "cpu")) {
     limit_cpus(limits, read_number(folder, "cpu.cfs_quota_us", ""),
                read_number(folder, "cpu.cfs_period_us", ""));

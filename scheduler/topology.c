@@ -1,8 +1,11 @@
 #include "scheduler/topology.h"
 
 #include <hwloc.h>
+#include <hwloc/linux.h>
+#include <limits.h>
 #include <omp.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "core/arithmetic.h"
@@ -71,19 +74,74 @@ const Machine *machine_get(void) {
   return &machine;
 }
 
-void *machine_pin(int worker, int workers) {
+bool machine_node_at(int index, NumaNode *node) {
+  machine_get();
+  hwloc_obj_t found =
+      topology ? hwloc_get_obj_by_type(topology, HWLOC_OBJ_NUMANODE, (unsigned)index) : NULL;
+  if (!found) return false;
+  *node = (NumaNode){(int)found->os_index, (int64_t)found->attr->numanode.local_memory};
+  hwloc_bitmap_list_snprintf(node->cpus, sizeof node->cpus, found->cpuset);
+  return true;
+}
+
+/* ---- Pinning --------------------------------------------------------------------------------- */
+
+static hwloc_const_cpuset_t cpus_of_node_around(hwloc_obj_t object) {
+  while (object->parent && !object->memory_arity) object = object->parent;
+  return object->cpuset;
+}
+
+/* A share ends where its first unit's node does, so that pages stay beside whoever touched them.
+ * With more workers than CPUs, the kernel balances them within each node. */
+hwloc_cpuset_t machine_share(int worker, int workers) {
   const int cores = machine_get()->cores;
-  hwloc_bitmap_t previous = hwloc_bitmap_alloc(), share = hwloc_bitmap_alloc();
-  bool pinned = topology && previous && share && workers <= cores &&
-                hwloc_get_cpubind(topology, previous, HWLOC_CPUBIND_THREAD) == 0;
-  for (int i = worker * cores / workers; pinned && i < (worker + 1) * cores / workers; i++) {
-    hwloc_obj_t core = hwloc_get_obj_by_type(topology, HWLOC_OBJ_CORE, (unsigned)i);
-    pinned = core && hwloc_bitmap_or(share, share, core->cpuset) == 0;
+  if (!topology) return NULL;
+  const hwloc_obj_type_t unit =
+      workers <= cores && count_of(HWLOC_OBJ_CORE, 0) ? HWLOC_OBJ_CORE : HWLOC_OBJ_PU;
+  const int units = count_of(unit, 1), first = worker * units / workers;
+  hwloc_obj_t object = hwloc_get_obj_by_type(topology, unit, (unsigned)first);
+  hwloc_const_cpuset_t node = cpus_of_node_around(object);
+  hwloc_cpuset_t share = hwloc_bitmap_dup(workers > units ? node : object->cpuset);
+  for (int i = first + 1; share && i < (worker + 1) * units / workers; i++) {
+    object = object->next_cousin;
+    if (hwloc_bitmap_isincluded(object->cpuset, node))
+      hwloc_bitmap_or(share, share, object->cpuset);
   }
-  pinned = pinned && hwloc_set_cpubind(topology, share, HWLOC_CPUBIND_THREAD) == 0;
-  hwloc_bitmap_free(share);
+  return share;
+}
+
+/* hwloc's own discovery of devices takes over 30 ms, and may start their drivers. */
+hwloc_cpuset_t machine_near(const char *devices, const char *pci_address) {
+  char path[PATH_MAX];
+  machine_get();
+  snprintf(path, sizeof path, "%s/%s/local_cpus", devices, pci_address);
+  hwloc_cpuset_t near = topology ? hwloc_bitmap_alloc() : NULL;
+  if (near && hwloc_linux_read_path_as_cpumask(path, near) == 0 &&
+      hwloc_bitmap_and(near, near, hwloc_get_root_obj(topology)->cpuset) == 0 &&
+      !hwloc_bitmap_iszero(near))
+    return near;
+  hwloc_bitmap_free(near);
+  return NULL;
+}
+
+/* Frees `cpus`, which may be NULL. */
+static void *pin_to(hwloc_cpuset_t cpus) {
+  hwloc_cpuset_t previous = cpus ? hwloc_bitmap_alloc() : NULL;
+  const bool pinned = previous &&
+                      hwloc_get_cpubind(topology, previous, HWLOC_CPUBIND_THREAD) == 0 &&
+                      hwloc_set_cpubind(topology, cpus, HWLOC_CPUBIND_THREAD) == 0;
+  hwloc_bitmap_free(cpus);
   if (!pinned) hwloc_bitmap_free(previous);
   return pinned ? previous : NULL;
+}
+
+void *machine_pin(int worker, int workers) {
+  return pin_to(machine_share(worker, workers));
+}
+
+void *machine_pin_near(const char *pci_address) {
+  const bool matters = pci_address && *pci_address && machine_get()->numa_nodes > 1;
+  return matters ? pin_to(machine_near("/sys/bus/pci/devices", pci_address)) : NULL;
 }
 
 void machine_unpin(void *previous) {

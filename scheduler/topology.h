@@ -4,13 +4,23 @@
 #include "include/graphrun.h"
 
 typedef graphrun_machine Machine;
+typedef graphrun_numa_node NumaNode;
 
 /* Looks once, which takes a millisecond or two. `free_bytes` is as it was then. */
 const Machine *machine_get(void);
 /* Stands in for it where a run is too small to be worth a look. */
 const Machine *machine_assumed(void);
+/* False once past the last. */
+bool machine_node_at(int index, NumaNode *node);
 
-/* Workers are spread over the cores in order, so that neighbours share caches and a NUMA node.
- * Binds the calling thread to its share; returns what machine_unpin needs, or NULL. */
+/* Each of these two gives a set of CPUs for hwloc_bitmap_free, or NULL if it cannot tell.
+ *
+ * Workers are spread over the cores in order, so that neighbours share caches and a NUMA node. */
+struct hwloc_bitmap_s *machine_share(int worker, int workers);
+/* The CPUs beside a device such as "0000:3b:00.0". `devices` is where sysfs lists them. */
+struct hwloc_bitmap_s *machine_near(const char *devices, const char *pci_address);
+
+/* These bind the calling thread to such a set, and return what machine_unpin needs, or NULL. */
 void *machine_pin(int worker, int workers);
+void *machine_pin_near(const char *pci_address);
 void machine_unpin(void *previous);
