@@ -14,6 +14,7 @@ typedef struct Resources {
   int64_t memory; /* 0: half of what is free */
   graphrun_compile compile;
   bool pin_threads;
+  BackendSet backends; /* that the caller named, or none */
 } Resources;
 
 /* A stage, ready to run. */

@@ -1,0 +1,128 @@
+/* The thin table that OpenCL and CUDA each fill in. All else about devices is written once, on top
+ * of it.
+ *
+ * Any thread may call any function, and several may at once, except that a queue has one user at a
+ * time. Nothing is called in the child of a fork if the parent called `discover`. A failure has the
+ * status GRAPHRUN_ERROR_MEMORY if memory ran out, and otherwise GRAPHRUN_ERROR_BACKEND. */
+#pragma once
+
+#include "backends/emitter.h"
+
+/* Every kernel is `void stage(global char *memory, Arguments arguments)`, where Arguments is a
+ * struct of int64_t. It runs in groups of GROUP_SIZE threads, a macro that precedes the support. */
+#define KERNEL_NAME "stage"
+
+/* Beyond what the emitter asks for, the support defines:
+ *
+ *   Bytes8, Bytes16
+ *       types of that size and alignment, which move in one access and may be in a union.
+ *   uint32_t count_before(Bool keep, uint32_t *shared, uint32_t *total)
+ *       how many lower threads of the group have `keep`; `*total` gets how many do in all. Every
+ *       thread calls it, again and again; `shared` is GROUP_SIZE words of the group's own memory.
+ *
+ * and, if `has_bit_fields`, for N of 32 and 64, where len > 0 and pos + len <= N:
+ *
+ *   uintN_t extract_fieldN(uintN_t x, uint32_t pos, uint32_t len)
+ *   uintN_t insert_fieldN(uintN_t x, uintN_t value, uint32_t pos, uint32_t len) */
+typedef struct DeviceDialect {
+  Dialect base;
+  const char *kernel;         /* what precedes the kernel's `void` */
+  const char *global;         /* qualifies what a pointer into device memory points at */
+  const char *local;          /* likewise, into a group's own memory */
+  const char *shared;         /* declares a variable there */
+  const char *group, *thread; /* the group's number, and the thread's within it */
+  const char *barrier;        /* an expression that waits for the group, and orders its memory */
+  bool has_bit_fields;
+} DeviceDialect;
+
+/* What some devices lack. */
+typedef enum Capability {
+  CAPABILITY_FLOAT64 = 1,
+  CAPABILITY_SUBNORMALS = 2,     /* in float32 */
+  CAPABILITY_EXACT_DIVISION = 4, /* and square root, in float32 */
+  CAPABILITIES_ALL = 7
+} Capability;
+
+typedef struct Driver Driver;
+
+typedef struct Device {
+  const Driver *driver;
+  void *handle; /* the driver's own */
+  char name[128];
+  /* All that a binary depends on beside its source: model, compiler, flags. Only devices that agree
+   * in this share a stage's windows. */
+  char identity[512];
+  char pci_address[16]; /* "0000:3b:00.0", or empty */
+  bool is_cpu;
+  Capability capabilities;
+  int64_t memory_bytes, largest_buffer;
+  int argument_bytes; /* of a kernel, in all */
+  int group_size;     /* a power of two, up to 256 */
+} Device;
+
+/* Handles. In CUDA, memory is its address on the device, and a queue is a stream, which may be the
+ * caller's own, or NULL. */
+typedef struct DeviceProgram DeviceProgram;
+typedef struct DeviceMemory DeviceMemory;
+typedef struct DeviceQueue DeviceQueue;
+
+/* Host memory that is pinned, so that copies from and to it overlap other work. */
+typedef struct Staging {
+  char *at;
+  void *handle;
+} Staging;
+
+typedef struct Binary {
+  void *data; /* to free */
+  size_t size;
+} Binary;
+
+/* A copy between a part of device memory and staging. */
+typedef struct Transfer {
+  DeviceMemory *memory;
+  int64_t offset, bytes;
+  void *host;
+} Transfer;
+
+typedef struct Launch {
+  DeviceProgram *program;
+  DeviceMemory *memory; /* NULL only if all operands are the caller's own on the device */
+  const int64_t *arguments;
+  int argument_count;
+  int64_t groups; /* from 1 to 2^31 - 1, each of the device's `group_size` */
+} Launch;
+
+struct Driver {
+  const DeviceDialect *dialect;
+  double start_nanoseconds; /* to load it and make a device ready, roughly */
+
+  /* False if there is surely no GPU. It takes microseconds, and loads nothing. */
+  bool (*may_have_gpu)(void);
+  /* Loads the driver, once in a process, and describes up to `room` devices in its own order, but
+   * for their `driver`. With none, `absence` says why. Contexts should wait until they are used. */
+  int (*discover)(Device *devices, int room, Label *absence);
+
+  /* Compiles, and hands back a binary for the cache unless it leaves `binary` empty. A failure
+   * quotes the compiler's log. */
+  DeviceProgram *(*build)(const Device *device, const char *source, Binary *binary, Error *error);
+  DeviceProgram *(*load)(const Device *device, Binary binary, Error *error);
+  void (*unload)(const Device *device, DeviceProgram *program);
+
+  /* Both kinds are aligned to 256 bytes. */
+  DeviceMemory *(*allocate)(const Device *device, int64_t bytes, Error *error);
+  void (*release)(const Device *device, DeviceMemory *memory);
+  bool (*allocate_staging)(const Device *device, int64_t bytes, Staging *staging, Error *error);
+  void (*release_staging)(const Device *device, Staging staging);
+
+  /* A queue does its work in order, and lasts as long as the process. The three calls that add work
+   * need not wait for it; `launch` has copied the arguments when it returns. */
+  DeviceQueue *(*open_queue)(const Device *device, Error *error);
+  bool (*upload)(const Device *device, DeviceQueue *queue, Transfer transfer, Error *error);
+  bool (*launch)(const Device *device, DeviceQueue *queue, Launch launch, Error *error);
+  /* Here alone, `host` may also be ordinary memory. */
+  bool (*download)(const Device *device, DeviceQueue *queue, Transfer transfer, Error *error);
+  bool (*finish)(const Device *device, DeviceQueue *queue, Error *error);
+};
+
+/* Each is defined only if its folder is built. */
+extern const Driver opencl_driver, cuda_driver;
