@@ -19,11 +19,7 @@
  *   uint32_t count_before(Bool keep, uint32_t *shared, uint32_t *total)
  *       how many lower threads of the group have `keep`; `*total` gets how many do in all. Every
  *       thread calls it, again and again; `shared` is GROUP_SIZE words of the group's own memory.
- *
- * and, if `has_bit_fields`, for N of 32 and 64, where len > 0 and pos + len <= N:
- *
- *   uintN_t extract_fieldN(uintN_t x, uint32_t pos, uint32_t len)
- *   uintN_t insert_fieldN(uintN_t x, uintN_t value, uint32_t pos, uint32_t len) */
+ */
 typedef struct DeviceDialect {
   Dialect base;
   const char *kernel;         /* what precedes the kernel's `void` */
@@ -32,7 +28,8 @@ typedef struct DeviceDialect {
   const char *shared;         /* declares a variable there */
   const char *group, *thread; /* the group's number, and the thread's within it */
   const char *barrier;        /* an expression that waits for the group, and orders its memory */
-  bool has_bit_fields;
+  /* May be NULL. Does what emit_statement does, if it knows a better way; false if it does not. */
+  bool (*statement)(Text *text, const Stage *stage, int instruction);
 } DeviceDialect;
 
 /* What some devices lack. */
