@@ -74,7 +74,7 @@ static bool collect(const Graph *graph, graphrun_kind kind, PyObject *mapping, O
 static bool collect_outputs(Call *call, PyObject *out) {
   Operand *outputs = call->operands + call->input_count;
   if (is_absent(out) || PyDict_Check(out) || call->output_count != 1 ||
-      (!PyArray_Check(out) && PyObject_HasAttrString(out, "keys")))
+      (!PyArray_Check(out) && has_attribute(out, "keys")))
     return collect(call->graph, GRAPHRUN_OUTPUT, out, outputs);
   outputs->given = Py_NewRef(out);
   return true;

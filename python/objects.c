@@ -2,6 +2,14 @@
 
 #include "python/error.h"
 
+bool has_attribute(PyObject *object, const char *name) {
+  PyObject *interned = PyUnicode_InternFromString(name);
+  const bool found = interned && PyObject_HasAttr(object, interned);
+  if (!interned) PyErr_Clear();
+  Py_XDECREF(interned);
+  return found;
+}
+
 const char *as_c_string(PyObject *text, const char *what) {
   if (!PyUnicode_Check(text)) {
     raise_wrong_type(what, "a str", text);
@@ -20,8 +28,7 @@ PyObject *as_plain_text(PyObject *text, const char *what) {
 
 PyObject *as_dict(PyObject *mapping, const char *what) {
   if (PyDict_CheckExact(mapping)) return Py_NewRef(mapping);
-  if (PyObject_HasAttrString(mapping, "keys"))
-    return PyObject_CallOneArg((PyObject *)&PyDict_Type, mapping);
+  if (has_attribute(mapping, "keys")) return PyObject_CallOneArg((PyObject *)&PyDict_Type, mapping);
   raise_wrong_type(what, "a mapping of names", mapping);
   return NULL;
 }

@@ -8,6 +8,10 @@ static inline bool is_absent(PyObject *argument) {
   return !argument || argument == Py_None;
 }
 
+/* Unlike PyObject_HasAttrString, makes no exception and can use the cache of a type's attributes.
+ */
+bool has_attribute(PyObject *object, const char *name);
+
 /* The UTF-8 of a str, which lives as long as the str. Refuses what C would cut short at a NUL. */
 const char *as_c_string(PyObject *text, const char *what);
 /* A new reference to such a str, without any subclass. */

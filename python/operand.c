@@ -3,6 +3,7 @@
 #include "python/dlpack.h"
 #include "python/dtype.h"
 #include "python/error.h"
+#include "python/objects.h"
 
 static const graphrun_element *element_of(Role role) {
   return graphrun_graph_element(role.graph, role.kind, role.index);
@@ -33,8 +34,7 @@ bool is_python_number(PyObject *object) {
 
 /* Looks inside lists too, since NumPy drops the masks of the arrays that it stacks. */
 static bool has_mask(PyObject *object, int depth) {
-  if (PyArray_Check(object))
-    return !PyArray_CheckExact(object) && PyObject_HasAttrString(object, "_mask");
+  if (PyArray_Check(object)) return !PyArray_CheckExact(object) && has_attribute(object, "_mask");
   if (depth == GRAPHRUN_MAX_RANK || !(PyList_Check(object) || PyTuple_Check(object))) return false;
   for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(object); i++)
     if (has_mask(PySequence_Fast_GET_ITEM(object, i), depth + 1)) return true;
@@ -105,8 +105,8 @@ bool operand_bind(Operand *operand, Role role, graphrun_tensor *tensor) {
   if (PyArray_Check(object)) return bind_array(Py_NewRef(object), role, tensor, operand);
   if (!is_written(role) && is_python_number(object))
     return bind_array(number_as_array(object, role), role, tensor, operand);
-  if (PyObject_HasAttrString(object, "__dlpack__")) return dlpack_bind(operand, role, tensor);
-  if (PyUnicode_Check(object) || PyObject_HasAttrString(object, "__fspath__"))
+  if (has_attribute(object, "__dlpack__")) return dlpack_bind(operand, role, tensor);
+  if (PyUnicode_Check(object) || has_attribute(object, "__fspath__"))
     return bind_path(object, tensor, operand);
   if (is_written(role))
     return refuse_operand(role, "must be an array, a DLPack tensor or a path, not %s",

@@ -74,12 +74,14 @@ bool settings_equal(PyObject *a, PyObject *b) {
   return true;
 }
 
-/* Python's own spelling, "(1-0j)" or "nanj", would not read back as the same number. */
+/* Python's own spelling has brackets, and may lose the sign of a zero. */
 static PyObject *spell_complex(PyObject *number) {
-  PyObject *parts =
-      Py_BuildValue("(dd)", PyComplex_RealAsDouble(number), PyComplex_ImagAsDouble(number));
-  PyObject *text = parts ? PyUnicode_FromFormat("complex%R", parts) : NULL;
-  Py_XDECREF(parts);
+  const Py_complex z = PyComplex_AsCComplex(number);
+  char *real = PyOS_double_to_string(z.real, 'r', 0, Py_DTSF_ADD_DOT_0, NULL);
+  char *imag = PyOS_double_to_string(z.imag, 'r', 0, Py_DTSF_SIGN, NULL);
+  PyObject *text = real && imag ? PyUnicode_FromFormat("%s%sj", real, imag) : PyErr_NoMemory();
+  PyMem_Free(imag);
+  PyMem_Free(real);
   return text;
 }
 
