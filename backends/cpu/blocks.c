@@ -5,10 +5,11 @@
 
 #include "backends/cpu/kernel.h"
 
-enum { SHORT_ROW = 2 * GROUP, WORTH_ALIGNING = 32 * GROUP, PREFETCH_DISTANCE = 4096 };
+enum { SHORT_ROW = 2 * GROUP, WORTH_ALIGNING = 32 * GROUP };
 
 typedef struct Driver {
   const CpuKernel *kernel;
+  const Tier *tier;
   Scratch *scratch;
   Work *work;
 } Driver;
@@ -62,7 +63,9 @@ static Cursor load_block(const Driver *driver, int access, const Block *block) {
   return (Cursor){slot, uniform ? 0 : group_bytes};
 }
 
-static void point_cursors(const Driver *driver, const Block *block) {
+/* Returns a bit for each store that the last step is to stream. */
+static int point_cursors(const Driver *driver, const Block *block) {
+  int streams = 0;
   const CpuKernel *kernel = driver->kernel;
   Cursor *cursors = driver->scratch->cursors;
   for (int i = 0; i < kernel->stage->access_count; i++) {
@@ -71,12 +74,19 @@ static void point_cursors(const Driver *driver, const Block *block) {
       cursors[i] = load_block(driver, i, block);
     } else if (port->role == ROLE_STORE) {
       const Plane plane = block_plane(driver, i, block);
-      const bool direct = block->whole && !port->beyond_cache && is_dense(plane, block, port->size);
+      bool direct = block->whole && is_dense(plane, block, port->size);
+      if (direct && port->beyond_cache) {
+        const int store = i - kernel->stage->load_count;
+        direct = store < STREAMED_STORES && (driver->tier->streamable >> store & 1) &&
+                 (uintptr_t)plane.at % STREAM_ALIGNMENT == 0;
+        if (direct) streams |= 1 << store;
+      }
       cursors[i].at = direct ? plane.at : slot_of(driver, i);
     } else if (port->role == ROLE_INDEX) {
       fill_indices((int64_t *)cursors[i].at, block_plane(driver, i, block), block);
     }
   }
+  return streams;
 }
 
 /* The block's elements side by side, even where the cursor repeats one group. */
@@ -118,17 +128,25 @@ static void prefetch_share(const Driver *driver, int64_t first, int64_t end) {
   }
 }
 
-static void run_steps(const Driver *driver, const Block *block) {
-  const CpuKernel *kernel = driver->kernel;
+int64_t prefetch_share_of(const CpuKernel *kernel, int step_count) {
+  enum { FEWEST = 16 };
+  for (int i = 0; i < kernel->stage->load_count; i++)
+    if (kernel->ports[i].beyond_cache)
+      return round_up(divide_up(kernel->block, max64(step_count, 1)), FEWEST);
+  return 0;
+}
+
+static void run_steps(const Driver *driver, const Block *block, int streams) {
+  const Tier *tier = driver->tier;
   const size_t groups = (size_t)(block->count + GROUP - 1) / GROUP;
-  const Step *step = kernel->steps.steps, *end = step + kernel->steps.step_count;
+  const Step *step = tier->steps, *end = step + tier->step_count;
   for (int64_t asked = 0; step < end; step++) {
-    if (kernel->prefetch_share && asked < block->count) {
-      prefetch_share(driver, asked, min64(asked + kernel->prefetch_share, block->count));
-      asked += kernel->prefetch_share;
+    if (tier->prefetch_share && asked < block->count) {
+      prefetch_share(driver, asked, min64(asked + tier->prefetch_share, block->count));
+      asked += tier->prefetch_share;
     }
     if (step->loop)
-      step->loop(groups, driver->scratch->cursors, step->uses);
+      step->loop(groups, driver->scratch->cursors, step->uses ? step->uses : &streams);
     else
       run_gather(driver, step, block);
   }
@@ -137,9 +155,10 @@ static void run_steps(const Driver *driver, const Block *block) {
 static void store_elements(const Driver *driver, int access, char *values, const Block *block) {
   const Port *port = &driver->kernel->ports[access];
   const Plane plane = block_plane(driver, access, block);
+  if (values == plane.at) return;
   if (port->beyond_cache && is_dense(plane, block, port->size))
     driver->kernel->loops->stream(plane.at, values, (size_t)(block->count * port->size));
-  else if (values != plane.at)
+  else
     driver->kernel->loops->copy(plane, packed(values, block, port->size), block->rows, block->cols,
                                 port->size);
 }
@@ -182,8 +201,7 @@ static void store_extract(const Driver *driver, const Store *store, const char *
 static bool run_block(const Driver *driver, const Block *block) {
   const CpuKernel *kernel = driver->kernel;
   const Stage *stage = kernel->stage;
-  point_cursors(driver, block);
-  run_steps(driver, block);
+  run_steps(driver, block, point_cursors(driver, block));
   if (stage->fault != NO_INSTRUCTION &&
       memchr(spread(driver, kernel->steps.cursors[stage->fault], block, true), true,
              (size_t)block->count))
@@ -246,7 +264,8 @@ static bool run_short_rows(const Driver *driver, int64_t rows, int64_t cols) {
 
 bool run_rectangle(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t rows,
                    int64_t cols) {
-  const Driver driver = {kernel, scratch, work};
+  const Driver driver = {kernel, atomic_load_explicit(&kernel->tier, memory_order_acquire), scratch,
+                         work};
   if (rows > 1 && cols < SHORT_ROW && cols <= kernel->block)
     return run_short_rows(&driver, rows, cols);
   for (int64_t row = 0; row < rows; row++)

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "backends/cpu/kernel.h"
+#include "backends/cpu/promotion.h"
 
 enum {
   LARGEST_BLOCK = 2048,
@@ -90,10 +90,11 @@ static void set_up_scratch(const CpuKernel *kernel, Scratch *scratch) {
 }
 
 static Outcome run_window(Kernel *base, Work *work, void *scratch, bool fresh, Error *error) {
-  const CpuKernel *kernel = (const CpuKernel *)base;
+  CpuKernel *kernel = (CpuKernel *)base;
   (void)error;
   if (fresh) set_up_scratch(kernel, scratch);
   walk_collapse(&work->walk);
+  if (kernel->promotion) promotion_advance(kernel, &work->walk);
   if (!stage_extracts(kernel->stage)) walk_enlarge_slices(&work->walk);
   int64_t index[MAX_RANK];
   for (int axis = 0; axis < work->walk.rank; axis++) index[axis] = 0;
@@ -170,19 +171,23 @@ static void lay_out_scratch(CpuKernel *kernel, const Tuning *tuning) {
   kernel->base.scratch_bytes = used;
 }
 
+static void release(Kernel *kernel) {
+  promotion_release((CpuKernel *)kernel);
+}
+
 static Kernel *prepare(Arena *arena, const Stage *stage, const Tuning *tuning) {
   CpuKernel *kernel = ARENA_NEW(arena, CpuKernel, 1);
-  *kernel = (CpuKernel){{run_window}, stage, loops_for_this_cpu()};
+  *kernel = (CpuKernel){{run_window, release}, stage, loops_for_this_cpu()};
   steps_build(&kernel->steps, arena, stage, kernel->loops);
   kernel->ports = ARENA_NEW(arena, Port, stage->access_count + 1);
   kernel->slots = ARENA_NEW(arena, size_t, kernel->steps.cursor_count);
   assign_roles(kernel, tuning);
   kernel->block = choose_block(kernel, tuning);
-  for (int i = 0; i < stage->load_count; i++)
-    if (kernel->ports[i].beyond_cache)
-      kernel->prefetch_share =
-          round_up(divide_up(kernel->block, max64(kernel->steps.step_count, 1)), 16);
   lay_out_scratch(kernel, tuning);
+  kernel->interpreter = (Tier){kernel->steps.steps, kernel->steps.step_count, 0,
+                               prefetch_share_of(kernel, kernel->steps.step_count)};
+  kernel->tier = &kernel->interpreter;
+  promotion_prepare(kernel, arena, tuning);
   return &kernel->base;
 }
 

@@ -1,8 +1,16 @@
 /* A stage made ready for the CPU, and the scratch memory in which one thread runs it. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "backends/backend.h"
 #include "backends/cpu/steps.h"
+
+enum {
+  PREFETCH_DISTANCE = 4096, /* bytes */
+  STREAMED_STORES = 31,     /* the most that compiled code streams itself */
+  STREAM_ALIGNMENT = 16
+};
 
 typedef enum Role {
   ROLE_LOAD,
@@ -19,6 +27,16 @@ typedef struct Port {
   size_t tile; /* where in scratch a transposed tile of it goes, or 0 if it never needs one */
 } Port;
 
+/* What a block runs: the interpreter's steps, or the compiled tier's. */
+typedef struct Tier {
+  Step *steps;
+  int step_count;
+  int streamable;         /* a bit for each store that the last step can stream */
+  int64_t prefetch_share; /* elements to ask for before each step; 0 if none are */
+} Tier;
+
+typedef struct Promotion Promotion;
+
 typedef struct CpuKernel {
   Kernel base;
   const Stage *stage;
@@ -29,8 +47,10 @@ typedef struct CpuKernel {
   size_t spare;  /* a slot for a mask, and one for the widest record */
   int64_t block; /* elements; a multiple of GROUP */
   int64_t tile_cols;
-  int64_t prefetch_share; /* elements to ask for before each step; 0 if none are */
-  bool may_repeat;        /* computing an element twice does no harm */
+  Tier interpreter;
+  _Atomic(const Tier *) tier;
+  Promotion *promotion; /* or NULL */
+  bool may_repeat;      /* computing an element twice does no harm */
   bool streams;
 } CpuKernel;
 
@@ -49,6 +69,8 @@ typedef struct Scratch {
   Plane *planes; /* the same, while the feeds stand on a tile */
 } Scratch;
 
-/* blocks.c: runs the steps over a rectangle of the feeds. False at a fault. */
+/* blocks.c */
+int64_t prefetch_share_of(const CpuKernel *kernel, int step_count);
+/* Runs the steps over a rectangle of the feeds. False at a fault. */
 bool run_rectangle(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t rows,
                    int64_t cols);

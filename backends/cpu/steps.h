@@ -12,7 +12,8 @@ typedef enum StepKind {
   STEP_INSTRUCTION, /* `source` is a primitive or a cast */
   STEP_GATHER,      /* `source` is the instruction; it has no loop */
   STEP_SPLIT,       /* `source` is the access whose records it takes apart */
-  STEP_JOIN         /* `source` is the store whose records it puts together */
+  STEP_JOIN,        /* `source` is the store whose records it puts together */
+  STEP_SEGMENT      /* compiled code in place of several steps: see c_source.h */
 } StepKind;
 
 typedef struct Step {

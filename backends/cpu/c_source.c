@@ -1,0 +1,212 @@
+#include "backends/cpu/c_source.h"
+
+#include "backends/emitter.h"
+
+extern const char formula_support_text[];
+
+static const Dialect c_dialect = {formula_support_text,
+                                  "static inline __attribute__((always_inline))"};
+
+/* GCC 12 fuses an interleaved complex product whatever the flags say; the barrier stops it. */
+static const char loop_support[] =
+    "#if __has_builtin(__builtin_assoc_barrier)\n"
+    "#define MULTIPLY_float(a, b, c) __builtin_assoc_barrier(MULTIPLY_float(a, b, c))\n"
+    "#define MULTIPLY_double(a, b, c) __builtin_assoc_barrier(MULTIPLY_double(a, b, c))\n"
+    "#endif\n"
+    "typedef struct { char *at; size_t stride; } Cursor;\n"
+    "#define AT(type, address) ((type __attribute__((aligned(1))) *)(address))\n"
+    "typedef long long Part __attribute__((vector_size(16)));\n"
+    "static inline void put(char *to, const void *from, size_t bytes, int stream) {\n"
+    "  if (!stream) { memcpy(to, from, bytes); return; }\n"
+    "  for (size_t i = 0; i < bytes / sizeof(Part); i++)\n"
+    "#if __has_builtin(__builtin_nontemporal_store)\n"
+    "    __builtin_nontemporal_store(((const Part *)from)[i], (Part *)to + i);\n"
+    "#elif defined __x86_64__\n"
+    "    __builtin_ia32_movntdq((Part *)to + i, ((const Part *)from)[i]);\n"
+    "#else\n"
+    "    ((Part *)to)[i] = ((const Part *)from)[i];\n"
+    "#endif\n"
+    "}\n";
+
+typedef struct Writer {
+  const CpuKernel *kernel;
+  const Stage *stage;
+  const Steps *steps;
+  Text before, body, after; /* the loop over groups, the loop over elements, and that again */
+  Text each_group;
+  bool *defined; /* by instruction */
+  bool *opened;  /* by cursor */
+  int *written;  /* by cursor: the instruction that the segment leaves there, or NO_INSTRUCTION */
+} Writer;
+
+static bool can_compile(const Stage *stage, const Step *step) {
+  if (step->kind != STEP_INSTRUCTION) return step->kind != STEP_GATHER;
+  const Instruction *instruction = &stage->instructions[step->source];
+  return instruction->kind == INSTRUCTION_CAST ||
+         !primitive_table[instruction->primitive].is_routine;
+}
+
+static int result_count(const Stage *stage, const Step *step) {
+  return step->kind == STEP_SPLIT ? stage->accesses[step->source].lanes : 1;
+}
+
+static int use_count(const Stage *stage, const Step *step) {
+  if (step->kind == STEP_JOIN) return 1 + stage->accesses[stage->stores[step->source].access].lanes;
+  return step->kind == STEP_SPLIT ? result_count(stage, step) + 1 : 1 + MAX_OPERANDS;
+}
+
+/* Whether anything from step `first` on, or the driver afterwards, reads what a cursor holds. */
+static bool is_read_later(const Writer *w, int cursor, int first) {
+  const Stage *stage = w->stage;
+  for (const Step *step = w->steps->steps + first; step < w->steps->steps + w->steps->step_count;
+       step++)
+    for (int i = use_count(stage, step) - 1; i >= 0; i--)
+      if (step->uses[i] == cursor) return i >= result_count(stage, step);
+  for (int i = 0; i < stage->store_count; i++)
+    if (w->steps->sources[i] == cursor || (stage->stores[i].mask != NO_INSTRUCTION &&
+                                           w->steps->cursors[stage->stores[i].mask] == cursor))
+      return true;
+  return stage->fault != NO_INSTRUCTION && w->steps->cursors[stage->fault] == cursor;
+}
+
+static const Port *streamed_port(const Writer *w, int cursor, Role role) {
+  const Port *port = cursor < w->stage->access_count ? &w->kernel->ports[cursor] : NULL;
+  return port && port->beyond_cache && port->role == role ? port : NULL;
+}
+
+static void open_cursor(Writer *w, int cursor) {
+  if (w->opened[cursor]) return;
+  w->opened[cursor] = true;
+  text_printf(&w->before, "Cursor c%d = cursors[%d];\n", cursor, cursor);
+  const Port *port = streamed_port(w, cursor, ROLE_LOAD);
+  for (int line = 0; port && line < port->size * GROUP / CACHE_LINE; line++)
+    text_printf(&w->each_group, "__builtin_prefetch(c%d.at + %d);\n", cursor,
+                PREFETCH_DISTANCE + line * CACHE_LINE);
+}
+
+static void read_lane(Writer *w, int instruction, int cursor, int lanes, int lane) {
+  const char *type = emit_type(w->stage->instructions[instruction].dtype);
+  open_cursor(w, cursor);
+  text_printf(&w->body, "const %s v%d = AT(%s, c%d.at)[%d * i + %d];\n", type, instruction, type,
+              cursor, lanes, lane);
+  w->defined[instruction] = true;
+}
+
+/* Gives an operand its variable, unless the segment has computed it. */
+static void define(Writer *w, int number) {
+  if (w->defined[number]) return;
+  const Instruction *instruction = &w->stage->instructions[number];
+  const int cursor = w->steps->cursors[number];
+  const char *type = emit_type(instruction->dtype);
+  w->defined[number] = true;
+  if (instruction->kind == INSTRUCTION_BITCAST || instruction->kind == INSTRUCTION_CHECK) {
+    define(w, instruction->operands[0]);
+    emit_statement(&w->body, w->stage, number);
+  } else if (emit_is_immediate(w->stage, number)) {
+    emit_statement(&w->before, w->stage, number);
+  } else if (instruction->kind == INSTRUCTION_CONSTANT) {
+    text_printf(&w->before, "const %s v%d = *(%s *)cursors[%d].at;\n", type, number, type, cursor);
+  } else if (instruction->kind == INSTRUCTION_LOAD) {
+    read_lane(w, number, instruction->access, w->stage->accesses[instruction->access].lanes,
+              instruction->lane);
+  } else {
+    read_lane(w, number, cursor, 1, 0);
+  }
+}
+
+/* Stores come after every load of the element, since a cursor may serve both. */
+static void write_lanes(Writer *w, int cursor, const int *values, int lanes) {
+  const char *type = emit_type(w->stage->instructions[*values].dtype);
+  const bool streamed = streamed_port(w, cursor, ROLE_STORE) != NULL;
+  open_cursor(w, cursor);
+  if (streamed) {
+    text_printf(&w->each_group, "_Alignas(64) %s s%d[%d];\n", type, cursor, GROUP * lanes);
+    text_printf(&w->after, "put(c%d.at, s%d, sizeof s%d, streams >> %d & 1);\n", cursor, cursor,
+                cursor, (cursor - w->stage->load_count) % STREAMED_STORES);
+  }
+  for (int lane = 0; lane < lanes; lane++) {
+    if (streamed)
+      text_printf(&w->body, "s%d", cursor);
+    else
+      text_printf(&w->body, "AT(%s, c%d.at)", type, cursor);
+    text_printf(&w->body, "[%d * i + %d] = v%d;\n", lanes, lane, values[lane]);
+  }
+}
+
+static void compute_step(Writer *w, const Step *step) {
+  const Stage *stage = w->stage;
+  if (step->kind == STEP_INSTRUCTION) {
+    const Instruction *instruction = &stage->instructions[step->source];
+    for (int i = 0; i < instruction->operand_count; i++) define(w, instruction->operands[i]);
+    emit_statement(&w->body, stage, step->source);
+    w->defined[step->source] = true;
+    w->written[step->uses[0]] = step->source;
+  } else if (step->kind == STEP_JOIN) {
+    for (int lane = 0; lane < use_count(stage, step) - 1; lane++)
+      define(w, stage->stores[step->source].values[lane]);
+  } else {
+    for (int i = 0; i < stage->instruction_count; i++) {
+      const Instruction *load = &stage->instructions[i];
+      if (load->kind != INSTRUCTION_LOAD || !load->needed || load->access != step->source) continue;
+      define(w, i);
+      w->written[w->steps->cursors[i]] = i;
+    }
+  }
+}
+
+static void write_segment(CSource *source, const CpuKernel *kernel, Segment segment) {
+  Arena *arena = source->text.arena;
+  const Steps *steps = &kernel->steps;
+  Writer w = {kernel,
+              kernel->stage,
+              steps,
+              {arena, ""},
+              {arena, ""},
+              {arena, ""},
+              {arena, ""},
+              ARENA_NEW(arena, bool, kernel->stage->instruction_count),
+              ARENA_NEW(arena, bool, steps->cursor_count),
+              ARENA_NEW(arena, int, steps->cursor_count)};
+  for (int i = 0; i < steps->cursor_count; i++) w.written[i] = NO_INSTRUCTION;
+  for (int i = segment.first; i < segment.end; i++) compute_step(&w, &steps->steps[i]);
+  for (int cursor = 0; cursor < steps->cursor_count; cursor++)
+    if (w.written[cursor] != NO_INSTRUCTION && is_read_later(&w, cursor, segment.end))
+      write_lanes(&w, cursor, &w.written[cursor], 1);
+  for (const Step *step = steps->steps + segment.first; step < steps->steps + segment.end; step++)
+    if (step->kind == STEP_JOIN)
+      write_lanes(&w, step->uses[0], w.stage->stores[step->source].values,
+                  use_count(w.stage, step) - 1);
+  for (int cursor = 0; cursor < steps->cursor_count; cursor++)
+    if (w.opened[cursor]) text_printf(&w.after, "c%d.at += c%d.stride;\n", cursor, cursor);
+  text_printf(&source->text,
+              "void segment_%d(size_t groups, const Cursor *cursors, const int *uses) {\n"
+              "const int streams = uses[0];\n%sfor (; groups; groups--) {\n%s"
+              "#pragma omp simd\nfor (int i = 0; i < %d; i++) {\n%s}\n%s}\n}\n",
+              source->segment_count, w.before.data, w.each_group.data, GROUP, w.body.data,
+              w.after.data);
+  *ARENA_PUSH(arena, source->segments, source->segment_count) = segment;
+}
+
+void c_source_write(CSource *source, Arena *arena, const CpuKernel *kernel) {
+  const Steps *steps = &kernel->steps;
+  *source = (CSource){{arena}};
+  emit_prelude(&source->text, &c_dialect, kernel->stage);
+  text_printf(&source->text, "%s", loop_support);
+  for (int first = 0, end = 0; first < steps->step_count; first = ++end) {
+    while (end < steps->step_count && can_compile(kernel->stage, &steps->steps[end])) end++;
+    if (end > first) write_segment(source, kernel, (Segment){first, end});
+  }
+}
+
+bool c_source_can_stream(const CpuKernel *kernel, const CSource *source, int store) {
+  const int access = kernel->stage->stores[store].access;
+  if (!source->segment_count || store >= STREAMED_STORES || !kernel->ports[access].beyond_cache)
+    return false;
+  for (int other = 0; other < kernel->stage->store_count; other++)
+    if (other != store && kernel->steps.sources[other] == access)
+      return false; /* it is read back */
+  const Segment last = source->segments[source->segment_count - 1];
+  for (int i = last.first; i < last.end && last.end == kernel->steps.step_count; i++)
+    if (kernel->steps.steps[i].uses[0] == access) return true;
+  return false;
+}

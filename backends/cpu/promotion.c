@@ -1,0 +1,133 @@
+#include "backends/cpu/promotion.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "backends/cpu/c_source.h"
+#include "backends/cpu/compiler.h"
+
+/* Each step is taken once the work so far, in nanoseconds, is about what the step costs. */
+enum {
+  WORK_BEFORE_LOOKING = 2000000,
+  WORK_BEFORE_COMPILING = 100000000,
+  WORK_BETWEEN_POLLS = 1000000,
+  WORK_OF_ANY_WINDOW = 300,
+  MOST_INSTRUCTIONS = 1000 /* a compiler's time grows much faster than the source */
+};
+
+typedef enum Phase { PHASE_LOOK, PHASE_COMPILE, PHASE_WAIT, PHASE_SETTLED } Phase;
+
+struct Promotion {
+  CpuKernel *kernel;
+  double nanoseconds_per_element;
+  _Atomic int64_t work, due; /* `due` is INT64_MAX while a thread takes a step, and for good */
+
+  Phase phase;
+  Arena arena;
+  CSource source;
+  CacheKey key;
+  Compilation compilation;
+  void *library;
+  Tier tier;
+};
+
+static void write_source(void *context) {
+  Promotion *promotion = context;
+  c_source_write(&promotion->source, &promotion->arena, promotion->kernel);
+  promotion->tier.steps = ARENA_NEW(&promotion->arena, Step, promotion->kernel->steps.step_count);
+}
+
+/* The interpreter's steps, with one in place of each segment. */
+static bool link_segments(Promotion *promotion) {
+  const CpuKernel *kernel = promotion->kernel;
+  const CSource *source = &promotion->source;
+  Tier *tier = &promotion->tier;
+  tier->step_count = 0;
+  for (int i = 0, next = 0; i < kernel->steps.step_count; i++) {
+    Step step = kernel->steps.steps[i];
+    if (next < source->segment_count && source->segments[next].first == i) {
+      char name[32];
+      snprintf(name, sizeof name, "segment_%d", next);
+      step = (Step){(Loop *)dlsym(promotion->library, name), NULL, STEP_SEGMENT};
+      if (!step.loop) return false;
+      i = source->segments[next++].end - 1;
+    }
+    tier->steps[tier->step_count++] = step;
+  }
+  for (int store = 0; store < kernel->stage->store_count; store++)
+    if (c_source_can_stream(kernel, source, store)) tier->streamable |= 1 << store;
+  tier->prefetch_share = tier->step_count > 1 ? prefetch_share_of(kernel, tier->step_count) : 0;
+  return true;
+}
+
+/* Takes the bytes, which may be NULL. */
+static bool install(Promotion *promotion, void *bytes, size_t size, bool keep) {
+  promotion->library = bytes ? library_load(bytes, size) : NULL;
+  const bool linked = promotion->library && link_segments(promotion);
+  if (linked && keep) kernel_cache_write(promotion->key, bytes, size);
+  if (linked)
+    atomic_store_explicit(&promotion->kernel->tier, &promotion->tier, memory_order_release);
+  free(bytes);
+  return linked;
+}
+
+static Phase take_step(Promotion *promotion, bool wait) {
+  size_t size = 0;
+  Error ignored;
+  if (promotion->phase == PHASE_LOOK) {
+    if (!arena_try(&promotion->arena, &ignored, write_source, promotion) ||
+        promotion->source.segment_count == 0 ||
+        !compiler_key(promotion->source.text.data, &promotion->key))
+      return PHASE_SETTLED;
+    void *cached = kernel_cache_read(promotion->key, &size);
+    return install(promotion, cached, size, false) ? PHASE_SETTLED : PHASE_COMPILE;
+  }
+  if (promotion->phase == PHASE_COMPILE)
+    return compilation_start(&promotion->compilation, promotion->source.text.data) ? PHASE_WAIT
+                                                                                   : PHASE_SETTLED;
+  if (!compilation_is_over(&promotion->compilation, wait)) return PHASE_WAIT;
+  void *compiled = compilation_end(&promotion->compilation, &size);
+  install(promotion, compiled, size, true);
+  return PHASE_SETTLED;
+}
+
+void promotion_prepare(CpuKernel *kernel, Arena *arena, const Tuning *tuning) {
+  const bool could_gain = kernel->steps.step_count > (kernel->streams ? 0 : 1);
+  if (tuning->compile == GRAPHRUN_COMPILE_OFF || !could_gain ||
+      kernel->stage->instruction_count > MOST_INSTRUCTIONS)
+    return;
+  Promotion *promotion = kernel->promotion = ARENA_NEW(arena, Promotion, 1);
+  promotion->kernel = kernel;
+  promotion->nanoseconds_per_element =
+      tuning->nanoseconds / (double)shape_count(&kernel->stage->space);
+  /* Work that is sure to come counts for a part, so that a long run compiles at its start. */
+  promotion->work = (int64_t)(tuning->nanoseconds < 1e18 ? tuning->nanoseconds / 4 : 1e18);
+  promotion->due = tuning->compile == GRAPHRUN_COMPILE_WAIT ? INT64_MAX : WORK_BEFORE_LOOKING;
+  while (tuning->compile == GRAPHRUN_COMPILE_WAIT && promotion->phase != PHASE_SETTLED)
+    promotion->phase = take_step(promotion, true);
+}
+
+void promotion_advance(CpuKernel *kernel, const Walk *window) {
+  Promotion *promotion = kernel->promotion;
+  int64_t due = atomic_load_explicit(&promotion->due, memory_order_relaxed);
+  if (due == INT64_MAX) return;
+  double nanoseconds = promotion->nanoseconds_per_element;
+  for (int axis = 0; axis < window->rank; axis++) nanoseconds *= (double)window->counts[axis];
+  const int64_t work = promotion->work += (int64_t)nanoseconds + WORK_OF_ANY_WINDOW;
+  if (work < due || !atomic_compare_exchange_strong(&promotion->due, &due, INT64_MAX)) return;
+  promotion->phase = take_step(promotion, false);
+  if (promotion->phase == PHASE_COMPILE)
+    promotion->due = WORK_BEFORE_COMPILING;
+  else if (promotion->phase == PHASE_WAIT)
+    promotion->due = work + WORK_BETWEEN_POLLS;
+}
+
+void promotion_release(CpuKernel *kernel) {
+  Promotion *promotion = kernel->promotion;
+  size_t size;
+  if (!promotion) return;
+  if (promotion->phase == PHASE_WAIT) free(compilation_end(&promotion->compilation, &size));
+  if (promotion->library) dlclose(promotion->library);
+  arena_free(&promotion->arena);
+}
