@@ -39,7 +39,16 @@ add_subdirectory(ops/loops)
 add_subdirectory(backends)
 
 add_library(graphrun SHARED $<TARGET_OBJECTS:graphrun_objects> ${loop_objects})
-add_library(graphrun_static STATIC $<TARGET_OBJECTS:graphrun_objects> ${loop_objects})
+# Hidden names would still clash in a static link, so the archive is one object that has them local.
+add_custom_command(
+  OUTPUT graphrun.o
+  COMMAND ${CMAKE_LINKER} -r -o graphrun.o $<TARGET_OBJECTS:graphrun_objects> ${loop_objects}
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden graphrun.o
+  DEPENDS graphrun_objects $<TARGET_OBJECTS:graphrun_objects> ${loop_objects}
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(graphrun_static STATIC graphrun.o)
+add_dependencies(graphrun_static ${loop_targets})
+set_target_properties(graphrun_static PROPERTIES LINKER_LANGUAGE C)
 set_target_properties(graphrun PROPERTIES VERSION ${version} SOVERSION ${PROJECT_VERSION_MAJOR})
 foreach(library graphrun graphrun_static)
   target_include_directories(${library} INTERFACE include)

@@ -94,8 +94,10 @@ static size_t scan_word(const char *text, Number *number) {
                {"false", number_bool(false)}};
   for (int i = 0; i < COUNT_OF(words); i++)
     if (strncasecmp(text, words[i].word, strlen(words[i].word)) == 0) {
-      *number = words[i].number;
-      return strlen(words[i].word);
+      const size_t length = strlen(words[i].word);
+      const bool imaginary = words[i].number.kind == KIND_FLOAT && (text[length] | ' ') == 'j';
+      *number = imaginary ? (Number){0, 0, words[i].number.real, KIND_COMPLEX} : words[i].number;
+      return length + imaginary;
     }
   return 0;
 }

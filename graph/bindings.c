@@ -143,6 +143,7 @@ void bindings_accept_input(Bindings *bindings, const Element *input, const Input
     REFUSE(bindings,
            "its data is %s, but it is declared as %s; inputs are checked, never converted",
            dtype_name(type->dtype), dtype_name(input->dtype));
+  if (!bindings->first_shape) bindings->first_shape = &type->shape;
   if (!input->shape) return;
   if (input->shape->count != type->shape.rank)
     REFUSE(bindings, "its data has shape %s, but it is declared with rank %d: (%s)",
@@ -155,6 +156,7 @@ InputType bindings_assume_input(const Bindings *bindings, const Element *input) 
   enum { ASSUMED_ELEMENTS = 1 << 22, SMALLEST_SIZE = 4 };
   InputType type = {input->dtype ? input->dtype : GRAPHRUN_FLOAT32,
                     bindings_declared_shape(bindings, input)};
+  if (!input->shape && bindings->first_shape) type.shape = *bindings->first_shape;
   /* A size that other inputs do not name is kept modest: it may be broadcast against theirs. */
   double room = ASSUMED_ELEMENTS;
   int unknown = 0;

@@ -29,6 +29,7 @@ typedef struct Bindings {
   Table dimension_names;
   Dimension *dimensions;
   int dimension_count;
+  const Shape *first_shape; /* of the first input accepted, or NULL */
 } Bindings;
 
 /* Checks and copies what the options say about the graph. */
@@ -41,7 +42,8 @@ int64_t bindings_dimension(const Bindings *bindings, const char *name);
 /* The shape that an element declares, as far as it is known; one unknown axis if it has none. */
 Shape bindings_declared_shape(const Bindings *bindings, const Element *element);
 
-/* Checks an input against its declaration, and learns the dimensions that it names. */
+/* Checks an input against its declaration, and learns the dimensions that it names. Keeps `type`.
+ */
 void bindings_accept_input(Bindings *bindings, const Element *input, const InputType *type);
 /* Makes up a type for an input that has no data. */
 InputType bindings_assume_input(const Bindings *bindings, const Element *input);

@@ -19,6 +19,8 @@ static void check_window(Lowering *lowering, Operand window, const Shape *shape)
     if (slice.kind != OPERAND_SLICE) refuse(call, "a window is slices, such as 100:200, 0:512");
     int64_t count, *const bounds[] = {&range->start, &range->end};
     const int64_t size = range->end;
+    if (slice.items[2].kind == OPERAND_NUMBER && slice.items[2].number.real == 0)
+      refuse(call, "the window's step cannot be 0");
     const bool backwards = resolve_slice(call, slice, size, &count).step < 0;
     for (int end = 0; end < 2 && !backwards; end++)
       if (slice.items[end].kind != OPERAND_NONE) {

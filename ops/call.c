@@ -57,7 +57,9 @@ Tensor derive(Call *call, Dtype dtype, Parts parts, const Tensor *operands, int 
   return result;
 }
 
-static Dtype float_for_integers(const Call *call) {
+/* Each tensor counts for itself: int16 with uint16 gives float32, though they promote to int32. */
+static Dtype float_for_integers(const Call *call, Dtype common) {
+  if (common == GRAPHRUN_INT64) return GRAPHRUN_FLOAT64;
   Dtype dtype = GRAPHRUN_NO_DTYPE;
   for (int i = 0; i < call->arg_count; i++)
     if (call->args[i].kind == OPERAND_TENSOR)
@@ -72,7 +74,7 @@ static Dtype operand_dtype(Call *call) {
   if (dtype_is(common, KINDS_INEXACT)) return common;
   switch (call->op->rule) {
   case RULE_NUMBER: return common == GRAPHRUN_BOOL ? GRAPHRUN_INT8 : common;
-  case RULE_FLOAT: return float_for_integers(call);
+  case RULE_FLOAT: return float_for_integers(call, common);
   case RULE_DIVIDE: return GRAPHRUN_FLOAT64;
   default: return common;
   }

@@ -1,5 +1,6 @@
 /* Builds one stage: pushes its space down from the roots to the loads, and emits an instruction
  * for each value under each map that reaches it. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "scheduler/fuser.h"
@@ -287,6 +288,10 @@ static void add_store_accesses(Builder *builder, const Root *roots, int count) {
   }
 }
 
+static int compare_lines(const void *left, const void *right) {
+  return (*(const Element *const *)left)->line - (*(const Element *const *)right)->line;
+}
+
 static void mark_needed(Stage *stage) {
   Instruction *instructions = stage->instructions;
   if (stage->fault != NO_INSTRUCTION) instructions[stage->fault].needed = true;
@@ -335,6 +340,8 @@ void build_stage(Fuser *fuser, Stage *stage, const Root *roots, int count) {
     if (builder.split.axis == NO_AXIS) {
       add_store_accesses(&builder, roots, count);
       mark_needed(stage);
+      if (stage->nodes)
+        qsort(stage->nodes, (size_t)stage->node_count, sizeof(const Element *), compare_lines);
       return;
     }
     split_space(&empty, builder.split);

@@ -98,7 +98,8 @@ static int conflicting_axis(const Tiling *tiling, const Stage *stage) {
     if (!moves_elements(stage, i) || abs64(access->strides[inner]) < FAR || bytes <= largest)
       continue;
     for (int axis = 0; axis < stage->space.rank; axis++)
-      if (abs64(access->strides[axis]) == access->size) best = axis, largest = bytes;
+      if (axis != inner && abs64(access->strides[axis]) == access->size)
+        best = axis, largest = bytes;
   }
   return best;
 }
@@ -272,6 +273,23 @@ void tiling_choose(Tiling *tiling, const Stage *stage, const Machine *machine, i
   fit_buffers(tiling, stage, buffer_bytes);
   close_holes(tiling, stage);
   lay_out_tasks(tiling, stage, &traffic);
+}
+
+void tiling_choose_for_device(Tiling *tiling, const Stage *stage, int64_t elements) {
+  *tiling = (Tiling){.window = {stage->space.rank}, .fold_lanes = 1};
+  int64_t *sizes = tiling->window.dims;
+  for (int axis = 0; axis < stage->space.rank; axis++) sizes[axis] = 1;
+  choose_order(tiling, stage);
+  if (!stage_extracts(stage)) follow_tiles(stage, sizes);
+  for (int axis = 0; axis < stage->space.rank; axis++) {
+    const int64_t unit = axis == stage->fold_axis ? stage->fold_chunk : 1;
+    sizes[axis] = min64(round_up(sizes[axis], unit), stage->space.dims[axis]);
+  }
+  Stage unfolded = *stage;
+  unfolded.fold_axis = NO_AXIS;
+  grow_window(tiling, &unfolded, elements, 0);
+  close_holes(tiling, stage);
+  lay_out_tasks(tiling, &unfolded, &(Traffic){0});
 }
 
 void tiling_task(const Tiling *tiling, const Stage *stage, int64_t task, Window *box) {

@@ -20,6 +20,8 @@ typedef struct Tiling {
 /* `buffer_bytes` bounds what one worker holds of streamed arrays, as far as their tiles allow. */
 void tiling_choose(Tiling *tiling, const Stage *stage, const Machine *machine, int threads,
                    int64_t buffer_bytes);
+/* A device takes windows of about `elements`, each a task, that hold whole chunks of a fold. */
+void tiling_choose_for_device(Tiling *tiling, const Stage *stage, int64_t elements);
 void tiling_task(const Tiling *tiling, const Stage *stage, int64_t task, Window *box);
 
 /* The part of its array that an access reaches from a window. */

@@ -8,6 +8,7 @@ function(add_loops isa)
   target_compile_options(loops_${isa} PRIVATE ${arg_FLAGS} -fno-strict-aliasing -Wno-type-limits
                                               -Wno-tautological-compare -Wno-sign-compare)
   set(loop_objects ${loop_objects} $<TARGET_OBJECTS:loops_${isa}> PARENT_SCOPE)
+  set(loop_targets ${loop_targets} loops_${isa} PARENT_SCOPE)
 endfunction()
 
 add_loops(baseline)
@@ -17,3 +18,4 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_link_libraries(graphrun_internal INTERFACE mvec)
 endif()
 set(loop_objects ${loop_objects} PARENT_SCOPE)
+set(loop_targets ${loop_targets} PARENT_SCOPE)

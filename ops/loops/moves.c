@@ -40,11 +40,11 @@ ALWAYS_INLINE void join(size_t groups, const Cursor *cursors, const int *uses, i
   }
 }
 
-#define FOR_EACH_LAYOUT(X)                                                                         \
-  X(1, 2)                                                                                          \
-  X(1, 3)                                                                                          \
-  X(1, 4) X(1, 8) X(2, 2) X(2, 3) X(2, 4) X(2, 8) X(4, 2) X(4, 3) X(4, 4) X(4, 8) X(8, 2) X(8, 3)  \
-      X(8, 4) X(8, 8)
+/* clang-format off */
+#define FOR_EACH_LAYOUT(X) /* X(size, lanes) */                                                    \
+  X(1, 2) X(1, 3) X(1, 4) X(1, 8)   X(2, 2) X(2, 3) X(2, 4) X(2, 8)                                \
+  X(4, 2) X(4, 3) X(4, 4) X(4, 8)   X(8, 2) X(8, 3) X(8, 4) X(8, 8)
+/* clang-format on */
 
 #define DEFINE_SPLIT_AND_JOIN(size, lanes)                                                         \
   static void split_##size##_##lanes(size_t groups, const Cursor *cursors, const int *uses) {      \
