@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "backends/backend.h"
+#include "backends/device/devices.h"
 #include "ops/op.h"
 #include "scheduler/topology.h"
 
@@ -37,12 +38,31 @@ bool graphrun_op_at(size_t index, graphrun_op *op) {
   return found != NULL;
 }
 
+static BackendId backend_by_priority(size_t index) {
+  return (BackendId)(BACKEND_COUNT - 1 - index);
+}
+
 bool graphrun_backend_at(size_t index, graphrun_backend *backend) {
   if (index >= BACKEND_COUNT) return false;
-  const BackendId id = (BackendId)(BACKEND_COUNT - 1 - index);
+  const BackendId id = backend_by_priority(index);
   Label detail = {""};
   *backend = (graphrun_backend){backend_name(id), backend_get(id)->probe(&detail)};
   memcpy(backend->detail, detail.text, sizeof backend->detail);
+  return true;
+}
+
+bool graphrun_device_at(size_t backend, size_t index, graphrun_device *device) {
+  if (backend >= BACKEND_COUNT) return false;
+  const Devices devices = devices_of(backend_by_priority(backend));
+  if (index >= (size_t)devices.count) return false;
+  const Device *found = &devices.at[index];
+  *device = (graphrun_device){found->name,
+                              found->pci_address,
+                              found->memory_bytes,
+                              found->is_cpu,
+                              found->capabilities & CAPABILITY_FLOAT64,
+                              found->capabilities & CAPABILITY_SUBNORMALS,
+                              found->capabilities & CAPABILITY_EXACT_DIVISION};
   return true;
 }
 

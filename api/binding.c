@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/device/devices.h"
 #include "formats/tensor_file.h"
 
 /* One input or output while it is being bound. */
@@ -60,11 +61,28 @@ static void write_layout(const Port *port, int64_t flags, const int64_t *strides
   }
 }
 
+/* A device faults on a scalar that is not aligned, and then stays unusable. */
+static bool bind_residence(const Port *port, const graphrun_tensor *buffer) {
+  int64_t *words = port->binding->words[port->number];
+  const int scalar_size = dtype_size(dtype_part(buffer->dtype));
+  uintptr_t offsets = (uintptr_t)buffer->data;
+  for (int axis = 0; axis < buffer->rank; axis++) offsets |= (uintptr_t)words[WORD_STRIDES + axis];
+  if (offsets % (uintptr_t)scalar_size)
+    return FAIL(port->error, GRAPHRUN_ERROR_USAGE,
+                "on a device, its address and strides must be multiples of %d", scalar_size);
+  if (buffer->cuda_device < 0 || buffer->cuda_device >= MOST_DEVICES)
+    return FAIL(port->error, GRAPHRUN_ERROR_USAGE, "it is on CUDA device %d; the limit is 0 to %d",
+                buffer->cuda_device, MOST_DEVICES - 1);
+  words[WORD_FLAGS] |= (buffer->cuda_device + 1) << LAYOUT_DEVICE_SHIFT;
+  return true;
+}
+
 static bool bind_buffer(const Port *port, const graphrun_tensor *buffer, bool dry_run) {
   Binding *binding = port->binding;
   const bool is_output = port->element->kind == GRAPHRUN_OUTPUT;
   if (!check_type(port, buffer->dtype, buffer->rank, buffer->shape)) return false;
   write_layout(port, buffer->byte_swapped ? LAYOUT_BYTE_SWAPPED : 0, buffer->strides, NULL);
+  if (buffer->on_cuda && !bind_residence(port, buffer)) return false;
   if (dry_run && !buffer->data) return true;
   View *view = &binding->views[port->number];
   *view = view_make(buffer->data, dtype_size(buffer->dtype), buffer->rank, buffer->shape,

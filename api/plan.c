@@ -125,10 +125,10 @@ static void make_plan(void *context) {
   if (options->threads < 0 || options->threads > MOST_THREADS || options->memory < 0)
     arena_fail(arena, GRAPHRUN_ERROR_USAGE,
                "threads must be at most %d, and neither it nor memory negative", MOST_THREADS);
-  plan->resources =
-      (Resources){options->threads, options->memory, options->compile, options->pin_threads};
-  plan->map_files = options->map_files;
   bindings_start(&plan->bindings, arena, plan->graph, options);
+  plan->resources = (Resources){options->threads, options->memory, options->compile,
+                                options->pin_threads, plan->bindings.backends};
+  plan->map_files = options->map_files;
   plan->inputs = ARENA_NEW(arena, InputType, plan->input_count);
   plan->input_types = ARENA_NEW(arena, graphrun_type, plan->input_count);
   for (int turn = 0; turn < TURN_COUNT; turn++)

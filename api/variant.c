@@ -18,6 +18,12 @@ static Layout read_layout(const int64_t *words, const graphrun_type *type) {
                   (int)words[WORD_BUFFER] + 1};
 }
 
+static int read_device(Variant *variant, const int64_t *words) {
+  const int device = (int)(words[WORD_FLAGS] >> LAYOUT_DEVICE_SHIFT);
+  variant->resident |= device != 0;
+  return device;
+}
+
 static void make_variant(void *context) {
   const Making *making = context;
   const Plan *plan = making->plan;
@@ -28,9 +34,11 @@ static void make_variant(void *context) {
 
   InputType *types = arena_copy(arena, plan->inputs, (size_t)plan->input_count * sizeof *types);
   Layout *inputs = ARENA_NEW(arena, Layout, plan->input_count);
+  int *input_devices = ARENA_NEW(arena, int, plan->input_count);
   for (int i = 0; i < plan->input_count; words += layout_words(&plan->input_types[i++])) {
     types[i].byte_swapped = words[WORD_FLAGS] & LAYOUT_BYTE_SWAPPED;
     inputs[i] = read_layout(words, &plan->input_types[i]);
+    input_devices[i] = read_device(variant, words);
   }
   const int64_t **outputs = ARENA_NEW(arena, const int64_t *, plan->output_count);
   bool *summarised = ARENA_NEW(arena, bool, plan->output_count);
@@ -42,12 +50,15 @@ static void make_variant(void *context) {
   lower_graph(lowered, arena, &plan->bindings, types, summarised);
 
   Layout *results = ARENA_NEW(arena, Layout, lowered->result_count);
+  int *result_devices = ARENA_NEW(arena, int, lowered->result_count);
   for (int i = 0; i < lowered->result_count; i++) {
     const int output = lowered->results[i].output->index;
     results[i] = read_layout(outputs[output], &plan->output_types[output]);
+    result_devices[i] = read_device(variant, outputs[output]);
   }
-  schedule_build(&variant->schedule, plan->graph, lowered, (Layouts){inputs, results},
-                 plan->resources);
+  const Layouts layouts = {inputs, results, 0, variant->resident ? input_devices : NULL,
+                           variant->resident ? result_devices : NULL};
+  schedule_build(&variant->schedule, plan->graph, lowered, layouts, plan->resources);
 }
 
 static void variant_free(Variant *variant) {

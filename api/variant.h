@@ -6,6 +6,8 @@
 #include "api/plan.h"
 
 enum { LAYOUT_STREAMED = 1, LAYOUT_BYTE_SWAPPED = 2, LAYOUT_SUMMARISED = 4 };
+/* Above those flags: 0 for the host, or 1 + the number of a CUDA device. */
+enum { LAYOUT_DEVICE_SHIFT = 8 };
 enum { WORD_FLAGS, WORD_BUFFER, WORD_STRIDES };
 
 static inline size_t layout_words(const graphrun_type *type) {
@@ -17,6 +19,7 @@ struct Variant {
   int depth; /* the variants behind it */
   bool kept; /* by the plan; otherwise it is the caller's to free */
   bool summarises;
+  bool resident; /* some buffer is on a device */
   const int64_t *key;
   Arena arena;
   Lowered lowered;

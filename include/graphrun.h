@@ -92,6 +92,8 @@ typedef struct graphrun_tensor {
   const int64_t *strides; /* in bytes, of any sign; NULL means C order */
   void *data;             /* element [0, .., 0], at any alignment; planning does not read it */
   bool byte_swapped;      /* inputs only: not in this machine's byte order */
+  bool on_cuda;           /* `data` is on a device; it and the strides are aligned to a scalar */
+  int cuda_device;        /* which one, as CUDA numbers them */
 
   int64_t length; /* set by a run for an `extract` output: the elements that it produced */
 } graphrun_tensor;
@@ -205,6 +207,9 @@ typedef struct graphrun_monitor {
   bool (*progress)(void *context, double done);
   void *context;
   graphrun_trace *trace; /* gets the run's timeline */
+  /* For buffers on a CUDA device: a stream of its primary context, or NULL for the default one. The
+   * run's work follows what the stream holds, and may still be in it when the run returns. */
+  void *cuda_stream;
 } graphrun_monitor;
 
 /* Runs the plan on tensors of the planned types and shapes. Many threads may run one plan at once.
@@ -217,6 +222,15 @@ typedef struct graphrun_monitor {
 graphrun_status graphrun_run(const graphrun_plan *plan, const graphrun_tensor *inputs,
                              graphrun_tensor *outputs, const graphrun_monitor *monitor,
                              graphrun_error *error);
+
+/* ---- Memory on a CUDA device ----------------------------------------------------------------- */
+
+/* For callers that use no other CUDA library. Freeing waits for the device's work. */
+graphrun_status graphrun_cuda_allocate(int device, size_t bytes, void **data,
+                                       graphrun_error *error);
+void graphrun_cuda_free(int device, void *data);
+/* Returns once the stream's work is done. */
+graphrun_status graphrun_cuda_wait(int device, void *stream, graphrun_error *error);
 
 /* ---- Looking inside -------------------------------------------------------------------------- */
 
@@ -280,6 +294,16 @@ typedef struct graphrun_backend {
 
 /* Describes backend number `index`, in order of priority; false once past the last. */
 bool graphrun_backend_at(size_t index, graphrun_backend *backend);
+
+typedef struct graphrun_device {
+  const char *name, *pci_address; /* static; the address may be empty */
+  int64_t bytes;
+  bool is_cpu;
+  bool has_float64, has_subnormals, has_exact_division; /* or it is not given work that needs it */
+} graphrun_device;
+
+/* Describes device number `index` of backend number `backend`; false once past the last. */
+bool graphrun_device_at(size_t backend, size_t index, graphrun_device *device);
 
 /* The part of the machine that this process may use. */
 typedef struct graphrun_machine {
