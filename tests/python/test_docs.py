@@ -1,0 +1,55 @@
+"""The manual says what the product does."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import graphrun
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("*/README.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def test_the_op_reference_is_the_op_table():
+    text = (ROOT / "docs/ops.md").read_text().split("## The ops")[1].split("\n## ")[0]
+    table, aliases = text.split("Aliases:")
+    documented = sorted(
+        (call, group, types)
+        for group, types, calls in re.findall(r"^\| (\w+) \| ([\w ]+) \| (`.*) \|$", table, re.M)
+        for call in re.findall(r"`(.*?)`", calls)
+    )
+    ops = graphrun.ops()
+    assert documented == sorted(
+        (f"{op['name']}({op['parameters']})", op["group"], " ".join(op["types"])) for op in ops
+    )
+    assert sorted(re.findall(r"`(\w+)`", aliases)) == sorted(
+        alias for op in ops for alias in op["aliases"]
+    )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
+
+
+def test_the_c_example_runs(tmp_path):
+    build = Path(os.environ.get("GRAPHRUN_COMMAND", ROOT / "build/graphrun")).resolve().parent
+    source, program = tmp_path / "main.c", tmp_path / "main"
+    source.write_text(blocks(ROOT / "docs/c.md", "c")[0])
+    link = [f"-L{build}", f"-Wl,-rpath,{build}", "-lgraphrun"]
+    subprocess.run(
+        ["cc", "-Wall", "-Werror", "-Iinclude", source, "-o", program, *link], cwd=ROOT, check=True
+    )
+    assert subprocess.check_output([program], cwd=ROOT, text=True) == "11 22 33\n"
