@@ -2,19 +2,43 @@
  * kernel once; the kernel then runs on any window, from many threads at a time. */
 #pragma once
 
+#include "core/trace.h"
 #include "graph/stage.h"
+
+/* NULL for a load. */
+static inline const Store *store_at(const Stage *stage, int access) {
+  return access < stage->load_count ? NULL : &stage->stores[access - stage->load_count];
+}
+
+static inline bool access_stores(const Stage *stage, int access, StoreKind kind) {
+  return access >= stage->load_count && store_at(stage, access)->kind == kind;
+}
+
+/* The thread that takes a window to a device. */
+typedef struct Feeder {
+  int number;   /* among those of its backend */
+  int stage;    /* for the trace */
+  uint64_t run; /* no two runs have the same */
+  void *stream; /* the caller's, if some operands are resident */
+  Trace *trace;
+} Feeder;
 
 /* One window of a stage, with every operand in memory. */
 typedef struct Work {
   /* Its operands are the stage's accesses; in a stage that folds, one more follows, whose offset is
    * the position in the chunk. The access of a fold reaches the first lane of its running totals,
-   * and that of an extract reaches room for the whole window. */
+   * and that of an extract reaches room for the whole window.
+   *
+   * A device has whole chunks instead, and no position. The access of a fold reaches its results,
+   * with the stride of a chunk on the folded axis. That of an extract, if it is resident, reaches
+   * the end of the result so far, and has the result's stride for a gather stride. */
   Walk walk;
   char **bases;            /* by access: what its offset counts from */
   int64_t *gather_strides; /* by access */
   int fold_lanes;
   int64_t lane_stride; /* in totals, from one lane to the next */
   int64_t extracted;   /* set by the kernel */
+  Feeder feeder;
 } Work;
 
 /* What the scheduler knows that a kernel can use. */
@@ -24,6 +48,12 @@ typedef struct Tuning {
   bool conflicting;         /* some operands lie in another order than the loops */
   graphrun_compile compile;
   double nanoseconds; /* that one run may take, summed over its threads */
+
+  /* For a device. */
+  const struct Fleet *fleet;
+  const Shape *window;  /* the largest */
+  const int *order;     /* of a walk's axes */
+  const bool *resident; /* by access: it lives on the device. NULL if the run has no such operand */
 } Tuning;
 
 typedef enum Outcome {

@@ -25,22 +25,18 @@ void run_stop(Run *run, const Error *error) {
   if (!atomic_exchange(&run->stopped, true)) *run->error = *error;
 }
 
-bool run_await(Run *run, _Atomic int64_t *counter, int64_t value) {
-  enum { SPINS = 20000, YIELDS = 2000, NAP_NANOSECONDS = 100000 };
-  for (int64_t tries = 0; atomic_load_explicit(counter, memory_order_acquire) != value; tries++) {
-    if (atomic_load_explicit(&run->stopped, memory_order_relaxed)) return false;
-    if (tries > SPINS + YIELDS)
-      nanosleep(&(struct timespec){0, NAP_NANOSECONDS}, NULL);
-    else if (tries > SPINS)
-      sched_yield();
-  }
-  return true;
+void *run_stream(const Run *run) {
+  const Array *witness = run->schedule->residence.witness;
+  if (!witness) return NULL;
+  return (witness->role == ARRAY_INPUT ? run->inputs : run->results)[witness->index].stream;
 }
 
 static void fill_queues(const Pass *pass, PassState *state, int team) {
   const Range tasks = {0, pass->tiling.tasks, 1};
-  /* An extract's windows finish in order, so they must start in order. */
-  state->queue_count = stage_extracts(pass->stage) ? 1 : (int)min64(pass->threads, team);
+  /* An extract's windows finish in order, so they must start in order. Devices have no cache to
+   * keep warm. */
+  state->queue_count =
+      pass->on_device || stage_extracts(pass->stage) ? 1 : (int)min64(pass->threads, team);
   for (int i = 0; i < state->queue_count; i++) {
     const Range share = state->queue_count == 1 ? tasks : range_split(tasks, i, state->queue_count);
     atomic_init(&state->queues[i].next, share.start);
@@ -81,6 +77,24 @@ static void report_progress(Shift *shift) {
   if (!go_on) run_stop(run, &(Error){GRAPHRUN_CANCELLED, "the run was cancelled"});
 }
 
+static bool await(Shift *shift, _Atomic int64_t *counter, int64_t value) {
+  enum { SPINS = 20000, YIELDS = 2000, NAP_NANOSECONDS = 100000 };
+  Run *run = shift->run;
+  for (int64_t tries = 0; atomic_load_explicit(counter, memory_order_acquire) != value; tries++) {
+    if (atomic_load_explicit(&run->stopped, memory_order_relaxed)) return false;
+    if (tries > SPINS && shift->reports) report_progress(shift);
+    if (tries > SPINS + YIELDS)
+      nanosleep(&(struct timespec){0, NAP_NANOSECONDS}, NULL);
+    else if (tries > SPINS)
+      sched_yield();
+  }
+  return true;
+}
+
+bool run_await(Run *run, _Atomic int64_t *counter, int64_t value) {
+  return await(&(Shift){run}, counter, value);
+}
+
 /* A worker starts with its own share, which is the same from run to run and so may still be in its
  * cache or on its NUMA node, and then helps its neighbours. */
 static void work_on_pass(Shift *shift, int pass) {
@@ -99,6 +113,30 @@ static void work_on_pass(Shift *shift, int pass) {
   }
 }
 
+static void feed_devices(Shift *shift, int number) {
+  const Run *run = shift->run;
+  const Placement *placement = &run->schedule->passes[number].placement;
+  const int first = run->in_crews ? run->schedule->crews[placement->backend].first : 0;
+  Feeder *feeder = &run->workspace->workers[shift->number].work.feeder;
+  *feeder =
+      (Feeder){shift->number - first, number, run->number, run_stream(run), trace_of(run->monitor)};
+  const Device *device = placement->fleet.devices[feeder->number % placement->fleet.count];
+  void *binding = run->schedule->pins ? machine_pin_near(device->pci_address) : NULL;
+  work_on_pass(shift, number);
+  machine_unpin(binding);
+}
+
+static bool is_in_crew(const Schedule *schedule, BackendId backend, int worker) {
+  const Crew crew = schedule->crews[backend];
+  return worker >= crew.first && worker < crew.first + crew.count;
+}
+
+/* `*complete` counts the passes, from the first, that are known to be. */
+static void await_passes(Shift *shift, int *complete, int count) {
+  while (*complete < count && await(shift, &shift->run->workspace->passes[*complete].unfinished, 0))
+    ++*complete;
+}
+
 static void work(Run *run, int number) {
   enum { NANOSECONDS_WORTH_WATCHING = 100000 };
   const Schedule *schedule = run->schedule;
@@ -106,30 +144,52 @@ static void work(Run *run, int number) {
                        schedule->nanoseconds > NANOSECONDS_WORTH_WATCHING;
   Shift shift = {run, number, reports, 0, float_mode_enter()};
   run->workspace->workers[number].holds_regions = false;
-  for (int pass = 0, complete = 0; pass < schedule->pass_count; pass++) {
-    while (complete < schedule->passes[pass].after &&
-           run_await(run, &run->workspace->passes[complete].unfinished, 0))
-      complete++;
-    work_on_pass(&shift, pass);
+  int complete = 0;
+  for (int i = 0; i < schedule->pass_count; i++) {
+    const Pass *pass = &schedule->passes[i];
+    if (run->in_crews && !is_in_crew(schedule, pass->placement.backend, number)) continue;
+    await_passes(&shift, &complete, pass->after);
+    if (pass->on_device)
+      feed_devices(&shift, i);
+    else
+      work_on_pass(&shift, i);
   }
+  if (reports && run->in_crews) await_passes(&shift, &complete, schedule->pass_count);
   float_mode_leave(shift.callers_mode);
 }
 
+/* OpenMP may give fewer threads than were asked for. Then each takes whatever work there is. */
 static void work_as_team(Run *run, int team) {
 #pragma omp parallel num_threads(team)
   {
     const int number = omp_get_thread_num();
-    void *binding = run->schedule->pins ? machine_pin(number, omp_get_num_threads()) : NULL;
+    const int on_cpu = (int)min64(run->schedule->crews[BACKEND_CPU].count, omp_get_num_threads());
+    if (run->schedule->uses_devices) {
+#pragma omp single
+      run->in_crews = omp_get_num_threads() == team;
+    }
+    void *binding = run->schedule->pins && number < on_cpu ? machine_pin(number, on_cpu) : NULL;
     work(run, number);
     machine_unpin(binding);
   }
 }
 
+/* The next run may use the same temporaries in another stream. */
+static void await_stream(Run *run) {
+  const Device *device = run->schedule->residence.device;
+  Error error;
+  if (!device->driver->finish(device, run_stream(run), &error)) run_stop(run, &error);
+}
+
 bool execute(Schedule *schedule, const Endpoint *inputs, Endpoint *results,
              const graphrun_monitor *monitor, Error *error) {
+  static _Atomic uint64_t runs_on_devices;
+  if (schedule->uses_devices && devices_lost_to_fork() && !(schedule = schedule->after_fork))
+    return FAIL(error, GRAPHRUN_ERROR_BACKEND, "it needs a device, but " LOST_TO_FORK);
   Run run = {schedule, workspace_take(schedule, error), inputs, results, monitor,
              error,    .lock = ATOMIC_FLAG_INIT};
   if (!run.workspace) return false;
+  if (schedule->uses_devices) run.number = ++runs_on_devices;
   const int team = forked ? 1 : schedule->threads;
   for (int i = 0; i < schedule->pass_count; i++)
     fill_queues(&schedule->passes[i], &run.workspace->passes[i], team);
@@ -137,6 +197,7 @@ bool execute(Schedule *schedule, const Endpoint *inputs, Endpoint *results,
     work(&run, 0);
   else
     work_as_team(&run, team);
+  if (schedule->device_bytes) await_stream(&run);
   if (run.faulted && !run.stopped) explain_fault(&run);
   workspace_return(schedule, run.workspace);
   return !run.faulted && !run.stopped;

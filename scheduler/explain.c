@@ -37,6 +37,21 @@ static int64_t find_element(const Replay *replay, const Instruction *load, Windo
   return offset;
 }
 
+static bool read_element(Run *run, const Array *array, const Window *element, int64_t offset,
+                         char *buffer) {
+  if (array->layout.streamed) {
+    Source *source = run->inputs[array->index].source;
+    return source->methods->read(source, element, buffer, run->error);
+  }
+  char *at = run_memory(run, array) + offset;
+  if (!residence_holds(&run->schedule->residence, array))
+    return memcpy(buffer, at, (size_t)array_element_size(array));
+  const Device *device = run->schedule->residence.device;
+  const Transfer transfer = {(DeviceMemory *)at, 0, array_element_size(array), buffer};
+  return device->driver->download(device, run_stream(run), transfer, run->error) &&
+         device->driver->finish(device, run_stream(run), run->error);
+}
+
 static bool replay_load(const Replay *replay, const Instruction *load, Scalar *value) {
   const Access *access = &replay->stage->accesses[load->access];
   const Array *array = access->array;
@@ -47,10 +62,8 @@ static bool replay_load(const Replay *replay, const Instruction *load, Scalar *v
   Window element;
   char buffer[LARGEST_DTYPE_SIZE];
   const int64_t offset = find_element(replay, load, &element);
-  Source *source = array->layout.streamed ? replay->run->inputs[array->index].source : NULL;
-  if (source && !source->methods->read(source, &element, buffer, replay->run->error)) return false;
-  *value = scalar_load(source ? buffer : run_memory(replay->run, array) + offset,
-                       load->lane % array->parts, array->scalar);
+  if (!read_element(replay->run, array, &element, offset, buffer)) return false;
+  *value = scalar_load(buffer, load->lane % array->parts, array->scalar);
   return true;
 }
 

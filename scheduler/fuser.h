@@ -38,8 +38,22 @@ typedef struct Fuser {
   int input_count;
 } Fuser;
 
+static inline bool value_is_leaf(const Value *value) {
+  return value->kind <= VALUE_INDEX;
+}
+
+/* The operands that a value's stage computes or loads element by element. */
+static inline int fused_sources(const Value *value, const ValueId **sources) {
+  const int count = value_sources(value, sources), table = value->kind == VALUE_GATHER;
+  *sources += table;
+  return count - table;
+}
+
 /* The values that a root computes, in `values`, which has room for MAX_LANES + 2. */
 int root_values(const Root *root, ValueId *values);
+
+/* borders.c: fills in `backends`, narrows those of the roots, and adds to `stored`. */
+void draw_borders(Fuser *fuser);
 
 /* storage.c: fills in `stored`, `levels`, `backends` and `used`, given the roots so far. */
 void choose_stored_values(Fuser *fuser);

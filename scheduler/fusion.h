@@ -10,6 +10,7 @@ typedef struct Layouts {
   /* By input and by result: 0 if it is on the host, or else 1 + the number of the CUDA device on
    * which it lives. NULL if none does. */
   const int *input_devices, *result_devices;
+  bool on_device; /* whether any does; schedule_build works it out */
 } Layouts;
 
 typedef struct Fused {

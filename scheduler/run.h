@@ -21,6 +21,8 @@ typedef struct Run {
   atomic_bool faulted;
   atomic_flag lock; /* of `fault` */
   FaultPlace fault; /* the lowest so far */
+  uint64_t number;  /* set only if it uses devices */
+  bool in_crews;    /* each worker keeps to the passes of one backend */
 } Run;
 
 /* executor.c */
@@ -29,9 +31,12 @@ void run_stop(Run *run, const Error *error);
 /* Waits for a counter to reach a value; false if the run stops first. */
 bool run_await(Run *run, _Atomic int64_t *counter, int64_t value);
 
+/* The caller's, if some arrays are resident. */
+void *run_stream(const Run *run);
+
 /* task.c */
 void run_task(Run *run, Worker *worker, int pass, int64_t task);
-/* The memory of an array that is not streamed. */
+/* The memory of an array that is not streamed: on the device, if it is resident. */
 char *run_memory(const Run *run, const Array *array);
 
 /* explain.c: says what went wrong at `run->fault`, in `run->error`. */

@@ -1,14 +1,21 @@
 #include "scheduler/schedule.h"
 
 #include "scheduler/estimate.h"
+#include "scheduler/feeding.h"
 #include "scheduler/in_place.h"
+#include "scheduler/temporaries.h"
 #include "scheduler/workspace.h"
 
-enum {
-  NANOSECONDS_TO_PIN = 1000000,
-  REUSED_BYTES = 64 << 10, /* smaller temporaries each keep their own place */
-  SMALLEST_BUFFER_BUDGET = 1 << 20
-};
+enum { NANOSECONDS_TO_PIN = 1000000, SMALLEST_BUFFER_BUDGET = 1 << 20 };
+
+typedef struct Planning {
+  Schedule *schedule;
+  Arena *arena;
+  const Machine *machine;
+  Resources resources;
+  Placer placer;
+  Pass *pass; /* in hand */
+} Planning;
 
 static const Machine *choose_machine(const Lowered *lowered) {
   enum { SMALL_ARRAY = 1 << 12 };
@@ -21,118 +28,133 @@ static const Machine *choose_machine(const Lowered *lowered) {
   return largest <= SMALL_ARRAY ? machine_assumed() : machine_get();
 }
 
-static void prepare_pass(Arena *arena, Schedule *schedule, Pass *pass, const Machine *machine,
-                         Resources resources) {
+/* ---- Passes ---------------------------------------------------------------------------------- */
+
+static void prepare_for_cpu(const Planning *planning) {
+  const Machine *machine = planning->machine;
+  const Resources resources = planning->resources;
+  Pass *pass = planning->pass;
   const Stage *stage = pass->stage;
-  pass->placement = place_stage(arena, schedule->graph, stage);
-  pass->nanoseconds = estimate_nanoseconds(stage);
   pass->threads = estimate_threads(pass->nanoseconds, resources.threads);
   tiling_choose(&pass->tiling, stage, machine, pass->threads,
                 max64(resources.memory / 4 / resources.threads, SMALLEST_BUFFER_BUDGET));
-  pass->threads = (int)min64(pass->threads, pass->tiling.tasks);
-  const Tuning tuning = {machine->cache_bytes[0], estimate_beyond_cache(arena, stage, machine),
+  const Tuning tuning = {machine->cache_bytes[0],
+                         estimate_beyond_cache(planning->arena, stage, machine),
                          pass->tiling.conflicting, resources.compile, pass->nanoseconds};
-  pass->kernel = backend_get(pass->placement.backend)->prepare(arena, stage, &tuning);
+  pass->kernel = backend_get(BACKEND_CPU)->prepare(planning->arena, stage, &tuning);
+}
 
+static const bool *list_residents(const Planning *planning, const Stage *stage) {
+  bool *resident = ARENA_NEW(planning->arena, bool, stage->access_count);
+  for (int i = 0; i < stage->access_count; i++)
+    resident[i] = residence_holds(&planning->schedule->residence, stage->accesses[i].array);
+  return resident;
+}
+
+static void prepare_for_devices(void *context) {
+  const Planning *planning = context;
+  Pass *pass = planning->pass;
+  const Stage *stage = pass->stage;
+  const Placement *placement = &pass->placement;
+  const Tuning tuning = {.fleet = &placement->fleet,
+                         &pass->tiling.window,
+                         pass->tiling.order,
+                         placement->in_residence ? list_residents(planning, stage) : NULL};
+  pass->threads =
+      placement->in_residence ? 1 : feeding_threads(tuning.fleet, planning->resources.threads);
+  tiling_choose_for_device(&pass->tiling, stage,
+                           feeding_elements(stage, tuning.fleet, tuning.resident, pass->threads,
+                                            planning->resources.memory));
+  pass->kernel = backend_get(placement->backend)->prepare(planning->arena, stage, &tuning);
+  pass->on_device = true;
+  /* A device overwrites nothing before it has read its window and found it sound. */
+  for (int i = 0; i < stage->store_count; i++) stage->stores[i].deferred = false;
+}
+
+/* A device keeps a fold's totals itself, and extracts straight into a resident result. */
+static bool needs_buffer(const Schedule *schedule, const Pass *pass, int access) {
+  return !pass->on_device ||
+         !(access_stores(pass->stage, access, STORE_FOLD) ||
+           residence_holds(&schedule->residence, pass->stage->accesses[access].array));
+}
+
+static void lay_out_buffers(Arena *arena, Schedule *schedule, Pass *pass) {
+  const Stage *stage = pass->stage;
   pass->buffers = ARENA_NEW(arena, size_t, stage->access_count);
   size_t used = pass->kernel->scratch_bytes;
   for (int i = 0; i < stage->access_count; i++) {
     pass->buffers[i] = used;
-    used += (size_t)round_up(access_buffer_bytes(&pass->tiling, stage, i), WORKSPACE_ALIGNMENT);
+    if (needs_buffer(schedule, pass, i))
+      used += (size_t)round_up(access_buffer_bytes(&pass->tiling, stage, i), WORKSPACE_ALIGNMENT);
   }
   if (used > schedule->worker_bytes) schedule->worker_bytes = used;
-  schedule->threads = (int)max64(schedule->threads, pass->threads);
+}
+
+static void prepare_pass(Planning *planning, Pass *pass, const Stage *stage) {
+  Schedule *schedule = planning->schedule;
+  Arena *arena = planning->arena;
+  planning->pass = pass;
+  pass->stage = stage;
+  pass->nanoseconds = estimate_nanoseconds(stage);
+  pass->placement = place_stage(&planning->placer, stage);
+  while (pass->placement.backend != BACKEND_CPU &&
+         !arena_try(arena, arena->error, prepare_for_devices, planning))
+    pass->placement = place_again(&planning->placer, stage, &pass->placement);
+  if (!pass->on_device) prepare_for_cpu(planning);
+  pass->threads = (int)min64(pass->threads, pass->tiling.tasks);
+  lay_out_buffers(arena, schedule, pass);
+
+  Crew *crew = &schedule->crews[pass->placement.backend];
+  crew->count = (int)max64(crew->count, pass->threads);
+  schedule->uses_devices |= pass->on_device;
   schedule->most_accesses = (int)max64(schedule->most_accesses, stage->access_count);
   schedule->rank = (int)max64(schedule->rank, stage->space.rank);
   schedule->nanoseconds += pass->nanoseconds;
 }
 
-/* ---- Temporaries, and the order that they impose --------------------------------------------- */
+/* ---- The whole ------------------------------------------------------------------------------- */
 
-typedef struct Lifetime {
-  int written_by, last_read_by; /* both count passes from the first */
-  int64_t bytes;
-  bool placed;
-} Lifetime;
-
-/* A place in the workspace that some temporary holds. */
-typedef struct Lot {
-  size_t offset;
-  int64_t bytes;
-  int free_after;
-} Lot;
-
-static Lifetime *lifetime_of(Lifetime *lifetimes, const Access *access) {
-  return access->array && access->array->role == ARRAY_TEMPORARY ? &lifetimes[access->array->index]
-                                                                 : NULL;
-}
-
-static void trace_lifetimes(Schedule *schedule, Lifetime *lifetimes) {
-  for (int number = 0; number < schedule->pass_count; number++) {
-    Pass *pass = &schedule->passes[number];
-    const Stage *stage = pass->stage;
-    const int read_until = stage_stores_a_fault(stage) ? schedule->pass_count : number + 1;
-    for (int i = 0; i < stage->access_count; i++) {
-      Lifetime *lifetime = lifetime_of(lifetimes, &stage->accesses[i]);
-      if (i >= stage->load_count && stage->stores[i - stage->load_count].in_place)
-        pass->after = number;
-      if (!lifetime) continue;
-      if (i >= stage->load_count)
-        lifetime->written_by = number + 1;
-      else
-        pass->after = (int)max64(pass->after, lifetime->written_by);
-      lifetime->last_read_by = (int)max64(lifetime->last_read_by, read_until);
-    }
+static void form_team(Schedule *schedule) {
+  int size = 0;
+  for (Crew *crew = schedule->crews; crew < schedule->crews + BACKEND_COUNT; crew++) {
+    crew->first = size;
+    size += crew->count;
   }
+  schedule->threads = (int)max64(size, 1);
 }
 
-typedef struct Lots {
-  Lot *lots;
-  int count;
-} Lots;
-
-/* Takes over the place of a temporary that is no longer read, if one is large enough. Returns how
- * many passes must be complete by then. */
-static int place_temporary(Arena *arena, Schedule *schedule, Lots *lots, int pass, int index,
-                           const Lifetime *lifetime) {
-  const bool reused = lifetime->bytes >= REUSED_BYTES;
-  for (Lot *lot = lots->lots; reused && lot && lot < lots->lots + lots->count; lot++)
-    if (lot->free_after <= pass && lot->bytes >= lifetime->bytes) {
-      const int after = lot->free_after;
-      lot->free_after = lifetime->last_read_by;
-      schedule->temporaries[index] = lot->offset;
-      return after;
-    }
-  const Lot lot = {schedule->temporary_bytes, lifetime->bytes, lifetime->last_read_by};
-  if (reused) *ARENA_PUSH(arena, lots->lots, lots->count) = lot;
-  schedule->temporaries[index] = lot.offset;
-  if (__builtin_add_overflow(lot.offset, round_up(lot.bytes, WORKSPACE_ALIGNMENT),
-                             &schedule->temporary_bytes))
-    arena_fail(arena, GRAPHRUN_ERROR_MEMORY, "the intermediates are too large to store");
-  return 0;
+static void plan_passes(Planning *planning, const Lowered *lowered, const Layouts *layouts) {
+  Schedule *schedule = planning->schedule;
+  Arena *arena = planning->arena;
+  const Graph *graph = planning->placer.graph;
+  Fused fused;
+  fuse(&fused, lowered, layouts);
+  protect_inputs(arena, &fused, graph->counts[GRAPHRUN_INPUT]);
+  *schedule = (Schedule){graph, ARENA_NEW(arena, Pass, fused.stage_count), fused.stage_count};
+  schedule->residence = residence_find(arena, &fused, layouts);
+  planning->placer.residence = &schedule->residence;
+  place_residents(&planning->placer, &fused);
+  for (int i = 0; i < fused.stage_count; i++)
+    prepare_pass(planning, &schedule->passes[i], &fused.stages[i]);
+  form_team(schedule);
+  place_temporaries(arena, schedule, &fused);
+  schedule->spills = schedule->temporary_bytes > (size_t)planning->resources.memory / 2;
+  schedule->pins = planning->resources.pin_threads && schedule->nanoseconds > NANOSECONDS_TO_PIN;
 }
 
-static void place_temporaries(Arena *arena, Schedule *schedule, const Fused *fused) {
-  Lifetime *lifetimes = ARENA_NEW(arena, Lifetime, fused->temporary_count);
-  int *ready_after = ARENA_NEW(arena, int, fused->temporary_count);
-  schedule->temporaries = ARENA_NEW(arena, size_t, fused->temporary_count);
-  for (int i = 0; i < fused->temporary_count; i++)
-    lifetimes[i].bytes =
-        shape_count(fused->temporaries[i]->shape) * array_element_size(fused->temporaries[i]);
-  trace_lifetimes(schedule, lifetimes);
-  Lots lots = {0};
-  for (int number = 0; number < schedule->pass_count; number++) {
-    Pass *pass = &schedule->passes[number];
-    for (int i = pass->stage->load_count; i < pass->stage->access_count; i++) {
-      Lifetime *lifetime = lifetime_of(lifetimes, &pass->stage->accesses[i]);
-      if (!lifetime) continue;
-      const int index = pass->stage->accesses[i].array->index;
-      if (!lifetime->placed)
-        ready_after[index] = place_temporary(arena, schedule, &lots, number, index, lifetime);
-      lifetime->placed = true;
-      pass->after = (int)max64(pass->after, ready_after[index]);
-    }
-  }
+static bool cpu_could_do_all(const Planning *planning) {
+  const Schedule *schedule = planning->schedule;
+  for (const Pass *pass = schedule->passes; pass < schedule->passes + schedule->pass_count; pass++)
+    if (pass->placement.in_residence ||
+        !backend_set_has(allowed_backends(&planning->placer, pass->stage), BACKEND_CPU))
+      return false;
+  return true;
+}
+
+static bool any_on_device(const int *devices, int count) {
+  for (int i = 0; devices && i < count; i++)
+    if (devices[i]) return true;
+  return false;
 }
 
 void schedule_build(Schedule *schedule, const Graph *graph, const Lowered *lowered, Layouts layouts,
@@ -142,18 +164,17 @@ void schedule_build(Schedule *schedule, const Graph *graph, const Lowered *lower
   if (!resources.threads) resources.threads = machine->threads;
   if (!resources.memory) resources.memory = machine->free_bytes / 2;
   layouts.memory = resources.memory;
+  layouts.on_device = any_on_device(layouts.input_devices, graph->counts[GRAPHRUN_INPUT]) ||
+                      any_on_device(layouts.result_devices, lowered->result_count);
+  Planning planning = {
+      schedule, arena, machine, resources, {arena, graph, resources.backends, resources.threads}};
+  plan_passes(&planning, lowered, &layouts);
+  if (!schedule->uses_devices || !cpu_could_do_all(&planning)) return;
 
-  Fused fused;
-  fuse(&fused, lowered, &layouts);
-  protect_inputs(arena, &fused, graph->counts[GRAPHRUN_INPUT]);
-  *schedule = (Schedule){graph, ARENA_NEW(arena, Pass, fused.stage_count), fused.stage_count, 1};
-  for (int i = 0; i < fused.stage_count; i++) {
-    schedule->passes[i].stage = &fused.stages[i];
-    prepare_pass(arena, schedule, &schedule->passes[i], machine, resources);
-  }
-  place_temporaries(arena, schedule, &fused);
-  schedule->spills = schedule->temporary_bytes > (size_t)resources.memory / 2;
-  schedule->pins = resources.pin_threads && schedule->nanoseconds > NANOSECONDS_TO_PIN;
+  planning.schedule = schedule->after_fork = ARENA_NEW(arena, Schedule, 1);
+  planning.placer.cpu_only = true;
+  planning.resources.compile = GRAPHRUN_COMPILE_OFF;
+  plan_passes(&planning, lowered, &layouts);
 }
 
 void schedule_release(Schedule *schedule) {
@@ -162,4 +183,5 @@ void schedule_release(Schedule *schedule) {
     if (kernel && kernel->release) kernel->release(kernel);
   }
   for (int i = 0; i < IDLE_WORKSPACES; i++) workspace_free(atomic_load(&schedule->idle[i]));
+  if (schedule->after_fork) schedule_release(schedule->after_fork);
 }

@@ -22,12 +22,18 @@ typedef struct Pass {
   const Stage *stage;
   Placement placement;
   Kernel *kernel;
+  bool on_device;
   Tiling tiling;
   int after;   /* it starts once this many passes, from the first, are complete */
   int threads; /* worth giving it */
   double nanoseconds;
   size_t *buffers; /* by access: where its buffer is in a worker's memory */
 } Pass;
+
+/* Each backend has workers of its own, so that stages on different ones run at the same time. */
+typedef struct Crew {
+  int first, count;
+} Crew;
 
 enum { IDLE_WORKSPACES = 32 };
 
@@ -37,14 +43,19 @@ typedef struct Schedule {
   const Graph *graph;
   Pass *passes;
   int pass_count;
-  int threads;
-  bool pins;
+  int threads; /* of all the crews */
+  bool pins, uses_devices;
   double nanoseconds;
   size_t *temporaries; /* by index: where each is in a workspace */
   size_t temporary_bytes, worker_bytes;
   bool spills;             /* the temporaries exceed the memory budget, and go to disk */
   int most_accesses, rank; /* of any stage */
   _Atomic(Workspace *) idle[IDLE_WORKSPACES];
+
+  Crew crews[BACKEND_COUNT];
+  Residence residence;
+  size_t device_bytes;         /* of the temporaries that are resident */
+  struct Schedule *after_fork; /* the same without devices, if it has some and can do without */
 } Schedule;
 
 /* Fails through the program's arena, which owns the schedule; call schedule_release either way. */

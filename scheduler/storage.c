@@ -38,10 +38,6 @@ static double element_count(const Value *value) {
   return (double)shape_count(value->shape);
 }
 
-static bool is_leaf(const Value *value) {
-  return value->kind <= VALUE_INDEX;
-}
-
 static bool is_view(const Value *value) {
   return value->kind == VALUE_VIEW || value->kind == VALUE_RESHAPE;
 }
@@ -59,32 +55,12 @@ static bool is_in_memory(const Fuser *fuser, const Value *table) {
                              layout->strides);
 }
 
-/* The operands that a value's stage computes or loads element by element. */
-static int fused_sources(const Value *value, const ValueId **sources) {
-  const int count = value_sources(value, sources), table = value->kind == VALUE_GATHER;
-  *sources += table;
-  return count - table;
-}
-
 static void mark_forced(Fuser *fuser, ValueId id) {
   const Value *value = value_of(fuser->program, id);
   fuser->stored[id] |= value->kind == VALUE_FOLD || value->kind == VALUE_JOIN;
   if (value->kind == VALUE_GATHER)
     fuser->stored[value->operands[0]] |=
         !is_in_memory(fuser, value_of(fuser->program, value->operands[0]));
-}
-
-/* Nodes fuse while their sets intersect. */
-static void intersect_backends(Fuser *fuser, ValueId id) {
-  const Value *value = value_of(fuser->program, id);
-  BackendSet set = backend_set_intersection((BackendSet){value->backends}, backend_set_all());
-  const ValueId *sources;
-  for (int i = fused_sources(value, &sources); i--;) {
-    const ValueId source = sources[i];
-    fuser->stored[source] |= !backend_set_overlaps(set, fuser->backends[source]);
-    if (!fuser->stored[source]) set = backend_set_intersection(set, fuser->backends[source]);
-  }
-  fuser->backends[id] = set;
 }
 
 static int level_of_use(const Fuser *fuser, ValueId id) {
@@ -150,7 +126,7 @@ static bool pays_to_store(const Chooser *chooser, ValueId id) {
   const Value *value = value_of(chooser->program, id);
   const Demand *demand = &chooser->demands[id];
   const double count = element_count(value), bytes = count * dtype_size(value->dtype);
-  if (is_leaf(value) || value->kind == VALUE_BITCAST || count == 0) return false;
+  if (value_is_leaf(value) || value->kind == VALUE_BITCAST || count == 0) return false;
   if (demand->use_count > MOST_USES) return chooser->costs[id] > LOAD_COST;
   if (is_view(value) && count >= element_count(value_of(chooser->program, value->operands[0])))
     return false;
@@ -189,24 +165,12 @@ static void add_root_uses(Chooser *chooser, Root *root) {
     add_use(chooser, values[i], use_by_stage(root->shape, root->level, 0), 0);
 }
 
-static void intersect_root_backends(Fuser *fuser, Root *root) {
-  ValueId values[MAX_LANES + 2];
-  for (int i = root_values(root, values); i--;) {
-    fuser->stored[values[i]] |= !backend_set_overlaps(root->backends, fuser->backends[values[i]]);
-    if (!fuser->stored[values[i]])
-      root->backends = backend_set_intersection(root->backends, fuser->backends[values[i]]);
-  }
-}
-
 void choose_stored_values(Fuser *fuser) {
   const int count = fuser->program->value_count;
   Chooser chooser = {fuser, fuser->program, ARENA_NEW(fuser->arena, Demand, count),
                      ARENA_NEW(fuser->arena, double, count)};
-  for (ValueId id = 1; id < count; id++) {
-    mark_forced(fuser, id);
-    intersect_backends(fuser, id);
-  }
-  for (int i = 0; i < fuser->root_count; i++) intersect_root_backends(fuser, &fuser->roots[i]);
+  for (ValueId id = 1; id < count; id++) mark_forced(fuser, id);
+  draw_borders(fuser);
   assign_levels(fuser);
   estimate_costs(&chooser);
   for (int i = 0; i < fuser->root_count; i++) add_root_uses(&chooser, &fuser->roots[i]);

@@ -2,6 +2,7 @@
  */
 #include <string.h>
 
+#include "backends/copy.h"
 #include "scheduler/run.h"
 
 typedef struct Task {
@@ -9,9 +10,11 @@ typedef struct Task {
   Worker *worker;
   const Pass *pass;
   const Stage *stage;
+  Trace *trace;
   int pass_number;
   int64_t number;
   Window box;
+  bool keeps_totals; /* from window to window of a chunk */
   /* In a stage that folds, in elements: totals are [outer axes][lane][inner axes]. */
   int64_t total_strides[MAX_RANK], lane_stride, outer_totals;
 } Task;
@@ -21,8 +24,19 @@ char *run_memory(const Run *run, const Array *array) {
   case ARRAY_INPUT: return run->inputs[array->index].data;
   case ARRAY_RESULT: return run->results[array->index].data;
   case ARRAY_CONSTANT: return (char *)array->constant;
-  default: return (char *)run->workspace->temporaries.at + run->schedule->temporaries[array->index];
+  default: break;
   }
+  void *block = residence_holds(&run->schedule->residence, array) ? (void *)run->workspace->resident
+                                                                  : run->workspace->temporaries.at;
+  return (char *)block + run->schedule->temporaries[array->index];
+}
+
+/* Notes in the trace what the worker has done since `start`. */
+static void record(const Task *task, const char *action, int64_t start) {
+  if (!task->trace) return;
+  const int worker = (int)(task->worker - task->run->workspace->workers);
+  trace_record(task->trace,
+               (Span){"worker", worker, task->pass_number, action, start, trace_now(task->trace)});
 }
 
 static char *buffer_of(const Task *task, int access) {
@@ -34,27 +48,6 @@ static int64_t offset_at(const Window *window, const int64_t *strides) {
   for (int axis = 0; axis < window->rank; axis++)
     offset += window->axes[axis].start * strides[axis];
   return offset;
-}
-
-/* Copies between two strided views of one shape. */
-static void copy_view(const Shape *shape, char *to, const int64_t *to_strides, char *from,
-                      const int64_t *from_strides, int64_t size) {
-  int order[MAX_RANK];
-  int64_t offsets[2] = {0}, strides[MAX_RANK][2], index[MAX_RANK] = {0};
-  Walk walk = {shape->rank, 2, NO_AXIS, .offsets = offsets, *strides};
-  strides_order(shape->rank, to_strides, order);
-  for (int level = 0; level < shape->rank; level++) {
-    walk.counts[level] = shape->dims[order[level]];
-    strides[level][0] = to_strides[order[level]];
-    strides[level][1] = from_strides[order[level]];
-  }
-  walk_collapse(&walk);
-  const int64_t *rows = strides[walk.rank - 2], *cols = strides[walk.rank - 1];
-  do
-    loops_for_this_cpu()->copy((Plane){to + offsets[0], rows[0], cols[0]},
-                               (Plane){from + offsets[1], rows[1], cols[1]},
-                               walk.counts[walk.rank - 2], walk.counts[walk.rank - 1], size);
-  while (walk_next_slice(&walk, index));
 }
 
 /* ---- Operands -------------------------------------------------------------------------------- */
@@ -107,7 +100,10 @@ static bool fill_buffer(const Task *task, int number, const Window *window) {
   memcpy(held->axes, region.axes, bytes);
   if (number >= task->stage->load_count) return true;
   Source *source = task->run->inputs[access->array->index].source;
-  return source->methods->read(source, &region, buffer_of(task, number), &worker->error);
+  const int64_t start = trace_now(task->trace);
+  const bool read = source->methods->read(source, &region, buffer_of(task, number), &worker->error);
+  record(task, "read", start);
+  return read;
 }
 
 static void set_totals_operand(const Task *task, int number, const Window *window) {
@@ -118,15 +114,42 @@ static void set_totals_operand(const Task *task, int number, const Window *windo
               offset_at(window, strides) - offset_at(&task->box, strides), strides);
 }
 
+/* Where the result of a window's first chunk goes. */
+static int64_t chunk_offset(const Task *task, const Access *access, const Window *window) {
+  const int axis = task->stage->fold_axis;
+  const int64_t start = window->axes[axis].start, chunk = start / task->stage->fold_chunk;
+  return offset_at(window, access->strides) + (chunk - start) * access->strides[axis];
+}
+
+static bool extracts_in_place(const Task *task) {
+  const Stage *stage = task->stage;
+  return residence_holds(&task->run->schedule->residence,
+                         stage->accesses[stage->stores[0].access].array);
+}
+
+static void set_extract_operand(const Task *task, int number) {
+  const Access *access = &task->stage->accesses[number];
+  if (!extracts_in_place(task)) {
+    set_operand(task, number, buffer_of(task, number), 0, access->strides);
+    return;
+  }
+  const int64_t stride = task->worker->work.gather_strides[number] = *access->array->layout.strides;
+  set_operand(task, number, run_memory(task->run, access->array),
+              task->run->results[task->stage->stores[0].result].length * stride, access->strides);
+}
+
 static bool bind_access(const Task *task, int number, const Window *window) {
   const Stage *stage = task->stage;
   const Access *access = &stage->accesses[number];
   const StoreKind kind =
       number < stage->load_count ? STORE_ELEMENTS : stage->stores[number - stage->load_count].kind;
-  if (kind == STORE_FOLD) {
+  if (kind == STORE_FOLD && task->pass->on_device) {
+    set_operand(task, number, run_memory(task->run, access->array),
+                chunk_offset(task, access, window), access->strides);
+  } else if (kind == STORE_FOLD) {
     set_totals_operand(task, number, window);
   } else if (kind == STORE_EXTRACT) {
-    set_operand(task, number, buffer_of(task, number), 0, access->strides);
+    set_extract_operand(task, number);
   } else if (access_is_buffered(stage, number)) {
     return fill_buffer(task, number, window);
   } else {
@@ -159,7 +182,7 @@ static Outcome run_kernel(const Task *task, const Window *window) {
   worker->holds_regions &= !fresh;
   worker->work.extracted = 0;
   walk->rank = window->rank;
-  walk->width = stage->access_count + (stage->fold_axis != NO_AXIS);
+  walk->width = stage->access_count + task->keeps_totals;
   walk->pinned = NO_AXIS;
   for (int level = 0; level < walk->rank; level++) {
     const int axis = task->pass->tiling.order[level];
@@ -172,7 +195,7 @@ static Outcome run_kernel(const Task *task, const Window *window) {
       return OUTCOME_FAILED;
     }
   worker->holds_regions = true;
-  if (stage->fold_axis != NO_AXIS) bind_position(task, window);
+  if (task->keeps_totals) bind_position(task, window);
   Kernel *kernel = task->pass->kernel;
   return kernel->run(kernel, &worker->work, worker->memory, fresh, &worker->error);
 }
@@ -183,7 +206,11 @@ static bool write_region(const Task *task, int number, const Window *region) {
   const Array *array = task->stage->accesses[number].array;
   if (array->layout.streamed) {
     Sink *sink = task->run->results[array->index].sink;
-    return sink->methods->write(sink, region, buffer_of(task, number), &task->worker->error);
+    const int64_t start = trace_now(task->trace);
+    const bool written =
+        sink->methods->write(sink, region, buffer_of(task, number), &task->worker->error);
+    record(task, "write", start);
+    return written;
   }
   Shape shape;
   int64_t dense[MAX_RANK], strides[MAX_RANK];
@@ -211,7 +238,7 @@ static bool write_extracted(const Task *task, int64_t count) {
   const Window region = {1, {{*length, *length + count, 1}}};
   *length += count;
   atomic_store_explicit(turn, task->number + 1, memory_order_release);
-  return count == 0 || write_region(task, number, &region);
+  return count == 0 || extracts_in_place(task) || write_region(task, number, &region);
 }
 
 static void start_totals(Task *task) {
@@ -247,9 +274,7 @@ static void finish_totals(const Task *task, const Store *store) {
   shape.dims[fold_axis] = 1;
   for (int axis = 0; axis < shape.rank; axis++)
     strides[axis] = task->total_strides[axis] * access->size;
-  const int64_t start = task->box.axes[fold_axis].start, chunk = start / task->stage->fold_chunk;
-  char *first = run_memory(task->run, access->array) + offset_at(&task->box, access->strides) +
-                (chunk - start) * access->strides[fold_axis];
+  char *first = run_memory(task->run, access->array) + chunk_offset(task, access, &task->box);
   copy_view(&shape, first, access->strides, totals, strides, access->size);
 }
 
@@ -314,11 +339,14 @@ void run_task(Run *run, Worker *worker, int pass, int64_t number) {
   task.run = run, task.worker = worker, task.pass_number = pass, task.number = number;
   task.pass = &run->schedule->passes[pass];
   task.stage = task.pass->stage;
+  task.trace = trace_of(run->monitor);
+  const int64_t start = trace_now(task.trace);
   tiling_task(&task.pass->tiling, task.stage, number, &task.box);
-  Outcome outcome =
-      task.stage->fold_axis == NO_AXIS ? run_window(&task, &task.box) : run_chunk(&task);
+  task.keeps_totals = task.stage->fold_axis != NO_AXIS && !task.pass->on_device;
+  Outcome outcome = task.keeps_totals ? run_chunk(&task) : run_window(&task, &task.box);
   if (outcome != OUTCOME_FAILED && stage_extracts(task.stage) &&
       !write_extracted(&task, outcome == OUTCOME_DONE ? worker->work.extracted : 0))
     outcome = OUTCOME_FAILED;
   if (outcome == OUTCOME_FAILED) run_stop(run, &worker->error);
+  record(&task, task.pass->on_device ? "feed" : "compute", start);
 }

@@ -39,6 +39,8 @@ struct Workspace {
   Mapping own, temporaries;
   PassState *passes;
   Worker *workers;
+  const Device *device;
+  DeviceMemory *resident; /* temporaries */
 };
 
 Workspace *workspace_take(Schedule *schedule, Error *error);

@@ -2,10 +2,13 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "backends/device/needs.h"
 
 typedef struct Registry {
   bool discovered;
-  Device devices[MOST_DEVICES];
   int count;
   Label absence;
 } Registry;
@@ -20,6 +23,7 @@ static const Driver *drivers[BACKEND_COUNT] = {
     [BACKEND_CPU] = NULL};
 
 static Registry registries[BACKEND_COUNT];
+static Device devices[BACKEND_COUNT * MOST_DEVICES];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool started;
 static bool lost;
@@ -44,20 +48,53 @@ void driver_replace(BackendId backend, const Driver *driver) {
   drivers[backend] = driver;
 }
 
-static void discover(Registry *registry, const Driver *driver) {
+static void discover(Registry *registry, Device *found, const Driver *driver) {
   registry->discovered = true;
-  registry->count = driver->discover(registry->devices, MOST_DEVICES, &registry->absence);
-  for (int i = 0; i < registry->count; i++) registry->devices[i].driver = driver;
+  registry->count = driver->discover(found, MOST_DEVICES, &registry->absence);
+  for (int i = 0; i < registry->count; i++) found[i].driver = driver;
 }
 
 Devices devices_of(BackendId backend) {
   if (!drivers[backend]) return (Devices){.absence = {"not built"}};
-  if (lost)
-    return (Devices){.absence = {"drivers do not survive a fork; use spawn, or fork first"}};
+  if (lost) return (Devices){.absence = {LOST_TO_FORK}};
   Registry *registry = &registries[backend];
+  Device *found = &devices[backend * MOST_DEVICES];
   started = true; /* before the lock, which a child could find taken */
   pthread_mutex_lock(&lock);
-  if (!registry->discovered) discover(registry, drivers[backend]);
+  if (!registry->discovered) discover(registry, found, drivers[backend]);
   pthread_mutex_unlock(&lock);
-  return (Devices){registry->devices, registry->count, registry->absence};
+  return (Devices){found, registry->count, registry->absence};
+}
+
+int device_slot(const Device *device) {
+  return (int)(device - devices);
+}
+
+static bool is_better(const Device *device, const Device *other) {
+  return device->is_cpu != other->is_cpu ? other->is_cpu
+                                         : device->memory_bytes > other->memory_bytes;
+}
+
+static bool suits(const Device *device, Capability needs, bool cpu_will_do, Label *flaw) {
+  const Capability missing = needs & ~device->capabilities;
+  if (device->is_cpu && !cpu_will_do)
+    snprintf(flaw->text, sizeof flaw->text, "%s is just the CPU", device->name);
+  else if (missing)
+    snprintf(flaw->text, sizeof flaw->text, "%s lacks %s", device->name, capability_name(missing));
+  else
+    return true;
+  return false;
+}
+
+Fleet fleet_choose(BackendId backend, Capability needs, bool cpu_will_do, Label *absence) {
+  const Devices all = devices_of(backend);
+  const Device *best = NULL;
+  Fleet fleet = {0};
+  *absence = all.absence;
+  for (int i = 0; i < all.count; i++)
+    if (suits(&all.at[i], needs, cpu_will_do, absence) && (!best || is_better(&all.at[i], best)))
+      best = &all.at[i];
+  for (int i = 0; best && i < all.count; i++)
+    if (strcmp(all.at[i].identity, best->identity) == 0) fleet.devices[fleet.count++] = &all.at[i];
+  return fleet;
 }

@@ -18,5 +18,17 @@ const Driver *driver_of(BackendId backend);
 void driver_replace(BackendId backend, const Driver *driver);
 
 Devices devices_of(BackendId backend);
+/* 0 to BACKEND_COUNT * MOST_DEVICES - 1, for what is kept by device. */
+int device_slot(const Device *device);
 /* Drivers do not survive a fork, so a child whose parent loaded one has no devices. */
 bool devices_lost_to_fork(void);
+#define LOST_TO_FORK "drivers do not survive a fork; start a new process, or fork before using one"
+
+/* Devices of one model, which share a stage's windows. */
+typedef struct Fleet {
+  const Device *devices[MOST_DEVICES];
+  int count;
+} Fleet;
+
+/* The best devices that have these capabilities. If there are none, `absence` says why. */
+Fleet fleet_choose(BackendId backend, Capability needs, bool cpu_will_do, Label *absence);

@@ -1,0 +1,115 @@
+#include "backends/device/channels.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+#include "backends/device/devices.h"
+
+enum { SMALLEST = 64 << 10, LARGEST_KEPT = 32 << 20 };
+
+typedef struct Pool {
+  Channel *channels;
+  int reservations;
+} Pool;
+
+static Pool pools[BACKEND_COUNT * MOST_DEVICES];
+static int channel_count;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t returned = PTHREAD_COND_INITIALIZER;
+
+static void release_blocks(Channel *channel) {
+  const Device *device = channel->device;
+  if (channel->memory) device->driver->release(device, channel->memory);
+  if (channel->staging.at) device->driver->release_staging(device, channel->staging);
+  channel->memory = NULL;
+  channel->staging = (Staging){0};
+  channel->capacity = 0;
+  channel->tenant = (Tenant){0};
+}
+
+/* The old blocks go only once the new ones are there: a reservation may count on them. */
+static bool grow(Channel *channel, int64_t bytes, Error *error) {
+  const Device *device = channel->device;
+  const Driver *driver = device->driver;
+  if (bytes > device->largest_buffer)
+    return FAIL(error, GRAPHRUN_ERROR_MEMORY,
+                "out of device memory: %" PRId64 " bytes must be on %s at once, and %" PRId64
+                " fit",
+                bytes, device->name, device->largest_buffer);
+  if (!channel->queue && !(channel->queue = driver->open_queue(device, error))) return false;
+  const int64_t step = max64(SMALLEST, INT64_C(1) << bit_length((uint64_t)bytes / 8));
+  Channel larger = *channel;
+  larger.capacity = min64(round_up(bytes, step), device->largest_buffer);
+  larger.staging = (Staging){0};
+  larger.tenant = (Tenant){0};
+  larger.memory = driver->allocate(device, larger.capacity, error);
+  const bool grown =
+      larger.memory && driver->allocate_staging(device, larger.capacity, &larger.staging, error);
+  release_blocks(grown ? channel : &larger);
+  if (grown) *channel = larger;
+  return grown;
+}
+
+static Channel *find_idle(const Pool *pool, int64_t bytes, Tenant tenant) {
+  Channel *found = NULL;
+  for (Channel *channel = pool->channels; channel; channel = channel->next)
+    if (!channel->busy && channel->capacity >= bytes && (!found || channel_serves(channel, tenant)))
+      found = channel;
+  return found;
+}
+
+static bool has_room(const Pool *pool, int64_t bytes) {
+  for (const Channel *channel = pool->channels; channel; channel = channel->next)
+    if (channel->capacity >= bytes) return true;
+  return false;
+}
+
+/* An idle channel of this size, enlarged or new. */
+static Channel *make_room(Pool *pool, const Device *device, int64_t bytes, Error *error) {
+  Channel *channel = find_idle(pool, 0, (Tenant){0});
+  if (!channel) {
+    if (!(channel = allocate(sizeof *channel, error))) return NULL;
+    *channel = (Channel){pool->channels, device, channel_count++};
+    pool->channels = channel;
+  }
+  return grow(channel, bytes, error) ? channel : NULL;
+}
+
+bool channels_reserve(const Device *device, int64_t bytes, Error *error) {
+  Pool *pool = &pools[device_slot(device)];
+  pthread_mutex_lock(&lock);
+  const bool reserved = has_room(pool, bytes) || make_room(pool, device, bytes, error);
+  pool->reservations += reserved;
+  pthread_mutex_unlock(&lock);
+  return reserved;
+}
+
+void channels_end_reservation(const Device *device) {
+  Pool *pool = &pools[device_slot(device)];
+  pthread_mutex_lock(&lock);
+  if (--pool->reservations == 0)
+    for (Channel *channel = pool->channels; channel; channel = channel->next)
+      if (!channel->busy && channel->capacity > LARGEST_KEPT) release_blocks(channel);
+  pthread_mutex_unlock(&lock);
+}
+
+Channel *channel_take(const Device *device, int64_t bytes, Tenant tenant, Error *error) {
+  Pool *pool = &pools[device_slot(device)];
+  pthread_mutex_lock(&lock);
+  Channel *channel = find_idle(pool, bytes, tenant);
+  if (!channel) channel = make_room(pool, device, bytes, error);
+  while (!channel && has_room(pool, bytes)) {
+    pthread_cond_wait(&returned, &lock);
+    channel = find_idle(pool, bytes, tenant);
+  }
+  if (channel) channel->busy = true;
+  pthread_mutex_unlock(&lock);
+  return channel;
+}
+
+void channel_return(Channel *channel) {
+  pthread_mutex_lock(&lock);
+  channel->busy = false;
+  pthread_cond_broadcast(&returned);
+  pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,37 @@
+/* The buffer pool. A channel carries one window at a time through a device: it is a queue, a block
+ * of device memory, and its twin in pinned staging. Channels outlast runs and plans. */
+#pragma once
+
+#include "backends/device/driver.h"
+
+/* Whose shared operands a channel holds; all zeros if nobody's. */
+typedef struct Tenant {
+  const void *kernel;
+  uint64_t run;
+} Tenant;
+
+typedef struct Channel {
+  struct Channel *next;
+  const Device *device;
+  int number; /* among all in the process */
+  DeviceQueue *queue;
+  DeviceMemory *memory;
+  Staging staging;
+  int64_t capacity;
+  Tenant tenant;
+  bool busy;
+} Channel;
+
+static inline bool channel_serves(const Channel *channel, Tenant tenant) {
+  return channel->tenant.kernel == tenant.kernel && channel->tenant.run == tenant.run;
+}
+
+/* Makes sure that one channel has this much room until the reservation ends. So a device's memory
+ * runs out while planning, and never halfway through a run. */
+bool channels_reserve(const Device *device, int64_t bytes, Error *error);
+void channels_end_reservation(const Device *device);
+
+/* Prefers the tenant's own. Adds a channel if none is idle, or waits if there is no memory for one.
+ */
+Channel *channel_take(const Device *device, int64_t bytes, Tenant tenant, Error *error);
+void channel_return(Channel *channel);

@@ -1,0 +1,121 @@
+#include "backends/device/kernel.h"
+
+#include "backends/device/channels.h"
+#include "backends/device/programs.h"
+#include "backends/device/source.h"
+
+static bool is_the_same_in_every_window(const Stage *stage, const Map *map, const Shape *window) {
+  for (int axis = 0; axis < window->rank; axis++)
+    for (int k = 0; k < map->rank && window->dims[axis] < stage->space.dims[axis]; k++)
+      if (map_row(map, k)[1 + axis]) return false;
+  return true;
+}
+
+static Passage passage_of(const Stage *stage, const Tuning *tuning, int number) {
+  const Access *access = &stage->accesses[number];
+  if (!access->array) return PASSAGE_INDEX;
+  if (tuning->resident && tuning->resident[number]) return PASSAGE_RESIDENT;
+  return number < stage->load_count &&
+                 is_the_same_in_every_window(stage, access->map, tuning->window)
+             ? PASSAGE_SHARED
+             : PASSAGE_PACKED;
+}
+
+static Passage *choose_passages(Arena *arena, const Stage *stage, const Tuning *tuning) {
+  const bool *used = accesses_in_use(arena, stage);
+  Passage *passages = ARENA_NEW(arena, Passage, stage->access_count);
+  for (int i = 0; i < stage->access_count; i++)
+    passages[i] = used[i] ? passage_of(stage, tuning, i) : PASSAGE_NONE;
+  return passages;
+}
+
+/* A whole window, with strides but no memory. */
+static Work typical_work(Arena *arena, const Stage *stage, const Tuning *tuning) {
+  const int rank = stage->space.rank, width = stage->access_count;
+  Work work = {{rank, width, NO_AXIS, .offsets = ARENA_NEW(arena, int64_t, width),
+                ARENA_NEW(arena, int64_t, rank * width)},
+               ARENA_NEW(arena, char *, width),
+               ARENA_NEW(arena, int64_t, width)};
+  for (int level = 0; level < rank; level++) {
+    const int axis = tuning->order[level];
+    work.walk.counts[level] = tuning->window->dims[axis];
+    if (axis == stage->fold_axis) work.walk.pinned = level;
+    for (int i = 0; i < width; i++)
+      walk_strides(&work.walk, level)[i] = stage->accesses[i].strides[axis];
+  }
+  for (int i = 0; i < width; i++) {
+    const Access *access = &stage->accesses[i];
+    if (access->gather_axis != NO_AXIS)
+      work.gather_strides[i] = access->array->layout.strides[access->gather_axis];
+  }
+  return work;
+}
+
+static void note_traffic(DeviceKernel *kernel) {
+  const Stage *stage = kernel->form.stage;
+  const bool checks = stage->fault != NO_INSTRUCTION;
+  kernel->needs_channel = checks || stage_extracts(stage) || kernel->form.words_in_memory;
+  for (int i = 0; i < stage->access_count; i++) {
+    const Store *store = store_at(stage, i);
+    kernel->needs_channel |= kernel->passages[i] >= PASSAGE_SHARED;
+    kernel->form.rehearses |= checks && store && store->in_place && store->kind == STORE_ELEMENTS &&
+                              kernel->passages[i] == PASSAGE_RESIDENT;
+  }
+}
+
+static int64_t *list_constants(Arena *arena, const Form *form) {
+  int64_t *words = ARENA_NEW(arena, int64_t, form->word_count);
+  for (int i = 0; i < form->stage->instruction_count; i++)
+    if (form->constant_words[i] != UNUSED)
+      words[form->constant_words[i]] = (int64_t)form->stage->instructions[i].bits;
+  return words;
+}
+
+static void release(Kernel *base) {
+  DeviceKernel *kernel = (DeviceKernel *)base;
+  for (int i = 0; i < kernel->fleet.count && !devices_lost_to_fork(); i++) {
+    if (kernel->programs[i]) program_return(kernel->programs[i]);
+    if (i < kernel->reservations) channels_end_reservation(kernel->fleet.devices[i]);
+  }
+}
+
+static bool equip_fleet(DeviceKernel *kernel, const Text *source, int64_t bytes, Error *error) {
+  for (int i = 0; i < kernel->fleet.count; i++) {
+    const Device *device = kernel->fleet.devices[i];
+    if (kernel->needs_channel && !channels_reserve(device, bytes, error)) return false;
+    kernel->reservations += kernel->needs_channel;
+    if (!(kernel->programs[i] = program_take(device, source, error))) return false;
+  }
+  return true;
+}
+
+Kernel *device_prepare(Arena *arena, const Stage *stage, const Tuning *tuning) {
+  const Device *device = tuning->fleet->devices[0];
+  if (shape_count(tuning->window) > INT32_MAX)
+    arena_fail(arena, GRAPHRUN_ERROR_BACKEND, "a window of %s is too large for one launch",
+               shape_label(tuning->window).text);
+  DeviceKernel *kernel = ARENA_NEW(arena, DeviceKernel, 1);
+  *kernel =
+      (DeviceKernel){{pipeline_run, release},
+                     .fleet = *tuning->fleet,
+                     .passages = choose_passages(arena, stage, tuning),
+                     .on_callers_stream = tuning->resident != NULL,
+                     device->driver == driver_of(BACKEND_CUDA) ? "cuda queue" : "opencl queue"};
+  const Work work = typical_work(arena, stage, tuning);
+  Cargo cargo;
+  cargo_lay_out(&cargo, stage, kernel->passages, &work,
+                arena_array(arena, cargo_table_bytes(stage), 1));
+  const Shape extents = cargo_extents(&cargo);
+  kernel->form = form_choose(arena, stage, device, &extents);
+  kernel->constants = list_constants(arena, &kernel->form);
+  kernel->shared_elements = cargo.shared_elements;
+  kernel->base.scratch_bytes = (size_t)round_up(
+      kernel->form.word_count * (int64_t)sizeof(int64_t) + (int64_t)cargo_table_bytes(stage), 64);
+  note_traffic(kernel);
+
+  const Text source = kernel_source(arena, &kernel->form, device);
+  if (equip_fleet(kernel, &source, pipeline_bytes(kernel, &cargo), arena->error))
+    return &kernel->base;
+  release(&kernel->base);
+  arena_escape(arena);
+}

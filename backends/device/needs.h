@@ -1,0 +1,11 @@
+/* What computing asks of a device, if it is to give the CPU's bits. */
+#pragma once
+
+#include "backends/device/driver.h"
+
+Capability primitive_needs(Primitive primitive, Dtype from);
+Capability cast_needs(Dtype from, Dtype to);
+Capability stage_needs(const Stage *stage);
+
+/* Names the first of them. */
+const char *capability_name(Capability capabilities);

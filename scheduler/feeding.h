@@ -1,0 +1,17 @@
+/* What it takes to feed a stage to devices: whether that pays, with how many threads, and in what
+ * windows. */
+#pragma once
+
+#include "backends/backend.h"
+#include "backends/device/devices.h"
+
+/* Whether one run would repay starting the driver, building a kernel and moving the data, against
+ * this many threads of the CPU. */
+bool feeding_pays(const Stage *stage, const Driver *driver, int threads);
+
+int feeding_threads(const Fleet *fleet, int threads);
+
+/* The elements in a window. `resident` goes by access, and may be NULL; `memory` is the host's
+ * budget. */
+int64_t feeding_elements(const Stage *stage, const Fleet *fleet, const bool *resident, int feeders,
+                         int64_t memory);

@@ -1,0 +1,63 @@
+#include "scheduler/residence.h"
+
+#include <string.h>
+
+#include "backends/device/devices.h"
+
+/* As in Layouts. */
+static int callers_device(const Residence *residence, const Array *array) {
+  if (array && array->role == ARRAY_INPUT && residence->inputs)
+    return residence->inputs[array->index];
+  if (array && array->role == ARRAY_RESULT && residence->results)
+    return residence->results[array->index];
+  return 0;
+}
+
+static void meet_array(Arena *arena, Residence *residence, const Array *array) {
+  const int device = callers_device(residence, array);
+  if (!device) return;
+  if (!residence->witness) residence->witness = array;
+  const int first = callers_device(residence, residence->witness);
+  if (device != first)
+    arena_fail(arena, GRAPHRUN_ERROR_BACKEND,
+               "buffers are on different devices: '%s' is on CUDA device %d, and '%s' on %d",
+               residence->witness->name, first - 1, array->name, device - 1);
+}
+
+Residence residence_find(Arena *arena, const Fused *fused, const Layouts *layouts) {
+  Residence residence = {.inputs = layouts->input_devices, layouts->result_devices};
+  for (const Stage *stage = fused->stages; stage < fused->stages + fused->stage_count; stage++)
+    for (int i = 0; i < stage->access_count; i++)
+      meet_array(arena, &residence, stage->accesses[i].array);
+  if (!residence.witness) return (Residence){0};
+
+  const int number = callers_device(&residence, residence.witness) - 1;
+  const Devices devices = devices_of(BACKEND_CUDA);
+  if (number < 0 || number >= devices.count)
+    arena_fail(arena, GRAPHRUN_ERROR_BACKEND, "'%s' is on CUDA device %d; cuda: %s",
+               residence.witness->name, number,
+               devices.count ? "no such device" : devices.absence.text);
+  residence.device = &devices.at[number];
+  residence.temporaries = ARENA_NEW(arena, bool, fused->temporary_count);
+  memset(residence.temporaries, true, (size_t)fused->temporary_count);
+  return residence;
+}
+
+void residence_evict(Residence *residence, const Stage *stage) {
+  for (int i = 0; i < stage->access_count; i++) {
+    const Array *array = stage->accesses[i].array;
+    if (array && array->role == ARRAY_TEMPORARY) residence->temporaries[array->index] = false;
+  }
+}
+
+bool residence_holds(const Residence *residence, const Array *array) {
+  if (!residence->device || !array) return false;
+  return array->role == ARRAY_TEMPORARY ? residence->temporaries[array->index]
+                                        : callers_device(residence, array) != 0;
+}
+
+const Array *residence_anchor(const Residence *residence, const Stage *stage) {
+  for (int i = 0; residence->device && i < stage->access_count; i++)
+    if (callers_device(residence, stage->accesses[i].array)) return stage->accesses[i].array;
+  return NULL;
+}

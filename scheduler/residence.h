@@ -1,0 +1,25 @@
+/* The arrays of a run that live on a CUDA device: the caller's own, and the temporaries that only
+ * stages on that device touch. */
+#pragma once
+
+#include "backends/device/driver.h"
+#include "scheduler/fusion.h"
+
+/* All zeros if every array is on the host. */
+typedef struct Residence {
+  const Device *device;
+  const Array *witness;        /* one of the caller's, whose endpoint has the stream */
+  const int *inputs, *results; /* as in Layouts */
+  bool *temporaries;           /* by index */
+} Residence;
+
+/* Starts with every temporary on the device. Fails through the arena if the caller's buffers are on
+ * different devices, or on one that is not there. */
+Residence residence_find(Arena *arena, const Fused *fused, const Layouts *layouts);
+/* Moves the temporaries of a stage that runs elsewhere to the host. */
+void residence_evict(Residence *residence, const Stage *stage);
+
+/* `array` may be NULL. */
+bool residence_holds(const Residence *residence, const Array *array);
+/* One of the caller's buffers on the device that a stage touches, or NULL. */
+const Array *residence_anchor(const Residence *residence, const Stage *stage);
