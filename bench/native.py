@@ -1,0 +1,37 @@
+"""Builds and runs the benchmark's C programs, with the library beside the graphrun command."""
+
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from figures import CallCost, Figure
+from rows import ROOT, Row
+
+FLAGS = ["-O3", "-march=native", "-fopenmp", "-D_GNU_SOURCE", f"-I{ROOT}"]
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def build(name: str, cli_parts: list[str], command: Path, folder: Path) -> Path:
+    sources = [ROOT / "bench" / f"{name}.c", *(ROOT / "cli" / f"{part}.c" for part in cli_parts)]
+    packages = output_of("pkg-config", "--cflags", "--libs", "libxml-2.0", "hwloc", "jansson")
+    libraries = [str(command.with_name("libgraphrun_static.a")), *packages.split(), "-lm", "-ldl"]
+    output_of("cc", *FLAGS, *sources, *libraries, "-o", folder / name)
+    return folder / name
+
+
+def limits(rows: list[Row], command: Path, folder: Path) -> Iterator[Figure]:
+    """At the large size only: at the others the data stays in cache."""
+    parts = ["memory_limit", "buffers", "failure", "report", "timing"]
+    program = build("limit", parts, command, folder)
+    for row in rows:
+        inputs = row.inputs("large")
+        traffic = [str(sum(x.nbytes for x in s)) for s in (inputs.values(), row.answers(inputs))]
+        yield Figure("limit", row.name, "large", float(output_of(program, *traffic)))
+
+
+def call_cost(command: Path, folder: Path) -> CallCost:
+    program = build("call_cost", ["timing"], command, folder)
+    return CallCost(*map(float, output_of(program).split()))
