@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <libxml/parser.h>
 #include <libxml/parserInternals.h>
-#include <pthread.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -220,11 +220,15 @@ static void parse(Reader *reader) {
   xmlFreeParserCtxt(reader->parser);
 }
 
+/* At load, so that no thread can be in the middle of it when another forks. */
+__attribute__((constructor)) static void start_libxml2(void) {
+  xmlInitParser();
+}
+
 /* Errors of encoding bypass a parser's own handler. The thread's handler gets them all, and is put
  * back for a program that uses libxml2 itself. */
 static void parse_quietly(Reader *reader) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, xmlInitParser);
+
   const xmlStructuredErrorFunc previous = xmlStructuredError;
   void *previous_context = xmlStructuredErrorContext;
   xmlSetStructuredErrorFunc(reader, (xmlStructuredErrorFunc)on_error); /* const since 2.12 */

@@ -47,16 +47,25 @@ enum {
   DOUBLE_LANES = sizeof(Doubles) / sizeof(double)
 };
 
+/* libmvec finishes each NaN in scalar code, which makes masked data five times as slow. So it gets
+ * 1 instead, and the NaN is put back; but not beside a zero, since pow(NaN, 0) is 1. */
+#define BLEND(mask, x, y)                                                                          \
+  (__typeof__(x))(((mask) & (__typeof__(mask))(x)) | (~(mask) & (__typeof__(mask))(y)))
+#define DEFINE_ROUTINE(name, Vector, lanes, routine, LIST)                                         \
+  Vector routine(LIST(Vector, Vector));                                                            \
+  ALWAYS_INLINE Vector name##_of(Vector a, Vector b) {                                             \
+    const __auto_type absent = (a != a) & (b != 0);                                                \
+    return BLEND(absent, a, routine(LIST(BLEND(absent, (Vector){0} + 1, a), b)));                  \
+  }                                                                                                \
+  DEFINE_VECTOR_LOOP(name, Vector, Vector, lanes, name##_of(a, b))
+
 #define LIST_1(a, b) a
 #define LIST_2(a, b) a, b
 #define ON_TRANSCENDENTALS 1
 #define ROUTINE(name, operands, R, cost, function)                                                 \
-  Floats FLOATS_##operands(function)(LIST_##operands(Floats, Floats));                             \
-  Doubles DOUBLES_##operands(function)(LIST_##operands(Doubles, Doubles));                         \
-  DEFINE_VECTOR_LOOP(floats_##name, Floats, Floats, FLOAT_LANES,                                   \
-                     FLOATS_##operands(function)(LIST_##operands(a, b)))                           \
-  DEFINE_VECTOR_LOOP(doubles_##name, Doubles, Doubles, DOUBLE_LANES,                               \
-                     DOUBLES_##operands(function)(LIST_##operands(a, b)))
+  DEFINE_ROUTINE(floats_##name, Floats, FLOAT_LANES, FLOATS_##operands(function), LIST_##operands) \
+  DEFINE_ROUTINE(doubles_##name, Doubles, DOUBLE_LANES, DOUBLES_##operands(function),              \
+                 LIST_##operands)
 #include "ops/formulas.def"
 #undef ROUTINE
 
