@@ -6,7 +6,7 @@
 #include "python/objects.h"
 #include "python/run.h"
 
-enum { INPUTS, OUT, PARAMS, ARGUMENT_COUNT };
+enum { ARGUMENT_COUNT = 3 };
 
 static const char *const argument_names[ARGUMENT_COUNT] = {"inputs", "out", "params"};
 static PyObject *argument_keywords[ARGUMENT_COUNT];
@@ -14,24 +14,23 @@ static PyObject *argument_keywords[ARGUMENT_COUNT];
 /* PyArg_ParseTupleAndKeywords would take longer than a small run. */
 static bool read_arguments(const char *method, PyObject *const *values, Py_ssize_t positional,
                            PyObject *keywords, Arguments *arguments) {
-  PyObject *given[ARGUMENT_COUNT] = {0};
+  PyObject **const given[ARGUMENT_COUNT] = {&arguments->inputs, &arguments->out,
+                                            &arguments->params};
   if (positional > ARGUMENT_COUNT) {
     PyErr_Format(PyExc_TypeError, "%s() takes at most %d arguments", method, ARGUMENT_COUNT);
     return false;
   }
-  for (int i = 0; i < ARGUMENT_COUNT; i++)
-    if (i < positional) given[i] = values[i];
+  for (int i = 0; i < ARGUMENT_COUNT; i++) *given[i] = i < positional ? values[i] : NULL;
   for (Py_ssize_t i = 0; i < keyword_count(keywords); i++) {
     PyObject *keyword = PyTuple_GET_ITEM(keywords, i);
     const int at = keyword_index(keyword, argument_keywords, ARGUMENT_COUNT);
     if (at < 0) return raise_unexpected_keyword(method, keyword);
-    if (given[at]) {
+    if (*given[at]) {
       PyErr_Format(PyExc_TypeError, "%s() got multiple values for argument %R", method, keyword);
       return false;
     }
-    given[at] = values[positional + i];
+    *given[at] = values[positional + i];
   }
-  *arguments = (Arguments){given[INPUTS], given[OUT], given[PARAMS]};
   return true;
 }
 
