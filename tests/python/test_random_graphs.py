@@ -93,7 +93,7 @@ def random_graph(rng):
     return "\n".join(statements), inputs, {n: x for n, x in values.items() if n.startswith("out")}
 
 
-@each("seed", range(400))
+@each("seed", range(1000))
 def test_random_graph(seed):
     rng = seeded("graph", seed)
     text, inputs, wanted = random_graph(rng)

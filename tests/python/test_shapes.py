@@ -69,6 +69,12 @@ def test_short_last_axes(last):
     check(listed(moves), {"x": x})
 
 
+@each("dtype", INTEGERS)
+def test_the_spare_lanes_of_a_block_divide_by_nothing(dtype):
+    x = np.arange(65).astype(dtype)
+    check(["floor_divide(x, x[:, None])", "remainder(x, greater(x, 9)[:, None])"], {"x": x})
+
+
 def test_operands_in_conflicting_orders():
     x = random_values(seeded(), np.dtype("float64"), (517, 517))
     check(["add(x, transpose(x))", "transpose(x)", "reshape(transpose(x), -1)"], {"x": x})
@@ -81,7 +87,8 @@ def test_rank_32():
 
 def test_arange():
     calls = "arange(0); arange(5); arange(-3, 4); arange(9, 0, -2); arange(5, 2)"
-    calls += "; arange(0, 1, 0.25); arange(2.5); arange(9, dtype=uint8); multiply(arange(300)[:, None], arange(7))"
+    calls += "; arange(0, 1, 0.25); arange(2.5)"
+    calls += "; arange(9, dtype=uint8); multiply(arange(300)[:, None], arange(7))"
     check(listed(calls), {})
 
 
