@@ -9,6 +9,7 @@ import argparse
 import fnmatch
 import functools
 import math
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -150,7 +151,7 @@ def cases_of(op: str, arity: int, dtype: str) -> Iterator[Case]:
 def cases_for(dtype: str) -> Iterator[Case]:
     yield from cases_of("subscript", 1, dtype)
     for op in graphrun.ops():
-        if KINDS[dtype] in op["types"]:
+        if KINDS[dtype] in op["types"] or op["name"] == "unpackbits":
             arity = sum("=" not in parameter for parameter in op["parameters"].split(","))
             yield from cases_of(op["name"], arity, dtype)
 
@@ -244,7 +245,8 @@ def agrees(got: Array, want: Array) -> bool:
 
 def measure(case: Case, dtype: str, size: str, operands: Operands, options: dict[str, Any]) -> Row:
     names: dict[str, Any] = operands | {"SIZE": SIZES[size], "SIDE": math.isqrt(SIZES[size])}
-    our_call = functools.partial(graphrun.evaluate, case.ours, **names, **options, **case.options)
+    used = {word: names[word] for word in re.findall(r"\w+", case.ours) if word in names}
+    our_call = functools.partial(graphrun.evaluate, case.ours, **used, **options, **case.options)
     code = compile(case.numpys, case.op, "eval")
     got, want = our_call(), np.asarray(eval(code, NUMPY, names | {"out": None}))
     right = agrees(got, np.asarray(eval(case.truth, NUMPY, names)) if case.truth else want)
