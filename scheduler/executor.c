@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "core/float_mode.h"
+#include "scheduler/relay.h"
 #include "scheduler/run.h"
 
 #define SECONDS_BETWEEN_REPORTS 0.05
@@ -31,12 +32,16 @@ void *run_stream(const Run *run) {
   return (witness->role == ARRAY_INPUT ? run->inputs : run->results)[witness->index].stream;
 }
 
+/* Windows that must finish in order, or are handed along, start in order. So do a device's, which
+ * has no cache to keep warm. */
+static bool goes_in_order(const Pass *pass) {
+  return stage_extracts(pass->stage) || pass->leads || pass->leader_count || pass->on_device;
+}
+
 static void fill_queues(const Pass *pass, PassState *state, int team) {
   const Range tasks = {0, pass->tiling.tasks, 1};
-  /* An extract's windows finish in order, so they must start in order. Devices have no cache to
-   * keep warm. */
-  state->queue_count =
-      pass->on_device || stage_extracts(pass->stage) ? 1 : (int)min64(pass->threads, team);
+  state->queue_count = team == 1 || goes_in_order(pass) ? 1 : (int)min64(pass->threads, team);
+  for (int64_t i = 0; pass->leads && i < tasks.end; i++) atomic_init(&state->finished[i], 0);
   for (int i = 0; i < state->queue_count; i++) {
     const Range share = state->queue_count == 1 ? tasks : range_split(tasks, i, state->queue_count);
     atomic_init(&state->queues[i].next, share.start);
@@ -95,18 +100,28 @@ bool run_await(Run *run, _Atomic int64_t *counter, int64_t value) {
   return await(&(Shift){run}, counter, value);
 }
 
+static bool await_leaders(Shift *shift, int pass, int64_t task) {
+  const Run *run = shift->run;
+  _Atomic int64_t *obstacle;
+  while ((obstacle = relay_obstacle(run->schedule, run->workspace, pass, task)))
+    if (!await(shift, obstacle, 1)) return false;
+  return !run->stopped;
+}
+
 /* A worker starts with its own share, which is the same from run to run and so may still be in its
  * cache or on its NUMA node, and then helps its neighbours. */
-static void work_on_pass(Shift *shift, int pass) {
+static void work_on_pass(Shift *shift, int number) {
   Run *run = shift->run;
-  PassState *state = &run->workspace->passes[pass];
+  const Pass *pass = &run->schedule->passes[number];
+  PassState *state = &run->workspace->passes[number];
   for (int i = 0, own = shift->number; i < state->queue_count; i++, own++) {
     Queue *queue = &state->queues[own < state->queue_count ? own : own % state->queue_count];
     while (atomic_load_explicit(&queue->next, memory_order_relaxed) < queue->end &&
            !atomic_load_explicit(&run->stopped, memory_order_relaxed)) {
       const int64_t task = atomic_fetch_add_explicit(&queue->next, 1, memory_order_relaxed);
-      if (task >= queue->end) break;
-      run_task(run, &run->workspace->workers[shift->number], pass, task);
+      if (task >= queue->end || (pass->leader_count && !await_leaders(shift, number, task))) break;
+      run_task(run, &run->workspace->workers[shift->number], number, task);
+      if (pass->leads) atomic_store_explicit(&state->finished[task], 1, memory_order_release);
       atomic_fetch_sub_explicit(&state->unfinished, 1, memory_order_release);
       if (shift->reports) report_progress(shift);
     }

@@ -10,6 +10,9 @@
 #define NANOSECONDS_PER_BYTE 0.1
 #define CORES_IN_A_DEVICE 100
 
+/* A launch cannot be cancelled, and a GPU that drives a display kills a long one. */
+#define NANOSECONDS_PER_LAUNCH 1e7
+
 enum {
   FEEDERS_PER_DEVICE = 3, /* one each to upload, compute and download */
   WINDOW_BYTES = 8 << 20,
@@ -64,8 +67,13 @@ int64_t feeding_elements(const Stage *stage, const Fleet *fleet, const bool *res
   double bytes = 0;
   for (int i = 0; i < stage->access_count; i++)
     if (!resident || !resident[i]) bytes += bytes_per_element(stage, i, budget);
-  if (bytes == 0) return LARGEST_WINDOW;
-  const double share = (double)shape_count(&stage->space) / feeders / WINDOWS_PER_FEEDER;
-  const double elements = fmin((double)budget / bytes, fmax(share, SMALLEST_WINDOW_BYTES / bytes));
-  return (int64_t)fmax(fmin(elements, LARGEST_WINDOW), 1);
+  const double count = (double)shape_count(&stage->space);
+  const double cores = fleet->devices[0]->is_cpu ? 1 : CORES_IN_A_DEVICE;
+  const double launches = estimate_nanoseconds(stage) / cores / NANOSECONDS_PER_LAUNCH;
+  double elements = fmin(count / fmax(launches, 1), LARGEST_WINDOW);
+  if (bytes > 0) {
+    const double share = fmax(count * bytes / feeders / WINDOWS_PER_FEEDER, SMALLEST_WINDOW_BYTES);
+    elements = fmin(elements, fmin((double)budget, share) / bytes);
+  }
+  return (int64_t)fmax(ceil(elements), 1);
 }

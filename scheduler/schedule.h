@@ -26,6 +26,9 @@ typedef struct Pass {
   Tiling tiling;
   int after;   /* it starts once this many passes, from the first, are complete */
   int threads; /* worth giving it */
+  /* Passes that it does not wait for as a whole, but task by task; and whether it is one. */
+  int *leaders, leader_count;
+  bool leads;
   double nanoseconds;
   size_t *buffers; /* by access: where its buffer is in a worker's memory */
 } Pass;

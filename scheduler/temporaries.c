@@ -1,6 +1,6 @@
 #include "scheduler/temporaries.h"
 
-#include "scheduler/workspace.h"
+#include "scheduler/relay.h"
 
 enum { REUSED_BYTES = 64 << 10 }; /* smaller temporaries each keep their own place */
 
@@ -22,7 +22,18 @@ static Lifetime *lifetime_of(Lifetime *lifetimes, const Access *access) {
                                                                  : NULL;
 }
 
-static void trace_lifetimes(Schedule *schedule, Lifetime *lifetimes) {
+static void wait_for_writer(Arena *arena, Schedule *schedule, Pass *pass, const Access *load,
+                            int written_by) {
+  Pass *writer = &schedule->passes[written_by - 1];
+  if (!relay_is_possible(writer, pass, load)) {
+    pass->after = (int)max64(pass->after, written_by);
+    return;
+  }
+  writer->leads = true;
+  *ARENA_PUSH(arena, pass->leaders, pass->leader_count) = written_by - 1;
+}
+
+static void trace_lifetimes(Arena *arena, Schedule *schedule, Lifetime *lifetimes) {
   for (int number = 0; number < schedule->pass_count; number++) {
     Pass *pass = &schedule->passes[number];
     const Stage *stage = pass->stage;
@@ -34,8 +45,8 @@ static void trace_lifetimes(Schedule *schedule, Lifetime *lifetimes) {
       if (!lifetime) continue;
       if (i >= stage->load_count)
         lifetime->written_by = number + 1;
-      else
-        pass->after = (int)max64(pass->after, lifetime->written_by);
+      else if (lifetime->written_by)
+        wait_for_writer(arena, schedule, pass, &stage->accesses[i], lifetime->written_by);
       lifetime->last_read_by = (int)max64(lifetime->last_read_by, read_until);
     }
   }
@@ -75,7 +86,7 @@ void place_temporaries(Arena *arena, Schedule *schedule, const Fused *fused) {
   for (int i = 0; i < fused->temporary_count; i++)
     lifetimes[i].bytes =
         shape_count(fused->temporaries[i]->shape) * array_element_size(fused->temporaries[i]);
-  trace_lifetimes(schedule, lifetimes);
+  trace_lifetimes(arena, schedule, lifetimes);
   Lots on_host = {&schedule->temporary_bytes}, on_device = {&schedule->device_bytes};
   for (int number = 0; number < schedule->pass_count; number++) {
     Pass *pass = &schedule->passes[number];

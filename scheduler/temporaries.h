@@ -3,5 +3,5 @@
 
 #include "scheduler/schedule.h"
 
-/* Fills in the schedule's `temporaries` and their sizes, and each pass's `after`. */
+/* Fills in the schedule's `temporaries` and their sizes, and each pass's `after` and `leaders`. */
 void place_temporaries(Arena *arena, Schedule *schedule, const Fused *fused);

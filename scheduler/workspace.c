@@ -68,8 +68,10 @@ static Workspace *carve_workspace(Carver *carver, const Schedule *schedule) {
   PassState *passes = carve(carver, (size_t)schedule->pass_count, sizeof *passes);
   Worker *workers = carve(carver, (size_t)schedule->threads, sizeof *workers), counted;
   for (int i = 0; i < schedule->pass_count; i++) {
-    Queue *queues = carve(carver, (size_t)schedule->passes[i].threads, sizeof *queues);
-    if (passes) passes[i].queues = queues;
+    const Pass *pass = &schedule->passes[i];
+    Queue *queues = carve(carver, (size_t)pass->threads, sizeof *queues);
+    void *finished = carve(carver, pass->leads ? (size_t)pass->tiling.tasks : 0, sizeof(int64_t));
+    if (passes) passes[i].queues = queues, passes[i].finished = finished;
   }
   for (int i = 0; i < schedule->threads; i++)
     carve_worker(carver, schedule, workers ? &workers[i] : &counted);

@@ -19,6 +19,7 @@ typedef struct PassState {
   _Atomic int64_t extract_turn;                            /* the task whose elements come next */
   Queue *queues;
   int queue_count;
+  _Atomic int64_t *finished; /* by task, if the pass leads another: 0 or 1 */
 } PassState;
 
 typedef struct Worker {

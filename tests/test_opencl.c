@@ -1,4 +1,5 @@
 /* The device pipeline, on a real OpenCL device behind a driver that counts, limits and fails. */
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -230,6 +231,17 @@ Test(opencl, the_next_process_loads_the_kernel_from_the_cache) {
   const bool built = child_succeeds(child);
   run_once(SQUARE, 1000, square);
   cr_assert(built && builds == 0 && loads == 1);
+}
+
+static void ignore(int number) {
+  (void)number;
+}
+
+Test(opencl, signal_handlers_stay_the_callers) {
+  const int numbers[] = {SIGINT, SIGTERM, SIGUSR1, SIGFPE, SIGBUS};
+  for (int i = 0; i < COUNT_OF(numbers); i++) signal(numbers[i], ignore);
+  run_once(SQUARE, 1000, square);
+  for (int i = 0; i < COUNT_OF(numbers); i++) cr_assert_eq(signal(numbers[i], SIG_DFL), ignore);
 }
 
 /* ---- Failures -------------------------------------------------------------------------------- */

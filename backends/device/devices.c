@@ -25,11 +25,11 @@ static const Driver *drivers[BACKEND_COUNT] = {
 static Registry registries[BACKEND_COUNT];
 static Device devices[BACKEND_COUNT * MOST_DEVICES];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool started;
+static _Atomic int64_t users; /* calls that found devices, or are still looking */
 static bool lost;
 
 static void note_fork(void) {
-  lost = started;
+  lost = users > 0;
 }
 
 __attribute__((constructor)) static void watch_for_forks(void) {
@@ -59,10 +59,11 @@ Devices devices_of(BackendId backend) {
   if (lost) return (Devices){.absence = {LOST_TO_FORK}};
   Registry *registry = &registries[backend];
   Device *found = &devices[backend * MOST_DEVICES];
-  started = true; /* before the lock, which a child could find taken */
+  users++; /* before the lock, which a child could find taken */
   pthread_mutex_lock(&lock);
   if (!registry->discovered) discover(registry, found, drivers[backend]);
   pthread_mutex_unlock(&lock);
+  if (registry->count == 0) users--;
   return (Devices){found, registry->count, registry->absence};
 }
 

@@ -1,5 +1,6 @@
 #include "backends/opencl/discovery.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -85,7 +86,7 @@ static int discover_platform(cl_platform_id platform, Device *devices, int room)
   return count;
 }
 
-int opencl_discover(Device *devices, int room, Label *absence) {
+static int discover_platforms(Device *devices, int room, Label *absence) {
   cl_platform_id platforms[MOST_PLATFORMS];
   cl_uint offered = 0;
   int count = 0;
@@ -96,5 +97,20 @@ int opencl_discover(Device *devices, int room, Label *absence) {
   if (count == 0)
     *absence =
         offered ? (Label){"no device"} : (Label){"no driver (the OpenCL loader finds no platform)"};
+  return count;
+}
+
+/* PoCL takes over most signals as it starts, for the sake of kernels that divide by zero. Ours
+ * never do, and the handlers are the caller's. */
+int opencl_discover(Device *devices, int room, Label *absence) {
+  struct sigaction handlers[SIGSYS + 1];
+  for (int number = 1; number < COUNT_OF(handlers); number++)
+    sigaction(number, NULL, &handlers[number]);
+  const int count = discover_platforms(devices, room, absence);
+  for (int number = 1; number < COUNT_OF(handlers); number++) {
+    struct sigaction now;
+    if (sigaction(number, NULL, &now) == 0 && now.sa_handler != handlers[number].sa_handler)
+      sigaction(number, &handlers[number], NULL);
+  }
   return count;
 }
