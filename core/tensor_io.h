@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/window.h"
 
+typedef struct Grid Grid;
 typedef struct Source Source;
 typedef struct Sink Sink;
 
@@ -28,6 +29,7 @@ struct Source {
   const void *memory;        /* element [0, .., 0] if the whole tensor is mapped, else NULL */
   int64_t tile[MAX_RANK];    /* what is stored as one piece; 0 where any cut is as good */
   const char *nodata;        /* the file's own tag, or NULL */
+  const Grid *grid;          /* where on Earth it lies, or NULL */
 };
 
 typedef struct SinkMethods {

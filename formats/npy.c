@@ -17,4 +17,4 @@ static Sink *npy_create(const SinkRequest *request, Error *error) {
   return dense_sink_create(request, npy_header_write, error);
 }
 
-const Format npy_format = {"npy", ".npy", npy_open, npy_create};
+const Format npy_format = {"npy", .open = npy_open, .create = npy_create};

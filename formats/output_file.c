@@ -12,6 +12,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "core/arithmetic.h"
 #include "formats/file_error.h"
 #include "formats/stream.h"
 #include "formats/target.h"
@@ -20,6 +21,7 @@ struct OutputFile {
   Target target;
   int draft;                 /* a descriptor, or -1 */
   char draft_path[PATH_MAX]; /* empty while the draft has no name */
+  char draft_link[32];       /* in /proc */
   int64_t reserved;
   rlim_t size_limit;
   char path[]; /* as the caller wrote it */
@@ -59,7 +61,17 @@ static bool open_draft(OutputFile *file, const Target *beside, mode_t mode) {
     file->draft = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
   if (file->draft < 0 && name_draft(file, beside))
     file->draft = open(file->draft_path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+  snprintf(file->draft_link, sizeof file->draft_link, "/proc/self/fd/%d", file->draft);
   return file->draft >= 0 || forget_draft_name(file);
+}
+
+static bool link_draft(const OutputFile *file, const char *path) {
+  return linkat(AT_FDCWD, file->draft_link, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static bool give_draft_a_name(OutputFile *file, const Target *beside) {
+  return (name_draft(file, beside) && link_draft(file, file->draft_path)) ||
+         forget_draft_name(file);
 }
 
 static bool copy_access_list(const char *from, int to) {
@@ -82,20 +94,30 @@ static void copy_permissions(const Target *target, int draft) {
   if (copy_access_list(target->path, draft)) fchmod(draft, mode);
 }
 
-static bool create_draft_for_stream(OutputFile *file, Error *error) {
+static bool has_own_folder(const Target *target) {
+  return target->kind == TARGET_NEW || target->kind == TARGET_FILE;
+}
+
+static void find_temporary_folder(Target *beside) {
   const char *folder = secure_getenv("TMPDIR");
   if (!folder || !*folder) folder = P_tmpdir;
+  beside->folder_length =
+      snprintf(beside->path, sizeof beside->path, "%.*s/", PATH_MAX - 2, folder);
+}
+
+static bool create_temporary_draft(OutputFile *file, Error *error) {
   Target beside;
-  beside.folder_length = snprintf(beside.path, sizeof beside.path, "%.*s/", PATH_MAX - 2, folder);
+  find_temporary_folder(&beside);
   if (open_draft(file, &beside, S_IRUSR | S_IWUSR)) return true;
-  file_system_error(error, folder, "create a temporary file");
+  beside.path[beside.folder_length - 1] = '\0';
+  file_system_error(error, beside.path, "create a temporary file");
   error_prefix(error, "%s", file->path);
   return false;
 }
 
 static bool create_draft(OutputFile *file, Error *error) {
   const Target *target = &file->target;
-  if (target->kind == TARGET_STREAM) return create_draft_for_stream(file, error);
+  if (!has_own_folder(target)) return create_temporary_draft(file, error);
   if (!open_draft(file, target, target->kind == TARGET_NEW ? DEFFILEMODE : S_IRUSR | S_IWUSR))
     return errno == ENOENT ? FAIL_FILE(error, file->path, "its folder does not exist")
                            : FAIL_SYSTEM(error, file->path, "create a file in its folder");
@@ -114,7 +136,7 @@ static bool within_size_limit(const OutputFile *file, int64_t size) {
 static bool reserve_space(OutputFile *file, int64_t size, Error *error) {
   struct rlimit limit;
   file->size_limit = getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
-  if (size == 0) return true;
+  if (size == 0 || file->target.kind == TARGET_NULL) return true;
   if (within_size_limit(file, size) && fallocate(file->draft, 0, 0, size) == 0) {
     file->reserved = size;
     return true;
@@ -126,9 +148,9 @@ static bool reserve_space(OutputFile *file, int64_t size, Error *error) {
 
 static bool prepare(OutputFile *file, int64_t reserve, Error *error) {
   if (!target_find(file->path, &file->target)) return FAIL_SYSTEM(error, file->path, "write");
-  return file->target.kind == TARGET_NULL ||
-         (check_target(file, error) && create_draft(file, error) &&
-          reserve_space(file, reserve, error));
+  return (file->target.kind == TARGET_NULL ||
+          (check_target(file, error) && create_draft(file, error))) &&
+         reserve_space(file, reserve, error);
 }
 
 OutputFile *output_file_create(const char *path, int64_t reserve, Error *error) {
@@ -153,7 +175,22 @@ const char *output_file_path(const OutputFile *file) {
   return file->path;
 }
 
+bool output_file_replaces(const OutputFile *file) {
+  return file->target.kind == TARGET_FILE;
+}
+
 /* ---- Filling it ------------------------------------------------------------------------------ */
+
+const char *output_file_draft(OutputFile *file, bool named, Error *error) {
+  if (file->draft < 0 && !create_draft(file, error)) return NULL; /* /dev/null had none */
+  if (file->draft_path[0]) return file->draft_path;
+  if (!named) return file->draft_link;
+  Target beside = file->target;
+  if (!has_own_folder(&beside)) find_temporary_folder(&beside);
+  if (give_draft_a_name(file, &beside)) return file->draft_path;
+  file_system_error(error, file->path, "create a temporary file");
+  return NULL;
+}
 
 bool output_file_write(OutputFile *file, int64_t offset, const void *data, int64_t size,
                        Error *error) {
@@ -168,6 +205,24 @@ bool output_file_write(OutputFile *file, int64_t offset, const void *data, int64
   return true;
 }
 
+bool output_file_copy(OutputFile *file, int64_t offset, const InputFile *from, int64_t start,
+                      int64_t size, Error *error) {
+  if (file->target.kind == TARGET_NULL) return true;
+  const int64_t end = start + size;
+  if (!within_size_limit(file, offset + size)) return FAIL_SYSTEM(error, file->path, "write");
+  while (start < end && copy_file_range(from->descriptor, &start, file->draft, &offset,
+                                        (size_t)(end - start), 0) > 0) {
+  }
+  char buffer[64 << 10]; /* for what the kernel would not copy, and to learn why */
+  for (int64_t count; start < end; start += count, offset += count) {
+    count = min64(sizeof buffer, end - start);
+    if (!input_file_read(from, start, buffer, count, error) ||
+        !output_file_write(file, offset, buffer, count, error))
+      return false;
+  }
+  return true;
+}
+
 /* A network file system may report a failed write only on closing. */
 static bool close_named_draft(OutputFile *file) {
   if (!file->draft_path[0]) return true;
@@ -177,6 +232,7 @@ static bool close_named_draft(OutputFile *file) {
 }
 
 static bool finish_draft(OutputFile *file, int64_t size) {
+  if (size == SIZE_AS_WRITTEN && (size = lseek(file->draft, 0, SEEK_END)) < 0) return false;
   if (size != file->reserved && ftruncate(file->draft, size) != 0) return false;
   if (file->target.kind == TARGET_STREAM) return stream_send(&file->target, file->draft, size);
   /* Syncing is slow, and only a crash after replacing a file could lose what was there before. */
@@ -191,12 +247,6 @@ bool output_file_finish(OutputFile *file, int64_t size, Error *error) {
 
 /* ---- Putting it in place --------------------------------------------------------------------- */
 
-static bool link_draft(const OutputFile *file, const char *path) {
-  char draft[32];
-  snprintf(draft, sizeof draft, "/proc/self/fd/%d", file->draft);
-  return linkat(AT_FDCWD, draft, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
-}
-
 static bool commit_named_draft(OutputFile *file) {
   if (rename(file->draft_path, file->target.path) != 0) return false;
   forget_draft_name(file);
@@ -209,9 +259,7 @@ static bool commit_nameless_draft(OutputFile *file) {
     if (link_draft(file, file->target.path)) return true;
     if (errno != EEXIST || fsync(file->draft) != 0) return false; /* one has appeared meanwhile */
   }
-  if (!name_draft(file, &file->target) || !link_draft(file, file->draft_path))
-    return forget_draft_name(file);
-  return commit_named_draft(file);
+  return give_draft_a_name(file, &file->target) && commit_named_draft(file);
 }
 
 bool output_file_commit(OutputFile *file, Error *error) {

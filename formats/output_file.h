@@ -5,7 +5,7 @@
  * $TMPDIR, and is sent on in order when it is finished. */
 #pragma once
 
-#include "core/error.h"
+#include "formats/input_file.h"
 
 typedef struct OutputFile OutputFile;
 
@@ -14,10 +14,23 @@ OutputFile *output_file_create(const char *path, int64_t reserve, Error *error);
 /* Leaves no trace unless the file was committed. */
 void output_file_close(OutputFile *file);
 const char *output_file_path(const OutputFile *file);
+/* Whether a regular file is there already. */
+bool output_file_replaces(const OutputFile *file);
+
+/* For a library that takes a path: the draft's, until the file is finished. The library must write
+ * into that very file, and not remove it or put another in its place. The path is a link in /proc
+ * unless `named` is set; a named draft outlives a killed process. NULL on failure. */
+const char *output_file_draft(OutputFile *file, bool named, Error *error);
 
 /* May be called from many threads, in any order. */
 bool output_file_write(OutputFile *file, int64_t offset, const void *data, int64_t size,
                        Error *error);
+/* Copies bytes from another file, within the kernel where it can. */
+bool output_file_copy(OutputFile *file, int64_t offset, const InputFile *from, int64_t start,
+                      int64_t size, Error *error);
+
+enum { SIZE_AS_WRITTEN = -1 };
+
 /* Fixes the size, and does all that is slow or likely to fail, so that committing is neither. */
 bool output_file_finish(OutputFile *file, int64_t size, Error *error);
 bool output_file_commit(OutputFile *file, Error *error);

@@ -55,4 +55,4 @@ static Sink *raw_create(const SinkRequest *request, Error *error) {
   return dense_sink_create(request, NULL, error);
 }
 
-const Format raw_format = {"raw", ".raw", raw_open, raw_create};
+const Format raw_format = {"raw", .open = raw_open, .create = raw_create};

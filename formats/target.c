@@ -82,19 +82,15 @@ bool target_sibling(const Target *target, const char *name, char *path) {
   return replace_tail(path, target->folder_length, name);
 }
 
-static bool same_inode(const struct stat *a, const struct stat *b) {
-  return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-static bool stat_folder(const Target *target, struct stat *info) {
-  char folder[PATH_MAX];
-  return target_sibling(target, ".", folder) && stat(folder, info) == 0;
-}
-
-bool target_same(const Target *a, const Target *b) {
-  if (a->kind != TARGET_NEW && b->kind != TARGET_NEW)
-    return a->kind != TARGET_NULL && same_inode(&a->info, &b->info);
-  struct stat a_folder, b_folder;
-  return strcmp(a->path + a->folder_length, b->path + b->folder_length) == 0 &&
-         stat_folder(a, &a_folder) && stat_folder(b, &b_folder) && same_inode(&a_folder, &b_folder);
+bool target_key(const Target *target, TargetKey *key) {
+  *key = (TargetKey){0};
+  struct stat info = target->info;
+  if (target->kind == TARGET_NEW) {
+    char folder[PATH_MAX];
+    if (!target_sibling(target, ".", folder) || stat(folder, &info) != 0) return false;
+    strncpy(key->name, target->path + target->folder_length, NAME_MAX);
+  }
+  key->device = info.st_dev;
+  key->inode = info.st_ino;
+  return target->kind != TARGET_NULL;
 }

@@ -26,5 +26,12 @@ typedef struct Target {
 bool target_find(const char *path, Target *target);
 /* Writes, in PATH_MAX bytes at most, the path of `name` in the target's folder. */
 bool target_sibling(const Target *target, const char *name, char *path);
-/* Whether writing to one would spoil what was written to the other. */
-bool target_same(const Target *a, const Target *b);
+
+/* Two targets have the same bytes here if writing to one would spoil the other. */
+typedef struct TargetKey {
+  uint64_t device, inode;  /* of the file, or of a new one's folder */
+  char name[NAME_MAX + 1]; /* of a new one */
+} TargetKey;
+
+/* False for what any number of outputs may write, and for what none can. */
+bool target_key(const Target *target, TargetKey *key);

@@ -1,77 +1,39 @@
+/* Reading tensor files. Writing them is in sinks.c. */
 #include "formats/tensor_file.h"
 
-#include <stdio.h>
-#include <string.h>
-#include <strings.h>
-
 #include "formats/dense_source.h"
-#include "formats/format.h"
+#include "formats/location.h"
+#include "formats/member.h"
 #include "formats/target.h"
 
-static const Format *const formats[] = {&npy_format, &raw_format};
-
-static const Format *format_by_extension(const char *path) {
-  const char *extension = strrchr(path, '.');
-  for (int i = 0; extension && i < COUNT_OF(formats); i++)
-    if (strcasecmp(extension, formats[i]->extension) == 0) return formats[i];
-  return NULL;
-}
-
-static Label known_extensions(void) {
-  Label list = {""};
-  for (int i = 0; i < COUNT_OF(formats); i++) {
-    const size_t length = strlen(list.text);
-    snprintf(list.text + length, sizeof list.text - length, "%s%s", i ? ", " : "",
-             formats[i]->extension);
-  }
-  return list;
-}
-
-/* Devices and pipes have no extension to go by, and get .npy. So does a folder, to be refused as
- * what it is. */
-static const Format *format_of(const char *path, const char *advice, Error *error) {
-  const Format *format = format_by_extension(path);
-  if (format) return format;
-  Target target;
-  if (target_find(path, &target) && target.kind != TARGET_NEW && target.kind != TARGET_FILE)
-    return &npy_format;
-  error_format(error, GRAPHRUN_ERROR_USAGE, "%s: unknown file type; the supported ones are %s%s",
-               path, known_extensions().text, advice);
-  return NULL;
-}
-
-static const Format *source_format(const SourceRequest *request, Error *error) {
-  if (!request->raw)
-    return format_of(request->path, ". Bare data needs an <input> with format=\"raw\"", error);
-  const Format *named = format_by_extension(request->path);
-  if (!named || named == &raw_format || request->raw->offset > 0) return &raw_format;
-  error_format(error, GRAPHRUN_ERROR_USAGE,
-               "%s: the input has format=\"raw\", so this %s file's header would be read as data",
-               request->path, named->extension);
-  return NULL;
+static SourceRequest request_at(const SourceRequest *request, const Location *location) {
+  SourceRequest located = *request;
+  located.path = location->path;
+  located.member = location->member;
+  return located;
 }
 
 Source *tensor_file_open(const SourceRequest *request, Error *error) {
-  const Format *format = source_format(request, error);
-  return format ? format->open(request, error) : NULL;
+  Location location;
+  if (!locate_source(request, &location, error)) return NULL;
+  const SourceRequest located = request_at(request, &location);
+  return location.format->open(&located, error);
 }
 
-Sink *tensor_file_create(const SinkRequest *request, Error *error) {
-  const Format *format = format_of(request->path, "", error);
-  return format ? format->create(request, error) : NULL;
+void catalogs_close(Catalogs *catalogs) {
+  (void)catalogs;
 }
 
 bool tensor_file_same_target(const char *a, const char *b) {
   Target a_target, b_target;
-  return target_find(a, &a_target) && target_find(b, &b_target) &&
-         target_same(&a_target, &b_target);
+  TargetKey a_key, b_key;
+  return target_find(a, &a_target) && target_find(b, &b_target) && target_key(&a_target, &a_key) &&
+         target_key(&b_target, &b_key) && __builtin_memcmp(&a_key, &b_key, sizeof a_key) == 0;
 }
 
-bool tensor_file_list(const char *path, void (*visit)(void *context, const graphrun_stored *tensor),
-                      void *context, Error *error) {
-  const SourceRequest request = {.path = path};
-  const Format *format = source_format(&request, error);
-  Source *source = format ? format->open(&request, error) : NULL;
+static bool list_one(const Format *format, const SourceRequest *request, TensorVisitor *visit,
+                     void *context, Error *error) {
+  Source *source = format->open(request, error);
   if (!source) return false;
   const int size = dtype_size(source->dtype);
   const graphrun_setting tags[] = {
@@ -79,7 +41,41 @@ bool tensor_file_list(const char *path, void (*visit)(void *context, const graph
       {"byteorder", source->byte_swapped != MACHINE_IS_BIG_ENDIAN ? "big" : "little"}};
   const graphrun_type type = {source->dtype, source->shape.rank, source->shape.dims,
                               source->nodata};
-  visit(context, &(graphrun_stored){"", format->name, type, tags, COUNT_OF(tags)});
+  const char *name = request->member ? request->member : "";
+  visit(context, &(graphrun_stored){name, format->name, type, tags, COUNT_OF(tags)});
   source->methods->close(source);
   return true;
+}
+
+typedef struct Filter {
+  const char *member;
+  TensorVisitor *visit;
+  void *context;
+  bool matched;
+} Filter;
+
+static void visit_if_named(void *context, const graphrun_stored *tensor) {
+  Filter *filter = context;
+  if (filter->member && !member_names_match(tensor->name, filter->member)) return;
+  filter->matched = true;
+  filter->visit(filter->context, tensor);
+}
+
+static bool list(const Format *format, const SourceRequest *request, TensorVisitor *visit,
+                 void *context, Error *error) {
+  Filter filter = {request->member, visit, context};
+  if (format->list && !format->list(request, visit_if_named, &filter, error)) return false;
+  return (format->list && (filter.matched || !request->member)) ||
+         list_one(format, request, visit, context, error);
+}
+
+bool tensor_file_list(const char *path, TensorVisitor *visit, void *context, Error *error) {
+  Catalogs catalogs = {0};
+  const SourceRequest request = {.path = path, .catalogs = &catalogs};
+  Location location;
+  if (!locate_source(&request, &location, error)) return false;
+  const SourceRequest located = request_at(&request, &location);
+  const bool listed = list(location.format, &located, visit, context, error);
+  catalogs_close(&catalogs);
+  return listed;
 }

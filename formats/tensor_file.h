@@ -1,5 +1,7 @@
 /* Tensor files: picks the format, and opens a file as a source or a sink. Messages start with the
- * file's path. */
+ * file's path.
+ *
+ * Callers give a `path` that may be FILE:NAME, and no `member`. A format gets the two apart. */
 #pragma once
 
 #include "core/tensor_io.h"
@@ -12,10 +14,22 @@ typedef struct RawLayout {
   bool big_endian;
 } RawLayout;
 
+/* The containers that some sources share, so that each is opened and read through only once. All
+ * zeros is none. Close the sources first. */
+typedef struct Catalogs {
+  void *tree;
+} Catalogs;
+
+void catalogs_close(Catalogs *catalogs);
+
 typedef struct SourceRequest {
   const char *path;
   const RawLayout *raw; /* NULL unless the graph says format="raw" */
   bool map;             /* the file may be mapped */
+  const char *name;     /* the input's, or NULL */
+  const char *member;   /* NULL if none was named */
+  int64_t cache_bytes;  /* for the caches of all the run's files; 0 if the user set no limit */
+  Catalogs *catalogs;   /* needed for a container */
 } SourceRequest;
 
 typedef struct SinkRequest {
@@ -25,14 +39,25 @@ typedef struct SinkRequest {
   Shape shape;
   bool variable_length; /* of rank 1, and `shape` is only the most that may come */
   const char *nodata;   /* or NULL */
+  const char *member;   /* in a container: the NAME given, or else the output's */
+  const char *compress; /* a codec as the user spelled it, or NULL for the format's default */
+  int64_t cache_bytes;  /* as for a source */
+  const Grid *grid;     /* or NULL */
 } SinkRequest;
 
 /* Both give NULL on failure. Neither changes any file that exists. */
 Source *tensor_file_open(const SourceRequest *request, Error *error);
 Sink *tensor_file_create(const SinkRequest *request, Error *error);
 
-/* Whether writing to the two paths would write one file, by whatever links. */
+/* Makes the sinks of one run. Those that name one container share it; any other two that would
+ * write one file, by whatever links, are refused. On failure no sink is left, and `culprit` is the
+ * request to blame. */
+bool tensor_files_create(const SinkRequest *requests, int count, Sink **sinks, int *culprit,
+                         Error *error);
+
 bool tensor_file_same_target(const char *a, const char *b);
 
-bool tensor_file_list(const char *path, void (*visit)(void *context, const graphrun_stored *tensor),
-                      void *context, Error *error);
+typedef void TensorVisitor(void *context, const graphrun_stored *tensor);
+
+/* Visits every tensor in FILE, or the one that is FILE:NAME. */
+bool tensor_file_list(const char *path, TensorVisitor *visit, void *context, Error *error);

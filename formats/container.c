@@ -1,0 +1,91 @@
+#include "formats/container.h"
+
+#include "core/arena.h"
+
+typedef struct Shared Shared;
+
+typedef struct MemberSink {
+  Sink sink;
+  Shared *shared;
+  int number;
+} MemberSink;
+
+struct Shared {
+  Arena arena; /* holds all but the container */
+  Container *container;
+  SinkRequest *requests;
+  MemberSink *members;
+  int unfinished, uncommitted, open;
+};
+
+static bool member_write(Sink *sink, const Window *region, const void *data, Error *error) {
+  const MemberSink *member = (MemberSink *)sink;
+  Container *container = member->shared->container;
+  return container->methods->write(container, member->number, region, data, error);
+}
+
+static bool member_finish(Sink *sink, int64_t length, Error *error) {
+  const MemberSink *member = (MemberSink *)sink;
+  Shared *shared = member->shared;
+  SinkRequest *request = &shared->requests[member->number];
+  if (request->variable_length) request->shape.dims[0] = length;
+  return --shared->unfinished > 0 || shared->container->methods->finish(shared->container, error);
+}
+
+static bool member_commit(Sink *sink, Error *error) {
+  Shared *shared = ((MemberSink *)sink)->shared;
+  return --shared->uncommitted > 0 || output_file_commit(shared->container->file, error);
+}
+
+static void member_close(Sink *sink) {
+  Shared *shared = ((MemberSink *)sink)->shared;
+  if (--shared->open > 0) return;
+  shared->container->methods->close(shared->container);
+  Arena arena = shared->arena;
+  arena_free(&arena);
+}
+
+static const SinkMethods member_methods = {member_write, member_finish, member_commit,
+                                           member_close};
+
+typedef struct Creation {
+  Arena arena;
+  ContainerCreator *create;
+  const SinkRequest *requests;
+  int count;
+  Shared *shared;
+} Creation;
+
+static void create_shared(void *context) {
+  Creation *creation = context;
+  Arena *arena = &creation->arena;
+  const int count = creation->count;
+  Shared *shared = creation->shared = ARENA_NEW(arena, Shared, 1);
+  shared->unfinished = shared->uncommitted = shared->open = count;
+  shared->members = ARENA_NEW(arena, MemberSink, count);
+  shared->requests = arena_copy(arena, creation->requests, (size_t)count * sizeof(SinkRequest));
+  for (SinkRequest *request = shared->requests; request < shared->requests + count; request++) {
+    request->path = arena_string(arena, request->path);
+    request->member = arena_string(arena, request->member);
+  }
+  shared->container = creation->create(shared->requests, count, arena->error);
+  if (!shared->container) arena_escape(arena);
+}
+
+bool container_create(ContainerCreator *create, const SinkRequest *members, int count, Sink **sinks,
+                      Error *error) {
+  Creation creation = {.create = create, members, count};
+  if (!arena_try(&creation.arena, error, create_shared, &creation)) {
+    arena_free(&creation.arena);
+    return false;
+  }
+  Shared *shared = creation.shared;
+  shared->arena = creation.arena;
+  const Container *container = shared->container;
+  for (int i = 0; i < count; i++) {
+    shared->members[i] = (MemberSink){{&member_methods, shared->requests[i].path}, shared, i};
+    sinks[i] = &shared->members[i].sink;
+    if (container->methods->tile) container->methods->tile(container, i, sinks[i]->tile);
+  }
+  return true;
+}
