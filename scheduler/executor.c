@@ -152,11 +152,15 @@ static void await_passes(Shift *shift, int *complete, int count) {
     ++*complete;
 }
 
-static void work(Run *run, int number) {
+static bool is_watched(const Run *run) {
   enum { NANOSECONDS_WORTH_WATCHING = 100000 };
+  return run->monitor && run->monitor->progress &&
+         run->schedule->nanoseconds > NANOSECONDS_WORTH_WATCHING;
+}
+
+static void work(Run *run, int number) {
   const Schedule *schedule = run->schedule;
-  const bool reports = number == 0 && run->monitor && run->monitor->progress &&
-                       schedule->nanoseconds > NANOSECONDS_WORTH_WATCHING;
+  const bool reports = number == 0 && is_watched(run);
   Shift shift = {run, number, reports, 0, float_mode_enter()};
   run->workspace->workers[number].holds_regions = false;
   int complete = 0;
@@ -196,23 +200,44 @@ static void await_stream(Run *run) {
   if (!device->driver->finish(device, run_stream(run), &error)) run_stop(run, &error);
 }
 
+static void work_from_queues(Run *run) {
+  static _Atomic uint64_t runs_on_devices;
+  const Schedule *schedule = run->schedule;
+  const int team = forked ? 1 : schedule->threads;
+  if (schedule->uses_devices) run->number = ++runs_on_devices;
+  for (int i = 0; i < schedule->pass_count; i++)
+    fill_queues(&schedule->passes[i], &run->workspace->passes[i], team);
+  if (team == 1)
+    work(run, 0);
+  else
+    work_as_team(run, team);
+  if (schedule->device_bytes) await_stream(run);
+}
+
+/* A small run would notice the queues and their atomic counters. */
+static void work_alone(Run *run) {
+  const FloatMode mode = float_mode_enter();
+  Worker *worker = run->workspace->workers;
+  worker->holds_regions = false;
+  for (int pass = 0; pass < run->schedule->pass_count; pass++) {
+    atomic_init(&run->workspace->passes[pass].extract_turn, 0);
+    for (int64_t task = 0; task < run->schedule->passes[pass].tiling.tasks && !run->stopped; task++)
+      run_task(run, worker, pass, task);
+  }
+  float_mode_leave(mode);
+}
+
 bool execute(Schedule *schedule, const Endpoint *inputs, Endpoint *results,
              const graphrun_monitor *monitor, Error *error) {
-  static _Atomic uint64_t runs_on_devices;
   if (schedule->uses_devices && devices_lost_to_fork() && !(schedule = schedule->after_fork))
     return FAIL(error, GRAPHRUN_ERROR_BACKEND, "it needs a device, but " LOST_TO_FORK);
   Run run = {schedule, workspace_take(schedule, error), inputs, results, monitor,
              error,    .lock = ATOMIC_FLAG_INIT};
   if (!run.workspace) return false;
-  if (schedule->uses_devices) run.number = ++runs_on_devices;
-  const int team = forked ? 1 : schedule->threads;
-  for (int i = 0; i < schedule->pass_count; i++)
-    fill_queues(&schedule->passes[i], &run.workspace->passes[i], team);
-  if (team == 1)
-    work(&run, 0);
+  if (schedule->threads == 1 && !schedule->uses_devices && !is_watched(&run))
+    work_alone(&run);
   else
-    work_as_team(&run, team);
-  if (schedule->device_bytes) await_stream(&run);
+    work_from_queues(&run);
   if (run.faulted && !run.stopped) explain_fault(&run);
   workspace_return(schedule, run.workspace);
   return !run.faulted && !run.stopped;
