@@ -32,11 +32,12 @@ target_include_directories(graphrun_internal INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(graphrun_internal INTERFACE PkgConfig::DEPENDENCIES OpenMP::OpenMP_C m
                                                   ${CMAKE_DL_LIBS})
 
-file(GLOB sources CONFIGURE_DEPENDS core/*.c ops/*.c graph/*.c scheduler/*.c formats/*.c api/*.c)
+file(GLOB sources CONFIGURE_DEPENDS core/*.c ops/*.c graph/*.c scheduler/*.c api/*.c)
 add_library(graphrun_objects OBJECT ${sources})
 target_link_libraries(graphrun_objects PUBLIC graphrun_internal)
 add_subdirectory(ops/loops)
 add_subdirectory(backends)
+add_subdirectory(formats)
 
 add_library(graphrun SHARED $<TARGET_OBJECTS:graphrun_objects> ${loop_objects})
 # Hidden names would still clash in a static link, so the archive is one object that has them local.

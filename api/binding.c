@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "backends/device/devices.h"
-#include "formats/tensor_file.h"
 
 /* One input or output while it is being bound. */
 typedef struct Port {
@@ -101,8 +100,8 @@ static bool same_text(const char *a, const char *b) {
 
 static bool bind_source(const Port *port, const char *path) {
   const Plan *plan = port->binding->plan;
-  Source *source = open_input(port->element, path, &plan->inputs[port->number].shape,
-                              plan->map_files, port->error);
+  Source *source = open_input(plan, port->element, path, &plan->inputs[port->number].shape,
+                              plan->map_files, &port->binding->catalogs, port->error);
   if (!source) return false;
   port->binding->endpoints[port->number] = (Endpoint){(char *)source->memory, source};
   if (!check_type(port, source->dtype, source->shape.rank, source->shape.dims)) return false;
@@ -116,36 +115,70 @@ static bool bind_source(const Port *port, const char *path) {
   return true;
 }
 
-static bool bind_sink(const Port *port, const char *path, bool dry_run) {
-  Binding *binding = port->binding;
-  const graphrun_type *type = port->type;
-  for (int other = binding->plan->input_count; other < port->number; other++)
-    if (binding->endpoints[other].sink &&
-        tensor_file_same_target(binding->endpoints[other].sink->path, path))
-      return FAIL(port->error, GRAPHRUN_ERROR_USAGE, "%s is also the file of output '%s'", path,
-                  element_of(binding, other)->text.name);
-  const SinkRequest request = {path,
-                               port->element->text.name,
-                               type->dtype,
-                               shape_of(type->rank, type->shape),
-                               type->variable_length,
-                               type->nodata};
-  Sink *sink = binding->endpoints[port->number].sink =
-      dry_run ? NULL : tensor_file_create(&request, port->error);
-  write_layout(port, LAYOUT_STREAMED, NULL, sink ? sink->tile : NULL);
-  return sink || dry_run;
-}
-
 static bool bind_tensor(const Port *port, const graphrun_tensor *tensor, bool dry_run) {
   const bool is_output = port->element->kind == GRAPHRUN_OUTPUT;
   if (tensor && tensor->dtype && !tensor->file && !tensor->summary)
     return bind_buffer(port, tensor, dry_run);
   const char *path = tensor_path(tensor, port->element);
   port->binding->has_files |= path != NULL;
-  if (path) return is_output ? bind_sink(port, path, dry_run) : bind_source(port, path);
+  if (path && !is_output) return bind_source(port, path);
   const bool summarised = is_output && tensor && tensor->summary;
-  write_layout(port, summarised ? LAYOUT_SUMMARISED : 0, NULL, NULL);
-  return summarised || dry_run || refuse_unbound(port->element, port->error);
+  write_layout(port, path ? LAYOUT_STREAMED : summarised ? LAYOUT_SUMMARISED : 0, NULL, NULL);
+  return path || summarised || dry_run || refuse_unbound(port->element, port->error);
+}
+
+/* The output files of a run are made together, since several outputs may share one. */
+typedef struct Outputs {
+  Arena arena;
+  Binding *binding;
+  const graphrun_tensor *tensors;
+} Outputs;
+
+static SinkRequest sink_request(const Port *port, const char *path) {
+  const Plan *plan = port->binding->plan;
+  const graphrun_type *type = port->type;
+  return (SinkRequest){.path = path,
+                       .name = port->element->text.name,
+                       .dtype = type->dtype,
+                       .shape = shape_of(type->rank, type->shape),
+                       .variable_length = type->variable_length,
+                       .nodata = type->nodata,
+                       .compress = plan->compress,
+                       .cache_bytes = plan->cache_bytes};
+}
+
+static void create_sinks(void *context) {
+  Outputs *outputs = context;
+  Arena *arena = &outputs->arena;
+  Binding *binding = outputs->binding;
+  const Plan *plan = binding->plan;
+  Port *ports = ARENA_NEW(arena, Port, plan->output_count);
+  SinkRequest *requests = ARENA_NEW(arena, SinkRequest, plan->output_count);
+  Sink **sinks = ARENA_NEW(arena, Sink *, plan->output_count);
+  int count = 0, culprit = 0;
+  for (int i = 0; i < plan->output_count; i++) {
+    const int number = plan->input_count + i;
+    const Port port = {binding, number, element_of(binding, number), &plan->output_types[i]};
+    const char *path = tensor_path(outputs->tensors ? &outputs->tensors[i] : NULL, port.element);
+    if (!path) continue;
+    ports[count] = port;
+    requests[count++] = sink_request(&port, path);
+  }
+  if (!tensor_files_create(requests, count, sinks, &culprit, arena->error)) {
+    blame(binding, ports[culprit].number, arena->error);
+    arena_escape(arena);
+  }
+  for (int i = 0; i < count; i++) {
+    binding->endpoints[ports[i].number].sink = sinks[i];
+    write_layout(&ports[i], LAYOUT_STREAMED, NULL, sinks[i]->tile);
+  }
+}
+
+static bool bind_sinks(Binding *binding, const graphrun_tensor *tensors, Error *error) {
+  Outputs outputs = {.binding = binding, tensors};
+  const bool bound = arena_try(&outputs.arena, error, create_sinks, &outputs);
+  arena_free(&outputs.arena);
+  return bound;
 }
 
 /* Notes which input each output is, and refuses any other overlap. */
@@ -184,6 +217,7 @@ bool binding_open(Binding *binding, const Plan *plan, const graphrun_tensor *inp
   binding->plan = plan;
   binding->variant = binding->allocated = NULL;
   binding->has_files = false;
+  binding->catalogs = (Catalogs){0};
   binding->bound = 0;
   if (!make_room(binding, error)) return false;
   int64_t *words = binding->key;
@@ -202,6 +236,7 @@ bool binding_open(Binding *binding, const Plan *plan, const graphrun_tensor *inp
     for (int other = 0; is_output && binding->views[number].end && other < number; other++)
       if (!check_overlap(binding, number, other, error)) return false;
   }
+  if (binding->has_files && !dry_run && !bind_sinks(binding, outputs, error)) return false;
   binding->variant = variant_get(plan, binding->key, error);
   return binding->variant != NULL;
 }
@@ -235,6 +270,7 @@ void binding_close(Binding *binding) {
     if (endpoint->source) endpoint->source->methods->close(endpoint->source);
     if (endpoint->sink) endpoint->sink->methods->close(endpoint->sink);
   }
+  if (binding->has_files) catalogs_close(&binding->catalogs);
   variant_put(binding->variant);
   if (binding->allocated) free(binding->allocated);
 }

@@ -18,6 +18,7 @@ typedef struct Binding {
   Variant *variant;
   int bound; /* tensors so far */
   bool has_files;
+  Catalogs catalogs;
   void *allocated;
   alignas(max_align_t) char room[16 << 10]; /* for the arrays, unless there are very many tensors */
 } Binding;

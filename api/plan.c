@@ -5,17 +5,22 @@
 
 #include "api/call.h"
 #include "api/variant.h"
-#include "formats/tensor_file.h"
 
 const char *tensor_path(const graphrun_tensor *tensor, const Element *element) {
   if (tensor && tensor->file) return tensor->file;
   return tensor && (tensor->dtype || tensor->summary) ? NULL : element->text.file;
 }
 
-Source *open_input(const Element *input, const char *path, const Shape *shape, bool map,
-                   Error *error) {
+Source *open_input(const Plan *plan, const Element *input, const char *path, const Shape *shape,
+                   bool map, Catalogs *catalogs, Error *error) {
   const RawLayout raw = {input->dtype, *shape, input->offset, input->big_endian};
-  return tensor_file_open(&(SourceRequest){path, input->raw ? &raw : NULL, map}, error);
+  const SourceRequest request = {.path = path,
+                                 .raw = input->raw ? &raw : NULL,
+                                 .map = map,
+                                 .name = input->text.name,
+                                 .cache_bytes = plan->cache_bytes,
+                                 .catalogs = catalogs};
+  return tensor_file_open(&request, error);
 }
 
 bool refuse_unbound(const Element *element, Error *error) {
@@ -30,6 +35,7 @@ typedef struct Planning {
   const graphrun_options *options;
   const Element *element; /* to blame */
   Source *source;         /* open at the moment */
+  Catalogs catalogs;
   Arena scratch;
   Lowered lowered;
 } Planning;
@@ -65,7 +71,8 @@ static InputType type_of_file(Planning *planning, const char *path) {
         arena, GRAPHRUN_ERROR_USAGE,
         "the size of raw data gives only one dimension of (%s); set the others with -p NAME=SIZE",
         input->text.shape);
-  const Source *source = planning->source = open_input(input, path, &declared, false, arena->error);
+  const Source *source = planning->source =
+      open_input(planning->plan, input, path, &declared, false, &planning->catalogs, arena->error);
   if (!source) arena_escape(arena);
   const InputType type = {source->dtype, source->shape, source->byte_swapped,
                           arena_string(arena, source->nodata)};
@@ -129,6 +136,8 @@ static void make_plan(void *context) {
   plan->resources = (Resources){options->threads, options->memory, options->compile,
                                 options->pin_threads, plan->bindings.backends};
   plan->map_files = options->map_files;
+  plan->compress = arena_string(arena, options->compress);
+  plan->cache_bytes = options->memory / 8;
   plan->inputs = ARENA_NEW(arena, InputType, plan->input_count);
   plan->input_types = ARENA_NEW(arena, graphrun_type, plan->input_count);
   for (int turn = 0; turn < TURN_COUNT; turn++)
@@ -149,6 +158,7 @@ static Plan *plan_create(const Graph *graph, const graphrun_tensor *inputs,
   Planning planning = {plan, inputs, options};
   const bool made = arena_try(&plan->arena, error, make_plan, &planning);
   close_source(&planning);
+  catalogs_close(&planning.catalogs);
   arena_free(&planning.scratch);
   if (made) return plan;
   if (planning.element) graph_blame(graph, planning.element, error);

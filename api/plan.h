@@ -2,7 +2,7 @@
  * has met: a variant. */
 #pragma once
 
-#include "core/tensor_io.h"
+#include "formats/tensor_file.h"
 #include "scheduler/schedule.h"
 
 typedef struct Variant Variant;
@@ -16,14 +16,16 @@ typedef struct graphrun_plan {
   graphrun_type *input_types, *output_types;
   Resources resources;
   bool map_files;
-  size_t key_words; /* in the description of one layout */
+  const char *compress;
+  int64_t cache_bytes; /* for the libraries that read and write files */
+  size_t key_words;    /* in the description of one layout */
   _Atomic(Variant *) variants;
 } Plan;
 
 /* The file that stands for an input or output, or NULL. `tensor` may be NULL. */
 const char *tensor_path(const graphrun_tensor *tensor, const Element *element);
 /* `shape` is needed only for raw data. */
-Source *open_input(const Element *input, const char *path, const Shape *shape, bool map,
-                   Error *error);
+Source *open_input(const Plan *plan, const Element *input, const char *path, const Shape *shape,
+                   bool map, Catalogs *catalogs, Error *error);
 /* Says that an input or output has no place. Yields false. */
 bool refuse_unbound(const Element *element, Error *error);

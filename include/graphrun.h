@@ -174,9 +174,10 @@ typedef struct graphrun_options {
   int threads;          /* 0: one for each core that this process may use */
   int64_t memory;       /* bytes; 0: half of what is free */
   graphrun_compile compile;
-  bool pin_threads;    /* bind workers to cores for the length of a run */
-  bool map_files;      /* faster, but an input that is cut short meanwhile raises SIGBUS */
-  bool assume_unbound; /* plan inputs without data as declared: float32 and some size by default */
+  bool pin_threads;     /* bind workers to cores for the length of a run */
+  bool map_files;       /* faster, but an input that is cut short meanwhile raises SIGBUS */
+  bool assume_unbound;  /* plan inputs without data as declared: float32 and some size by default */
+  const char *compress; /* "deflate", "none" ...: the codec of output files that can have one */
 } graphrun_options;
 
 /* Types the graph for these inputs. `inputs` may be NULL if the graph names a file for each, and

@@ -81,7 +81,7 @@ static PyMethodDef functions[] = {
     {"load", AS_METHOD(module_load), METH_FASTCALL | METH_KEYWORDS,
      "load(path, /, **options)\n--\n\n"
      "Read a graph file.\n\n"
-     "The options are threads, backend, overflow, window, nodata, memory and compile."},
+     "The options are threads, backend, overflow, window, nodata, compress, memory and compile."},
     {"parse", AS_METHOD(module_parse), METH_FASTCALL | METH_KEYWORDS,
      "parse(text, /, **options)\n--\n\n"
      "Read a graph from its XML. The options are those of load()."},

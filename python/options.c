@@ -4,10 +4,10 @@
 #include "python/objects.h"
 #include "python/settings.h"
 
-enum { THREADS, MEMORY, COMPILE, BACKEND, OVERFLOW, WINDOW, NODATA, OPTION_COUNT };
+enum { THREADS, MEMORY, COMPILE, BACKEND, OVERFLOW, WINDOW, NODATA, COMPRESS, OPTION_COUNT };
 
 static const char *const option_names[OPTION_COUNT] = {"threads",  "memory", "compile", "backend",
-                                                       "overflow", "window", "nodata"};
+                                                       "overflow", "window", "nodata",  "compress"};
 static PyObject *option_keywords[OPTION_COUNT];
 
 bool options_init(void) {
@@ -117,6 +117,7 @@ bool options_apply(PyObject *options, graphrun_options *library) {
   library->compile = (graphrun_compile)amount_or(values[COMPILE], GRAPHRUN_COMPILE_AUTO);
   library->backends = text_or_null(values[BACKEND]);
   library->overflow = text_or_null(values[OVERFLOW]);
+  library->compress = text_or_null(values[COMPRESS]);
   library->window = text_or_null(values[WINDOW]);
   if (values[NODATA] != Py_None)
     library->nodata = settings_list(values[NODATA], &library->nodata_count);

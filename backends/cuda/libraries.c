@@ -4,17 +4,12 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/arithmetic.h"
+#include "core/library.h"
 
 CudaApi cuda;
 NvrtcApi nvrtc;
-
-typedef struct Symbol {
-  const char *name;
-  void *pointer; /* to a function pointer */
-} Symbol;
 
 /* The plain names of those with a suffix are older functions, with 32-bit sizes. */
 static const Symbol cuda_symbols[] = {{"cuInit", &cuda.init},
@@ -58,22 +53,10 @@ static const Symbol nvrtc_symbols[] = {{"nvrtcVersion", &nvrtc.version},
                                        {"nvrtcGetProgramLog", &nvrtc.log.get},
                                        {NULL}};
 
-static bool bind_symbols(void *library, const Symbol *symbol, Label *absence) {
-  for (; symbol->name; symbol++) {
-    void *function = dlsym(library, symbol->name);
-    if (!function) {
-      snprintf(absence->text, sizeof absence->text, "too old: %s", dlerror());
-      return false;
-    }
-    memcpy(symbol->pointer, &function, sizeof function);
-  }
-  return true;
-}
-
 bool cuda_load(Label *absence) {
   void *library = dlopen("libcuda.so.1", RTLD_LAZY);
   if (!library) snprintf(absence->text, sizeof absence->text, "no driver: %s", dlerror());
-  return library && bind_symbols(library, cuda_symbols, absence);
+  return library && library_bind(library, cuda_symbols, absence);
 }
 
 /* A NULL folder leaves the search to the loader, which also knows what is loaded already. */
@@ -102,7 +85,7 @@ bool nvrtc_load(int driver_version, Label *absence) {
       if (i > 0 && !folders[i]) continue;
       void *library = open_library(folders[i], "libnvrtc", major, major == OLDEST ? 2 : -1);
       if (!library) continue;
-      if (!bind_symbols(library, nvrtc_symbols, absence)) return false;
+      if (!library_bind(library, nvrtc_symbols, absence)) return false;
       load_builtins(folders[i]);
       return true;
     }

@@ -26,6 +26,7 @@ class _Options(TypedDict, total=False):
     overflow: Literal["error", "wrap", "saturate"] | None
     window: str | slice | tuple[slice | EllipsisType, ...] | None
     nodata: Mapping[str, _Setting | None] | None
+    compress: str | None
     memory: int | None
     compile: Literal["auto", "wait", "off"] | None
 
