@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "formats/file_error.h"
-#include "formats/output_file.h"
 #include "formats/runs.h"
 
 typedef struct DenseSink {
@@ -12,7 +11,6 @@ typedef struct DenseSink {
   Dtype dtype;
   Shape shape;
   bool variable_length;
-  int64_t strides[MAX_RANK];
   DenseHeaderWriter *write_header;
   int header_size;
   char header[DENSE_HEADER_CAPACITY];
@@ -38,12 +36,23 @@ static bool write_loop(OutputFile *file, const Runs *runs, int level, int64_t of
   return true;
 }
 
+int64_t dense_size(const SinkRequest *request) {
+  return shape_count(&request->shape) * dtype_size(request->dtype);
+}
+
+bool dense_write_region(OutputFile *file, int64_t offset, Dtype dtype, const Shape *shape,
+                        const Window *region, const void *data, Error *error) {
+  int64_t strides[MAX_RANK];
+  strides_in_c_order(shape, dtype_size(dtype), strides);
+  Runs runs;
+  runs_of_region(region, strides, dtype_size(dtype), &runs);
+  return write_loop(file, &runs, runs.depth - 1, offset + runs.start, data, error);
+}
+
 static bool dense_write(Sink *sink, const Window *region, const void *data, Error *error) {
   const DenseSink *dense = (DenseSink *)sink;
-  Runs runs;
-  runs_of_region(region, dense->strides, dtype_size(dense->dtype), &runs);
-  return write_loop(dense->file, &runs, runs.depth - 1, dense->header_size + runs.start, data,
-                    error);
+  return dense_write_region(dense->file, dense->header_size, dense->dtype, &dense->shape, region,
+                            data, error);
 }
 
 static bool dense_finish(Sink *sink, int64_t length, Error *error) {
@@ -74,7 +83,6 @@ Sink *dense_sink_create(const SinkRequest *request, DenseHeaderWriter *write_hea
   dense->shape = request->shape;
   dense->variable_length = request->variable_length;
   dense->write_header = write_header;
-  strides_in_c_order(&dense->shape, dtype_size(dense->dtype), dense->strides);
   update_header(dense);
   /* The most that a variable-length tensor may hold need not fit on the disk. */
   const int64_t reserve = dense->variable_length ? 0 : file_size(dense);

@@ -85,11 +85,16 @@ static bool read_loop(const InputFile *file, const Runs *runs, int level, int64_
   return true;
 }
 
-static bool dense_read(Source *source, const Window *region, void *data, Error *error) {
-  const DenseSource *dense = (DenseSource *)source;
+bool dense_read_region(const InputFile *file, int64_t offset, const Source *source,
+                       const Window *region, void *data, Error *error) {
   Runs runs;
   runs_of_region(region, source->strides, dtype_size(source->dtype), &runs);
-  return read_loop(dense->file, &runs, runs.depth - 1, dense->offset + runs.start, data, error);
+  return read_loop(file, &runs, runs.depth - 1, offset + runs.start, data, error);
+}
+
+static bool dense_read(Source *source, const Window *region, void *data, Error *error) {
+  const DenseSource *dense = (DenseSource *)source;
+  return dense_read_region(dense->file, dense->offset, source, region, data, error);
 }
 
 /* ---- Opening and closing --------------------------------------------------------------------- */
@@ -105,44 +110,55 @@ static void dense_close(Source *source) {
 
 static const SourceMethods dense_methods = {dense_read, dense_check_unchanged, dense_close};
 
-static bool check_layout(const InputFile *file, const DenseLayout *layout, Error *error) {
+bool dense_check_layout(const char *path, int64_t file_size, const DenseLayout *layout,
+                        Error *error) {
   if (!shape_is_sane(&layout->shape))
-    return FAIL_FILE(error, file->path, "the shape %s is too large",
-                     shape_label(&layout->shape).text);
+    return FAIL_FILE(error, path, "the shape %s is too large", shape_label(&layout->shape).text);
   const int64_t needed = shape_count(&layout->shape) * dtype_size(layout->dtype);
-  const int64_t present = max64(file->size - layout->offset, 0);
+  const int64_t present = max64(file_size - layout->offset, 0);
   return needed <= present ||
-         FAIL_FILE(error, file->path,
+         FAIL_FILE(error, path,
                    "is too short: %s %s takes %" PRId64 " bytes, but it holds %" PRId64,
                    dtype_name(layout->dtype), shape_label(&layout->shape).text, needed, present);
 }
 
-static void describe(DenseSource *dense, const DenseLayout *layout, bool map) {
+void dense_describe(const DenseLayout *layout, Source *source) {
   const int rank = layout->shape.rank, size = dtype_size(layout->dtype);
-  const char *mapping = map ? input_file_map(dense->file) : NULL;
-  dense->offset = layout->offset;
-  dense->source = (Source){.methods = &dense_methods,
-                           .path = dense->file->path,
-                           .dtype = layout->dtype,
-                           .shape = layout->shape,
-                           .byte_swapped = size > 1 && layout->big_endian != MACHINE_IS_BIG_ENDIAN,
-                           .memory = mapping ? mapping + layout->offset : NULL};
+  source->dtype = layout->dtype;
+  source->shape = layout->shape;
+  source->byte_swapped = size > 1 && layout->big_endian != MACHINE_IS_BIG_ENDIAN;
   int axes[MAX_RANK];
   for (int level = 0; level < rank; level++)
     axes[level] = layout->fortran_order ? rank - 1 - level : level;
-  strides_in_order(&layout->shape, size, axes, dense->source.strides);
+  strides_in_order(&layout->shape, size, axes, source->strides);
+}
+
+Source *dense_source_in(InputFile *file, const DenseLayout *layout, bool map, Error *error) {
+  if (!dense_check_layout(file->path, file->size, layout, error)) return NULL;
+  DenseSource *dense = allocate(sizeof *dense, error);
+  if (!dense) return NULL;
+  const char *mapping = map ? input_file_map(file) : NULL;
+  *dense = (DenseSource){
+      {&dense_methods, file->path, .memory = mapping ? mapping + layout->offset : NULL},
+      input_file_share(file),
+      layout->offset};
+  dense_describe(layout, &dense->source);
+  return &dense->source;
+}
+
+Source *dense_source_at(const SourceRequest *request, const DenseLayout *layout, Error *error) {
+  InputFile *file = input_file_open(request->path, error);
+  Source *source = file ? dense_source_in(file, layout, request->map, error) : NULL;
+  input_file_close(file);
+  return source;
 }
 
 Source *dense_source_open(const SourceRequest *request, DenseLocator *locate, Error *error) {
-  DenseSource *dense = allocate(sizeof *dense, error);
-  if (!dense) return NULL;
   DenseLayout layout = {0};
-  dense->file = input_file_open(request->path, error);
-  if (!dense->file || !locate(dense->file, request, &layout, error) ||
-      !check_layout(dense->file, &layout, error)) {
-    dense_close(&dense->source);
-    return NULL;
-  }
-  describe(dense, &layout, request->map);
-  return &dense->source;
+  InputFile *file = input_file_open(request->path, error);
+  Source *source = file && locate(file, request, &layout, error)
+                       ? dense_source_in(file, &layout, request->map, error)
+                       : NULL;
+  input_file_close(file);
+  return source;
 }

@@ -17,5 +17,15 @@ typedef struct DenseLayout {
 typedef bool DenseLocator(const InputFile *file, const SourceRequest *request, DenseLayout *layout,
                           Error *error);
 
-/* Checks that the shape is sane and that the file holds it all. NULL on failure. */
+/* These check that the shape is sane and that the file holds it all, and give NULL on failure. */
 Source *dense_source_open(const SourceRequest *request, DenseLocator *locate, Error *error);
+Source *dense_source_at(const SourceRequest *request, const DenseLayout *layout, Error *error);
+/* Shares a file that is open. */
+Source *dense_source_in(InputFile *file, const DenseLayout *layout, bool map, Error *error);
+
+/* The parts of those, for an array that reaches its file in another way. */
+bool dense_check_layout(const char *path, int64_t file_size, const DenseLayout *layout,
+                        Error *error);
+void dense_describe(const DenseLayout *layout, Source *source);
+bool dense_read_region(const InputFile *file, int64_t offset, const Source *source,
+                       const Window *region, void *data, Error *error);

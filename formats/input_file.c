@@ -32,8 +32,13 @@ InputFile *input_file_open(const char *path, Error *error) {
   return NULL;
 }
 
+InputFile *input_file_share(InputFile *file) {
+  file->sharers++;
+  return file;
+}
+
 void input_file_close(InputFile *file) {
-  if (!file) return;
+  if (!file || file->sharers-- > 0) return;
   if (file->mapping) munmap(file->mapping, (size_t)file->size);
   if (file->descriptor >= 0) close(file->descriptor);
   free(file->path);

@@ -11,10 +11,13 @@ typedef struct InputFile {
   int64_t size;
   struct timespec modified;
   void *mapping;
+  int sharers;
 } InputFile;
 
 /* NULL on failure. */
 InputFile *input_file_open(const char *path, Error *error);
+/* Yields `file`, which now takes one more call to close. For one thread at a time. */
+InputFile *input_file_share(InputFile *file);
 void input_file_close(InputFile *file);
 
 /* Reads bytes that lay within `file->size`. */
