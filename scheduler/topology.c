@@ -56,12 +56,29 @@ static void read_topology(void) {
   }
 }
 
+/* A fork waits for the loading, since its child would find hwloc's own lock taken for ever. */
+static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
+
+static void begin_loading(void) {
+  pthread_mutex_lock(&loading);
+}
+
+static void end_loading(void) {
+  pthread_mutex_unlock(&loading);
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+  pthread_atfork(begin_loading, end_loading, end_loading);
+}
+
 static void look(void) {
   machine = assumed;
+  begin_loading();
   if (load_topology())
     read_topology();
   else
     topology = NULL;
+  end_loading();
   const Limits limits = limits_read("/proc", "/sys/fs/cgroup");
   machine.threads = (int)min64(machine.cores, limits.cpus);
   if (getenv("OMP_NUM_THREADS"))
