@@ -18,8 +18,9 @@ typedef struct Seed {
 
 typedef struct Arguments {
   const Command *command;
-  const char *file; /* the graph, or what to show */
-  char *statements; /* of every -e, one to a line */
+  const char *file;  /* the graph, or what to show */
+  const char *trace; /* where to write the timeline */
+  char *statements;  /* of every -e, one to a line */
   Settings inputs, outputs, params, nodata;
   Seed random;
   graphrun_options options;

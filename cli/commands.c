@@ -3,13 +3,15 @@
 #include <string.h>
 
 const Command command_table[] = {
-    {"run", command_run, GRAPH_OPERAND, GRAPH_OPTIONS, "run a graph (the default command)"},
+    {"run", command_run, GRAPH_OPERAND, GRAPH_OPTIONS | RUN_OPTIONS,
+     "run a graph (the default command)"},
     {"plan", command_plan, GRAPH_OPERAND, GRAPH_OPTIONS | PLAN_OPTIONS,
      "show its stages, backends and windows, and why; needs no data"},
     {"bench", command_bench, GRAPH_OPERAND, GRAPH_OPTIONS,
      "time it in memory, beside this machine's limit"},
     {"show", command_show, FILE_OPERAND, COMMON_OPTIONS, "describe a tensor file or a graph file"},
-    {"devices", command_devices, NO_OPERAND, COMMON_OPTIONS, "list the backends and the machine"},
+    {"devices", command_devices, NO_OPERAND, COMMON_OPTIONS,
+     "list the backends, their devices and the machine"},
     {"ops", command_ops, NO_OPERAND, COMMON_OPTIONS, "list the operations"},
     {"help", command_help, NO_OPERAND, COMMON_OPTIONS, "print this help"},
     {"version", command_version, NO_OPERAND, COMMON_OPTIONS, "print the version"},

@@ -7,7 +7,12 @@
 typedef enum Operand { NO_OPERAND, GRAPH_OPERAND, FILE_OPERAND } Operand;
 
 /* Bits, so that a command can take several groups. All take the common ones. */
-typedef enum OptionGroup { COMMON_OPTIONS = 0, GRAPH_OPTIONS = 1, PLAN_OPTIONS = 2 } OptionGroup;
+typedef enum OptionGroup {
+  COMMON_OPTIONS = 0,
+  GRAPH_OPTIONS = 1,
+  PLAN_OPTIONS = 2,
+  RUN_OPTIONS = 4
+} OptionGroup;
 
 typedef bool CommandFunction(const Arguments *arguments, Report *report, Error *error);
 

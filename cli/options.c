@@ -89,6 +89,7 @@ static bool parse_compile(const char *text, void *field) {
 
 static const OptionValue
     flag = {parse_flag, no_argument, "", "no value"},
+    file = {parse_text, required_argument, " FILE", "a file"},
     named_file = {parse_setting, required_argument, " NAME=FILE", "NAME=FILE"},
     named_value = {parse_setting, required_argument, " NAME=VALUE", "NAME=VALUE"},
     statements = {parse_line, required_argument, " TEXT", "statements such as 'c = a + b'"},
@@ -128,6 +129,7 @@ const Option option_table[] = {
      "use at most this much memory (default: half of what is free)"},
     {"compile", 0, &compile, FIELD(options.compile), GRAPH_OPTIONS,
      "compile kernels: auto (default), wait or off"},
+    {"trace", 0, &file, FIELD(trace), RUN_OPTIONS, "write the run's timeline, for Perfetto"},
     {"dot", 0, &flag, FIELD(dot), PLAN_OPTIONS, "print the plan as a Graphviz drawing"},
     {"json", 0, &flag, FIELD(json), COMMON_OPTIONS, "print JSON instead of text"},
     {"quiet", 'q', &flag, FIELD(quiet), COMMON_OPTIONS, "a run prints only errors, and --json"},

@@ -8,19 +8,18 @@
 #include "cli/json.h"
 #include "cli/progress.h"
 #include "cli/random.h"
+#include "cli/trace.h"
 
 /* A device does not count: text cannot spoil what goes to a terminal or to /dev/null. */
 static bool is_standard_output(const char *path) {
   struct stat file, standard;
-  return stat(path, &file) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
+  return path && stat(path, &file) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
          file.st_dev == standard.st_dev && file.st_ino == standard.st_ino && !S_ISCHR(file.st_mode);
 }
 
 static bool writes_standard_output(const Job *job) {
-  for (size_t i = 0; i < job->outputs.count; i++) {
-    const char *file = job_port(job, &job->outputs, i).file;
-    if (file && is_standard_output(file)) return true;
-  }
+  for (size_t i = 0; i < job->outputs.count; i++)
+    if (is_standard_output(job_port(job, &job->outputs, i).file)) return true;
   return false;
 }
 
@@ -94,18 +93,29 @@ static json_t *run_as_json(const Job *job) {
                    side_as_json(job, &job->inputs), "outputs", outputs);
 }
 
-static bool run_watched(Job *job, bool quiet, Error *error) {
+static bool run_watched(Job *job, bool quiet, graphrun_trace *trace, Error *error) {
   Progress progress;
-  const graphrun_monitor monitor = progress_start(&progress, quiet);
+  graphrun_monitor monitor = progress_start(&progress, quiet);
+  monitor.trace = trace;
   const bool done = job_run(job, &monitor, error);
   progress_finish(&progress);
   return done;
 }
 
+static bool run_traced(Job *job, const Arguments *arguments, Error *error) {
+  Tracing tracing;
+  const bool done = tracing_open(&tracing, job, arguments, error) &&
+                    run_watched(job, arguments->quiet, tracing.trace, error) &&
+                    tracing_write(&tracing, job, error);
+  tracing_close(&tracing);
+  return done;
+}
+
 static bool run_and_report(Job *job, const Arguments *arguments, Report *report, Error *error) {
-  if (writes_standard_output(job)) report->destination = stderr;
+  if (writes_standard_output(job) || is_standard_output(arguments->trace))
+    report->destination = stderr;
   ask_for_summaries(job);
-  if (!job_randomise_unbound(job, arguments, error) || !run_watched(job, arguments->quiet, error))
+  if (!job_randomise_unbound(job, arguments, error) || !run_traced(job, arguments, error))
     return false;
   if (arguments->json)
     report_json(report, run_as_json(job));
