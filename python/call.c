@@ -10,6 +10,7 @@ static bool reserve(Call *call, Graph *graph) {
   call->graph = graph;
   call->plan = NULL;
   call->uses_files = false;
+  call->resident = NULL;
   call->input_count = call->output_count = 0;
   call->tensors = call->tensors_on_stack;
   call->operands = call->operands_on_stack;
@@ -80,13 +81,25 @@ static bool collect_outputs(Call *call, PyObject *out) {
   return true;
 }
 
+static bool read_stream(Call *call, PyObject *handle) {
+  call->stream = NULL;
+  call->waits = is_absent(handle);
+  if (call->waits) return true;
+  if (!PyLong_Check(handle))
+    return raise_wrong_type("cuda_stream", "a stream's handle, as an int", handle);
+  call->stream = (void *)PyLong_AsSize_t(handle);
+  return !PyErr_Occurred();
+}
+
 static bool bind_given(Call *call) {
   for (size_t i = 0; i < call->input_count + call->output_count; i++) {
     const bool is_output = i >= call->input_count;
     const Role role = {call->graph->library, is_output ? GRAPHRUN_OUTPUT : GRAPHRUN_INPUT,
                        (uint32_t)(is_output ? i - call->input_count : i)};
-    if (call->operands[i].given && !operand_bind(&call->operands[i], role, &call->tensors[i]))
+    if (call->operands[i].given &&
+        !operand_bind(&call->operands[i], role, call->stream, &call->tensors[i]))
       return false;
+    if (call->tensors[i].on_cuda) call->resident = &call->tensors[i];
     call->uses_files |= call->tensors[i].file || !(is_output || call->operands[i].given);
   }
   return true;
@@ -116,16 +129,20 @@ static bool find_plan(Call *call, PyObject *params, bool assume_unbound) {
 static void lay_out_new_outputs(Call *call) {
   for (size_t i = 0; i < call->output_count; i++) {
     Operand *operand = &call->operands[call->input_count + i];
-    if (!operand->given)
-      lay_out(graphrun_plan_output(call->plan->library, i), call->tensors, call->input_count,
-              &call_outputs(call)[i], operand->strides);
+    if (operand->given) continue;
+    graphrun_tensor *output = &call_outputs(call)[i];
+    lay_out(graphrun_plan_output(call->plan->library, i), call->tensors, call->input_count, output,
+            operand->strides);
+    if (!call->resident) continue;
+    output->on_cuda = call->waits = true;
+    output->cuda_device = call->resident->cuda_device;
   }
 }
 
 bool call_begin(Call *call, Graph *graph, const Arguments *arguments, bool assume_unbound) {
   if (!reserve(call, graph) || !collect(graph, GRAPHRUN_INPUT, arguments->inputs, call->operands) ||
-      !collect_outputs(call, arguments->out) || !bind_given(call) ||
-      !find_plan(call, arguments->params, assume_unbound))
+      !collect_outputs(call, arguments->out) || !read_stream(call, arguments->cuda_stream) ||
+      !bind_given(call) || !find_plan(call, arguments->params, assume_unbound))
     return false;
   lay_out_new_outputs(call);
   return true;

@@ -6,7 +6,7 @@
 
 /* Borrowed, as the caller gave them. Each may be NULL or None. */
 typedef struct Arguments {
-  PyObject *inputs, *out, *params;
+  PyObject *inputs, *out, *params, *cuda_stream;
 } Arguments;
 
 enum { TENSORS_ON_STACK = 32 };
@@ -15,6 +15,9 @@ typedef struct Call {
   Graph *graph;
   Plan *plan;
   bool uses_files;
+  const graphrun_tensor *resident; /* the last that is on a CUDA device, or NULL */
+  void *stream;
+  bool waits; /* for the stream, unless the caller named it and holds every output */
   size_t input_count, output_count;
   graphrun_tensor *tensors; /* the inputs, then the outputs */
   Operand *operands;        /* likewise */

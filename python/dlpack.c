@@ -1,65 +1,61 @@
 #include "python/dlpack.h"
 
-/* The ABI of DLPack 1.x. It is spelled out because distributions ship headers older than that. */
-
-enum { MAJOR_VERSION = 1 };
-enum { DEVICE_CPU = 1, DEVICE_CUDA_HOST = 3 };
-enum { FLAG_READ_ONLY = 1, FLAG_COPIED = 2 };
-
-typedef struct DlType {
-  uint8_t code, bits;
-  uint16_t lanes;
-} DlType;
-
-typedef struct DlTensor {
-  char *data;
-  int32_t device_type, device_id;
-  int32_t rank;
-  DlType type;
-  const int64_t *shape;
-  const int64_t *strides; /* in elements; NULL means C order */
-  uint64_t byte_offset;
-} DlTensor;
-
-typedef struct DlVersioned {
-  uint32_t major, minor;
-  void *context;
-  void (*deleter)(struct DlVersioned *self);
-  uint64_t flags;
-  DlTensor tensor;
-} DlVersioned;
+#include "python/dlpack_abi.h"
+#include "python/objects.h"
 
 static graphrun_dtype dtype_from_dlpack(DlType type) {
-  static const struct {
-    uint8_t code;
-    graphrun_dtype first, last;
-  } kinds[] = {
-      {0, GRAPHRUN_INT8, GRAPHRUN_INT64},           {1, GRAPHRUN_UINT8, GRAPHRUN_UINT64},
-      {2, GRAPHRUN_FLOAT16, GRAPHRUN_FLOAT64},      {4, GRAPHRUN_BFLOAT16, GRAPHRUN_BFLOAT16},
-      {5, GRAPHRUN_COMPLEX64, GRAPHRUN_COMPLEX128}, {6, GRAPHRUN_BOOL, GRAPHRUN_BOOL}};
-  for (int i = 0; i < COUNT_OF(kinds); i++)
-    for (graphrun_dtype dtype = kinds[i].first; dtype <= kinds[i].last; dtype++)
-      if (type.code == kinds[i].code && type.bits == 8 * graphrun_dtype_size(dtype))
-        return type.lanes == 1 ? dtype : GRAPHRUN_NO_DTYPE;
+  for (graphrun_dtype dtype = GRAPHRUN_BOOL; dtype <= GRAPHRUN_COMPLEX128; dtype++) {
+    const DlType known = dlpack_type_of(dtype);
+    if (memcmp(&known, &type, sizeof type) == 0) return dtype;
+  }
   return GRAPHRUN_NO_DTYPE;
 }
 
-static PyObject *export_capsule(PyObject *object) {
-  PyObject *export = PyObject_GetAttrString(object, "__dlpack__");
-  PyObject *keywords = export ? Py_BuildValue("{s(ii)}", "max_version", MAJOR_VERSION, 0) : NULL;
-  PyObject *capsule = keywords ? PyObject_VectorcallDict(export, NULL, 0, keywords) : NULL;
-  if (keywords && !capsule && PyErr_ExceptionMatches(PyExc_TypeError)) {
-    PyErr_Clear(); /* a producer from before 1.0 knows no max_version */
-    capsule = PyObject_CallNoArgs(export);
+static bool is_cuda(int device_type) {
+  return device_type == DEVICE_CUDA || device_type == DEVICE_CUDA_MANAGED;
+}
+
+/* Given our stream, a producer on a device makes it wait for the data. One on the host refuses a
+ * stream, and DLPack calls the default one 1. */
+static PyObject *stream_keywords(PyObject *object, void *stream) {
+  int type = DEVICE_CPU, number;
+  if (has_attribute(object, "__dlpack_device__")) {
+    PyObject *device = PyObject_CallMethod(object, "__dlpack_device__", NULL);
+    const bool ok = device && PyArg_Parse(device, "(ii)", &type, &number);
+    Py_XDECREF(device);
+    if (!ok) return NULL;
   }
+  if (!is_cuda(type)) return PyDict_New();
+  return Py_BuildValue("{sK}", "stream", stream ? (unsigned long long)(uintptr_t)stream : 1);
+}
+
+static PyObject *call_export(PyObject *export, PyObject *keywords) {
+  PyObject *versioned = Py_BuildValue("{s(ii)}", "max_version", MAJOR_VERSION, 0);
+  PyObject *capsule = versioned && PyDict_Update(versioned, keywords) == 0
+                          ? PyObject_VectorcallDict(export, NULL, 0, versioned)
+                          : NULL;
+  Py_XDECREF(versioned);
+  if (capsule || !PyErr_ExceptionMatches(PyExc_TypeError)) return capsule;
+  PyErr_Clear(); /* a producer from before 1.0 knows no max_version */
+  return PyObject_VectorcallDict(export, NULL, 0, keywords);
+}
+
+static PyObject *export_capsule(PyObject *object, void *stream) {
+  PyObject *export = PyObject_GetAttrString(object, "__dlpack__");
+  PyObject *keywords = export ? stream_keywords(object, stream) : NULL;
+  PyObject *capsule = keywords ? call_export(export, keywords) : NULL;
   Py_XDECREF(keywords);
   Py_XDECREF(export);
   return capsule;
 }
 
 static bool describe(const DlTensor *from, Role role, graphrun_tensor *tensor, Operand *operand) {
-  if (from->device_type != DEVICE_CPU && from->device_type != DEVICE_CUDA_HOST)
-    return refuse_operand(role, "is not in host memory (DLPack device type %d)", from->device_type);
+  tensor->on_cuda = is_cuda(from->device_type);
+  tensor->cuda_device = tensor->on_cuda ? from->device_id : 0;
+  if (!tensor->on_cuda && from->device_type != DEVICE_CPU && from->device_type != DEVICE_CUDA_HOST)
+    return refuse_operand(role,
+                          "is neither in host memory nor on a CUDA device (DLPack device type %d)",
+                          from->device_type);
   tensor->dtype = dtype_from_dlpack(from->type);
   if (!tensor->dtype)
     return refuse_operand(role, "has an unsupported DLPack type (code %d, %d bits, %d lanes)",
@@ -87,17 +83,16 @@ static bool bind_versioned(const DlVersioned *from, Role role, graphrun_tensor *
 }
 
 /* The capsule is borrowed and not consumed, so its own destructor calls the producer's deleter. */
-bool dlpack_bind(Operand *operand, Role role, graphrun_tensor *tensor) {
-  PyObject *capsule = operand->owner = export_capsule(operand->given);
+bool dlpack_bind(Operand *operand, Role role, void *stream, graphrun_tensor *tensor) {
+  PyObject *capsule = operand->owner = export_capsule(operand->given, stream);
   if (!capsule) return false;
-  if (PyCapsule_IsValid(capsule, "dltensor_versioned"))
-    return bind_versioned(PyCapsule_GetPointer(capsule, "dltensor_versioned"), role, tensor,
-                          operand);
-  if (!PyCapsule_IsValid(capsule, "dltensor"))
+  if (PyCapsule_IsValid(capsule, VERSIONED_CAPSULE))
+    return bind_versioned(PyCapsule_GetPointer(capsule, VERSIONED_CAPSULE), role, tensor, operand);
+  if (!PyCapsule_IsValid(capsule, LEGACY_CAPSULE))
     return refuse_operand(role, "gave no DLPack capsule from __dlpack__()");
   if (is_written(role))
     return refuse_operand(role,
                           "is read-only: DLPack before 1.0 cannot say that it may be written");
   /* The older struct starts with its tensor. */
-  return describe(PyCapsule_GetPointer(capsule, "dltensor"), role, tensor, operand);
+  return describe(PyCapsule_GetPointer(capsule, LEGACY_CAPSULE), role, tensor, operand);
 }

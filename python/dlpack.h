@@ -4,4 +4,4 @@
 #include "python/operand.h"
 
 /* As operand_bind. */
-bool dlpack_bind(Operand *operand, Role role, graphrun_tensor *tensor);
+bool dlpack_bind(Operand *operand, Role role, void *stream, graphrun_tensor *tensor);

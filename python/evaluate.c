@@ -8,10 +8,14 @@
 enum { CACHED_GRAPHS = 256 };
 
 static PyObject *graphs; /* (text, options, names of params ...) -> Graph, the oldest first */
-static PyObject *out_keyword;
+
+enum { OUT, CUDA_STREAM, RESERVED_COUNT };
+
+static const char *const reserved_names[RESERVED_COUNT] = {"out", "cuda_stream"};
+static PyObject *reserved_keywords[RESERVED_COUNT];
 
 bool evaluate_init(void) {
-  return (graphs = PyDict_New()) && (out_keyword = PyUnicode_InternFromString("out"));
+  return (graphs = PyDict_New()) && intern_all(reserved_names, reserved_keywords, RESERVED_COUNT);
 }
 
 /* Python's numbers become params, so that they behave as literals. */
@@ -19,8 +23,9 @@ static bool sort_operands(PyObject *const *values, PyObject *keywords, Arguments
   for (Py_ssize_t i = 0; i < keyword_count(keywords); i++) {
     PyObject *name = PyTuple_GET_ITEM(keywords, i);
     PyObject *group = is_python_number(values[i]) ? arguments->params : arguments->inputs;
-    if (keyword_index(name, &out_keyword, 1) == 0)
-      arguments->out = values[i];
+    const int reserved = keyword_index(name, reserved_keywords, RESERVED_COUNT);
+    if (reserved >= 0)
+      *(reserved == OUT ? &arguments->out : &arguments->cuda_stream) = values[i];
     else if (!is_option(name) && PyDict_SetItem(group, name, values[i]) < 0)
       return false;
   }

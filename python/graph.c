@@ -6,18 +6,19 @@
 #include "python/objects.h"
 #include "python/run.h"
 
-enum { ARGUMENT_COUNT = 3 };
+enum { MOST_POSITIONAL = 3, ARGUMENT_COUNT = 4 };
 
-static const char *const argument_names[ARGUMENT_COUNT] = {"inputs", "out", "params"};
+static const char *const argument_names[ARGUMENT_COUNT] = {"inputs", "out", "params",
+                                                           "cuda_stream"};
 static PyObject *argument_keywords[ARGUMENT_COUNT];
 
 /* PyArg_ParseTupleAndKeywords would take longer than a small run. */
 static bool read_arguments(const char *method, PyObject *const *values, Py_ssize_t positional,
                            PyObject *keywords, Arguments *arguments) {
-  PyObject **const given[ARGUMENT_COUNT] = {&arguments->inputs, &arguments->out,
-                                            &arguments->params};
-  if (positional > ARGUMENT_COUNT) {
-    PyErr_Format(PyExc_TypeError, "%s() takes at most %d arguments", method, ARGUMENT_COUNT);
+  PyObject **const given[ARGUMENT_COUNT] = {&arguments->inputs, &arguments->out, &arguments->params,
+                                            &arguments->cuda_stream};
+  if (positional > MOST_POSITIONAL) {
+    PyErr_Format(PyExc_TypeError, "%s() takes at most %d arguments", method, MOST_POSITIONAL);
     return false;
   }
   for (int i = 0; i < ARGUMENT_COUNT; i++) *given[i] = i < positional ? values[i] : NULL;
@@ -72,13 +73,14 @@ static void graph_dealloc(PyObject *object) {
 
 static PyMethodDef graph_methods[] = {
     {"run", AS_METHOD(graph_run), METH_FASTCALL | METH_KEYWORDS,
-     "run($self, /, inputs=None, out=None, params=None)\n--\n\n"
+     "run($self, /, inputs=None, out=None, params=None, *, cuda_stream=None)\n--\n\n"
      "Run the graph, and return a dict of its outputs by name.\n\n"
      "`inputs` maps names to arrays, DLPack tensors, scalars or paths; one that is left out is\n"
      "read from the graph's file. `out` maps names to arrays, DLPack tensors or paths to write;\n"
-     "an output that is left out gets a new array. `params` maps names to numbers."},
+     "an output that is left out gets a new array. `params` maps names to numbers.\n"
+     "Given the handle `cuda_stream`, a run on a device may return before its work is done."},
     {"plan", AS_METHOD(graph_plan), METH_FASTCALL | METH_KEYWORDS,
-     "plan($self, /, inputs=None, out=None, params=None)\n--\n\n"
+     "plan($self, /, inputs=None, out=None, params=None, *, cuda_stream=None)\n--\n\n"
      "List the stages that run() would have with these arguments, each as a dict."},
     {0}};
 

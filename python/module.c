@@ -2,6 +2,7 @@
 #define DEFINES_NUMPY_API
 #include "python/numpy_api.h"
 
+#include "python/device_array.h"
 #include "python/error.h"
 #include "python/evaluate.h"
 #include "python/graph.h"
@@ -86,7 +87,7 @@ static PyMethodDef functions[] = {
      "parse(text, /, **options)\n--\n\n"
      "Read a graph from its XML. The options are those of load()."},
     {"evaluate", AS_METHOD(module_evaluate), METH_FASTCALL | METH_KEYWORDS,
-     "evaluate(text, /, *, out=None, **operands)\n--\n\n"
+     "evaluate(text, /, *, out=None, cuda_stream=None, **operands)\n--\n\n"
      "Run an expression, or statements such as 'd = a - b; ratio = d / (a + b)'.\n\n"
      "Returns the only output, or a dict of several. Python numbers behave as literals.\n"
      "Takes the options of load() too."},
@@ -102,6 +103,7 @@ PyMODINIT_FUNC PyInit__core(void) {
   if (PyArray_ImportNumPyAPI() < 0 || !options_init() || !evaluate_init()) return NULL;
   PyObject *module = PyModule_Create(&definition);
   if (module && !(error_add_to_module(module) && graph_add_to_module(module) &&
+                  device_array_add_to_module(module) &&
                   PyModule_AddStringConstant(module, "__version__", graphrun_version()) == 0))
     Py_CLEAR(module);
   return module;

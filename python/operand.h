@@ -23,8 +23,8 @@ static inline bool is_written(Role role) {
 }
 
 /* Describes `operand->given`. The tensor starts as zeros and the owner as NULL. The caller releases
- * the owner, even after a failure. */
-bool operand_bind(Operand *operand, Role role, graphrun_tensor *tensor);
+ * the owner, even after a failure. Data on a CUDA device is made ready for `stream`. */
+bool operand_bind(Operand *operand, Role role, void *stream, graphrun_tensor *tensor);
 
 /* Raises a usage error that starts with the role. */
 bool refuse_operand(Role role, const char *format, ...);

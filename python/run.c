@@ -1,5 +1,6 @@
 #include "python/run.h"
 
+#include "python/device_array.h"
 #include "python/dtype.h"
 #include "python/error.h"
 #include "python/watch.h"
@@ -7,6 +8,7 @@
 _Static_assert(sizeof(npy_intp) == sizeof(int64_t), "NumPy is given the library's shapes");
 
 static bool allocate(graphrun_tensor *tensor, Operand *operand) {
+  if (tensor->on_cuda) return (operand->owner = device_array_new(tensor)) != NULL;
   PyArray_Descr *descr = dtype_to_numpy(tensor->dtype);
   if (!descr) return false;
   operand->owner =
@@ -23,15 +25,25 @@ static bool allocate_new_outputs(Call *call) {
   return true;
 }
 
+/* Even a run that failed may have left work in the stream, which uses the operands. */
+static graphrun_status wait_for_stream(const Call *call, graphrun_status status,
+                                       graphrun_error *error) {
+  const graphrun_status waited =
+      graphrun_cuda_wait(call->resident->cuda_device, call->stream, status ? NULL : error);
+  return status ? status : waited;
+}
+
 static bool execute(Call *call) {
   Plan *plan = call->plan;
   graphrun_error error;
   Watch watch = {0};
-  const graphrun_monitor monitor = {watch_progress, &watch};
-  /* A first run may wait for a compiler, and a file for anything. */
-  if (!plan->is_small || !plan->has_run || call->uses_files) watch_release_gil(&watch);
-  const graphrun_status status =
+  const graphrun_monitor monitor = {watch_progress, &watch, .cuda_stream = call->stream};
+  /* A first run may wait for a compiler, and a file or a stream for anything. */
+  if (!plan->is_small || !plan->has_run || call->uses_files || call->resident)
+    watch_release_gil(&watch);
+  graphrun_status status =
       graphrun_run(plan->library, call->tensors, call_outputs(call), &monitor, &error);
+  if (call->resident && call->waits) status = wait_for_stream(call, status, &error);
   watch_take_gil(&watch);
   plan->has_run = true;
   return !watch.interrupted && succeeded(status, &error);
@@ -50,8 +62,8 @@ static PyObject *result_of(const Call *call, size_t output) {
   const graphrun_tensor *tensor = &call_outputs(call)[output];
   if (tensor->file || !graphrun_plan_output(call->plan->library, output)->variable_length)
     return Py_NewRef(operand->given ? operand->given : operand->owner);
-  return operand->given ? PySequence_GetSlice(operand->given, 0, tensor->length)
-                        : shrink(operand->owner, tensor->length);
+  if (operand->given) return PySequence_GetSlice(operand->given, 0, tensor->length);
+  return (tensor->on_cuda ? device_array_trim : shrink)(operand->owner, tensor->length);
 }
 
 static PyObject *results_of(const Call *call) {

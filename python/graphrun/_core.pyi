@@ -55,6 +55,22 @@ class Error(Exception):
     status: Literal["usage", "graph", "file", "fault", "backend", "memory"]
 
 @final
+class DeviceArray:
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> str: ...
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+
+@final
 class Graph:
     @property
     def name(self) -> str | None: ...
@@ -69,15 +85,21 @@ class Graph:
         inputs: Mapping[str, _Input] | None = None,
         out: _Out | None = None,
         params: Mapping[str, _Setting] | None = None,
+        *,
+        cuda_stream: int | None = None,
     ) -> dict[str, NDArray[Any] | Any]: ...
     def plan(
         self,
         inputs: Mapping[str, _Input] | None = None,
         out: _Out | None = None,
         params: Mapping[str, _Setting] | None = None,
+        *,
+        cuda_stream: int | None = None,
     ) -> list[_Stage]: ...
 
 def load(path: _Path, /, **options: Unpack[_Options]) -> Graph: ...
 def parse(text: str | bytes, /, **options: Unpack[_Options]) -> Graph: ...
-def evaluate(text: str, /, *, out: _Out | None = None, **operands: object) -> Any: ...
+def evaluate(
+    text: str, /, *, out: _Out | None = None, cuda_stream: int | None = None, **operands: object
+) -> Any: ...
 def ops() -> list[_Op]: ...

@@ -1,0 +1,170 @@
+#include "python/device_array.h"
+
+#include "python/dlpack_abi.h"
+#include "python/error.h"
+#include "python/objects.h"
+#include "python/plan.h"
+
+typedef struct DeviceArray {
+  PyObject ob_base;
+  graphrun_dtype dtype;
+  DlTensor tensor;
+  int64_t shape[GRAPHRUN_MAX_RANK], strides[GRAPHRUN_MAX_RANK];
+} DeviceArray;
+
+/* ---- Exports, each of which holds a reference to its array ----------------------------------- */
+
+/* A consumer may call a deleter from any thread, even after Python has ended. */
+static void drop_export(void *export, PyObject *array) {
+  free(export);
+  if (!Py_IsInitialized()) return;
+  const PyGILState_STATE state = PyGILState_Ensure();
+  Py_DECREF(array);
+  PyGILState_Release(state);
+}
+
+static void delete_versioned(DlVersioned *export) {
+  drop_export(export, export->context);
+}
+
+static void delete_legacy(DlLegacy *export) {
+  drop_export(export, export->context);
+}
+
+/* A consumer that takes the tensor over renames the capsule. */
+static void destroy_capsule(PyObject *capsule) {
+  if (PyCapsule_IsValid(capsule, VERSIONED_CAPSULE))
+    delete_versioned(PyCapsule_GetPointer(capsule, VERSIONED_CAPSULE));
+  else if (PyCapsule_IsValid(capsule, LEGACY_CAPSULE))
+    delete_legacy(PyCapsule_GetPointer(capsule, LEGACY_CAPSULE));
+}
+
+static PyObject *export_array(DeviceArray *self, bool versioned) {
+  union {
+    DlVersioned versioned;
+    DlLegacy legacy;
+  } *export = malloc(sizeof *export);
+  if (!export) return PyErr_NoMemory();
+  Py_INCREF(self);
+  if (versioned)
+    export->versioned = (DlVersioned){MAJOR_VERSION, 0, self, delete_versioned, 0, self->tensor};
+  else
+    export->legacy = (DlLegacy){self->tensor, self, delete_legacy};
+  PyObject *capsule =
+      PyCapsule_New(export, versioned ? VERSIONED_CAPSULE : LEGACY_CAPSULE, destroy_capsule);
+  if (!capsule) drop_export(export, (PyObject *)self);
+  return capsule;
+}
+
+/* The run that made the array has waited for it, so it is ready for any stream. */
+static PyObject *array_dlpack(DeviceArray *self, PyObject *positional, PyObject *keywords) {
+  static char *names[] = {"stream", "max_version", "dl_device", "copy", NULL};
+  PyObject *stream = NULL, *version = NULL, *device = NULL;
+  int copy = false, major = 0, minor, type = DEVICE_CUDA, number = self->tensor.device_id;
+  if (!PyArg_ParseTupleAndKeywords(positional, keywords, "|$OOOp:__dlpack__", names, &stream,
+                                   &version, &device, &copy) ||
+      !(is_absent(version) || PyArg_Parse(version, "(ii)", &major, &minor)) ||
+      !(is_absent(device) || PyArg_Parse(device, "(ii)", &type, &number)))
+    return NULL;
+  if (copy || type != DEVICE_CUDA || number != self->tensor.device_id)
+    return PyErr_Format(PyExc_BufferError, "%R can be shared only as it is, on its device", self);
+  return export_array(self, major >= MAJOR_VERSION);
+}
+
+/* ---- The type -------------------------------------------------------------------------------- */
+
+static PyObject *array_device(DeviceArray *self, PyObject *unused) {
+  (void)unused;
+  return Py_BuildValue("(ii)", DEVICE_CUDA, self->tensor.device_id);
+}
+
+static PyObject *array_shape(PyObject *object, void *unused) {
+  (void)unused;
+  const DlTensor *tensor = &((DeviceArray *)object)->tensor;
+  return PyArray_IntTupleFromIntp(tensor->rank, (const npy_intp *)tensor->shape);
+}
+
+static PyObject *array_dtype(PyObject *object, void *unused) {
+  (void)unused;
+  return PyUnicode_FromString(graphrun_dtype_name(((DeviceArray *)object)->dtype));
+}
+
+static PyObject *array_repr(PyObject *object) {
+  const DeviceArray *self = (DeviceArray *)object;
+  PyObject *shape = array_shape(object, NULL);
+  PyObject *text =
+      shape ? PyUnicode_FromFormat("<graphrun.DeviceArray %s %R on cuda:%d>",
+                                   graphrun_dtype_name(self->dtype), shape, self->tensor.device_id)
+            : NULL;
+  Py_XDECREF(shape);
+  return text;
+}
+
+/* Freeing waits for the device, whose work may be waiting for another Python thread. */
+static void array_dealloc(PyObject *object) {
+  const DlTensor *tensor = &((DeviceArray *)object)->tensor;
+  PyThreadState *thread = PyEval_SaveThread();
+  graphrun_cuda_free(tensor->device_id, tensor->data);
+  PyEval_RestoreThread(thread);
+  Py_TYPE(object)->tp_free(object);
+}
+
+static PyMethodDef array_methods[] = {
+    {"__dlpack__", AS_METHOD(array_dlpack), METH_VARARGS | METH_KEYWORDS,
+     "__dlpack__($self, /, *, stream=None, max_version=None, dl_device=None, copy=None)\n--\n\n"
+     "Share the elements, without a copy."},
+    {"__dlpack_device__", AS_METHOD(array_device), METH_NOARGS,
+     "__dlpack_device__($self, /)\n--\n\nDLPack's code for CUDA, and the device's number."},
+    {0}};
+
+static PyGetSetDef array_properties[] = {{"shape", array_shape, NULL, "A tuple of sizes."},
+                                         {"dtype", array_dtype, NULL, "The element type's name."},
+                                         {0}};
+
+static PyTypeObject array_type = {
+    .tp_name = "graphrun.DeviceArray",
+    .tp_doc = "An output on a CUDA device. Pass it to graphrun, or to any library's from_dlpack().",
+    .tp_basicsize = sizeof(DeviceArray),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+    .tp_dealloc = array_dealloc,
+    .tp_repr = array_repr,
+    .tp_methods = array_methods,
+    .tp_getset = array_properties,
+    .ob_base = PyVarObject_HEAD_INIT(NULL, 0)};
+
+bool device_array_add_to_module(PyObject *module) {
+  return PyModule_AddType(module, &array_type) == 0;
+}
+
+static bool allocate_elements(graphrun_tensor *tensor) {
+  graphrun_error error;
+  size_t bytes;
+  if (__builtin_mul_overflow(element_count(tensor->rank, tensor->shape),
+                             graphrun_dtype_size(tensor->dtype), &bytes))
+    bytes = SIZE_MAX;
+  PyThreadState *thread = PyEval_SaveThread();
+  const graphrun_status status =
+      graphrun_cuda_allocate(tensor->cuda_device, bytes, &tensor->data, &error);
+  PyEval_RestoreThread(thread);
+  return succeeded(status, &error);
+}
+
+PyObject *device_array_new(graphrun_tensor *tensor) {
+  DeviceArray *self = (DeviceArray *)PyType_GenericAlloc(&array_type, 0);
+  if (self && !allocate_elements(tensor)) Py_CLEAR(self);
+  if (!self) return NULL;
+  self->dtype = tensor->dtype;
+  self->tensor = (DlTensor){
+      tensor->data, DEVICE_CUDA,  tensor->cuda_device, tensor->rank, dlpack_type_of(tensor->dtype),
+      self->shape,  self->strides};
+  for (int axis = 0; axis < tensor->rank; axis++) {
+    self->shape[axis] = tensor->shape[axis];
+    self->strides[axis] = tensor->strides[axis] / (int64_t)graphrun_dtype_size(tensor->dtype);
+  }
+  return (PyObject *)self;
+}
+
+PyObject *device_array_trim(PyObject *array, int64_t length) {
+  ((DeviceArray *)array)->shape[0] = length;
+  return Py_NewRef(array);
+}

@@ -1,0 +1,11 @@
+/* graphrun.DeviceArray: a new output on a CUDA device, which other libraries take by DLPack. */
+#pragma once
+
+#include "python/numpy_api.h"
+
+bool device_array_add_to_module(PyObject *module);
+
+/* Allocates what `tensor` lays out without gaps, on its device, and sets its data. */
+PyObject *device_array_new(graphrun_tensor *tensor);
+/* Cuts an array of rank 1 short, and returns a new reference to it. */
+PyObject *device_array_trim(PyObject *array, int64_t length);
