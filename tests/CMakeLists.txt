@@ -8,3 +8,4 @@ target_compile_definitions(graphrun_tests PRIVATE GRAPHRUN_COMMAND="$<TARGET_FIL
                                                   GRAPHRUN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_dependencies(graphrun_tests graphrun_cli)
 add_test(NAME criterion COMMAND graphrun_tests)
+add_subdirectory(cuda)

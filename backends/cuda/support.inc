@@ -20,6 +20,7 @@ typedef uint4 Bytes16;
 
 #define float_from_bits __uint_as_float
 #define bits_of_float __float_as_uint
+#define double_from_bits __longlong_as_double
 #define multiply_high64 __umul64hi
 #define quotient32(a, b) ((a) / (b))
 
@@ -36,11 +37,11 @@ INLINE uint64_t swap_bytes64(uint64_t x) {
 }
 
 INLINE float invert_power_of_two(float x) {
-  return __uint_as_float(0x7f000000 - __float_as_uint(x));
+  return float_from_bits(0x7f000000 - bits_of_float(x));
 }
 
 INLINE double invert_power_of_two(double x) {
-  return __longlong_as_double(0x7fe0000000000000 - __double_as_longlong(x));
+  return double_from_bits(0x7fe0000000000000 - __double_as_longlong(x));
 }
 
 INLINE float float_from_half(uint16_t half) {

@@ -1,16 +1,37 @@
 """Lets the same suite run on any backend and on either CPU tier."""
 
+from os import environ
+from tempfile import TemporaryDirectory
+
 import pytest
 
-pytest.register_assert_rewrite("support", "compare")
+pytest.register_assert_rewrite("support", "compare", "cuda_support")
 
 
 def pytest_addoption(parser):
     parser.addoption("--backend", help="run every graph on this backend")
     parser.addoption("--compile", default="off", choices=["off", "auto", "wait"])
+    parser.addoption(
+        "--cuda-double",
+        action="store_true",
+        help="run every graph on the double of CUDA, and through NVRTC if there is a toolkit",
+    )
 
 
 def pytest_configure(config):
+    import cuda_support
     import support
 
-    support.OPTIONS.update(backend=config.getoption("backend"), compile=config.getoption("compile"))
+    backend = config.getoption("backend")
+    if config.getoption("cuda_double"):
+        backend = "cuda"
+        cuda_support.load_doubles()
+        cache = TemporaryDirectory()  # a kernel that is cached would not be compiled
+        config.add_cleanup(cache.cleanup)
+        environ["GRAPHRUN_CACHE_DIR"] = cache.name
+    support.OPTIONS.update(backend=backend, compile=config.getoption("compile"))
+
+
+def pytest_report_header(config):
+    if config.getoption("cuda_double"):
+        return f"kernels also compiled by: {environ.get('NVRTC_DOUBLE_REAL', 'no NVRTC')}"

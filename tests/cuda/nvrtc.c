@@ -1,0 +1,164 @@
+/* A test double of NVRTC. Its "cubin" is the same source built for the host by ./compile, which the
+ * double of libcuda can run. It reads these variables:
+ *
+ *   NVRTC_DOUBLE_REAL      a real NVRTC, which must accept each kernel too, for sm_80 and sm_90
+ *   NVRTC_DOUBLE_SOURCES   a file to append each kernel to
+ *   NVRTC_DOUBLE_BREAK     if set, each kernel gets a syntax error */
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/cuda/double.h"
+
+enum { INVALID_OPTION = 5, COMPILATION_FAILED = 6, MOST_OPTIONS = 16 };
+
+typedef struct Bytes {
+  char *data;
+  size_t size;
+} Bytes;
+
+typedef struct Program {
+  char *source;
+  Bytes cubin, log;
+} Program;
+
+static const int architectures[] = {75, 80, 86, 90};
+static const char target_option[] = "--gpu-architecture=sm_";
+
+EXPORT int nvrtcVersion(int *major, int *minor) {
+  *major = 13, *minor = 99; /* so that no real compiler shares its entries in the kernel cache */
+  return 0;
+}
+
+EXPORT int nvrtcGetNumSupportedArchs(int *count) {
+  *count = sizeof architectures / sizeof *architectures;
+  return 0;
+}
+
+EXPORT int nvrtcGetSupportedArchs(int *list) {
+  memcpy(list, architectures, sizeof architectures);
+  return 0;
+}
+
+EXPORT int nvrtcCreateProgram(Program **program, const char *source, const char *name,
+                              int header_count, const char **headers, const char **header_names) {
+  (void)name, (void)header_count, (void)headers, (void)header_names;
+  *program = calloc(1, sizeof **program);
+  return asprintf(&(*program)->source, "%s%s", source,
+                  getenv("NVRTC_DOUBLE_BREAK") ? "\nbroken_on_purpose x;" : "") < 0;
+}
+
+EXPORT int nvrtcDestroyProgram(Program **program) {
+  free((*program)->source);
+  free((*program)->cubin.data);
+  free((*program)->log.data);
+  free(*program);
+  return 0;
+}
+
+static void append_text(const char *path, const char *text) {
+  FILE *file = fopen(path, "ae");
+  if (!file || fputs(text, file) < 0 || fclose(file) != 0) abort();
+}
+
+/* Everything that a shell command prints. */
+static Bytes output_of(const char *command, int *status) {
+  Bytes bytes;
+  FILE *pipe = popen(command, "re"), *memory = open_memstream(&bytes.data, &bytes.size);
+  if (!pipe || !memory) abort();
+  for (int byte; (byte = getc_unlocked(pipe)) != EOF;) putc_unlocked(byte, memory);
+  fclose(memory);
+  *status = pclose(pipe);
+  return bytes;
+}
+
+static int compile_for_host(Program *program, int architecture) {
+  char folder[] = P_tmpdir "/nvrtc-double-XXXXXX", text[2 * PATH_MAX];
+  int status, ignored;
+  if (!mkdtemp(folder)) abort();
+  snprintf(text, sizeof text, "%s/kernel.cu", folder);
+  append_text(text, program->source);
+  snprintf(text, sizeof text, "'%s' %d %s 2>&1", COMPILE_SCRIPT, architecture, folder);
+  program->log = output_of(text, &status);
+  snprintf(text, sizeof text, "cat %s/kernel.so 2>/dev/null; rm -r %s", folder, folder);
+  program->cubin = output_of(text, &ignored);
+  return status ? COMPILATION_FAILED : 0;
+}
+
+#define REAL(function) ((__typeof__(function) *)dlsym(library, #function))
+
+EXPORT int nvrtcCompileProgram(Program *program, int count, const char **options);
+
+static int copy_out(Bytes bytes, char *to) {
+  memcpy(to, bytes.data, bytes.size);
+  return 0;
+}
+
+EXPORT int nvrtcGetProgramLogSize(Program *program, size_t *size) {
+  *size = program->log.size + 1;
+  return 0;
+}
+
+EXPORT int nvrtcGetProgramLog(Program *program, char *log) {
+  log[program->log.size] = '\0';
+  return copy_out(program->log, log);
+}
+
+static int compile_for_real(void *library, Program *program, int count, const char **options) {
+  Program *real;
+  REAL(nvrtcCreateProgram)(&real, program->source, "stage.cu", 0, NULL, NULL);
+  const int result = REAL(nvrtcCompileProgram)(real, count, options);
+  if (result) {
+    REAL(nvrtcGetProgramLogSize)(real, &program->log.size);
+    REAL(nvrtcGetProgramLog)(real, program->log.data = malloc(program->log.size));
+  }
+  REAL(nvrtcDestroyProgram)(&real);
+  return result;
+}
+
+/* Takes the caller's options, but for the one that names the target. */
+static int check_with_real(Program *program, int count, const char **given, int target) {
+  static const char *const targets[] = {"--gpu-architecture=sm_80", "--gpu-architecture=sm_90"};
+  const char *path = getenv("NVRTC_DOUBLE_REAL"), *options[MOST_OPTIONS];
+  if (!path) return 0;
+  void *library = dlopen(path, RTLD_LAZY);
+  if (!library || count > MOST_OPTIONS) abort();
+  memcpy(options, given, (size_t)count * sizeof *options);
+  int result = 0;
+  for (int i = 0; i < 2 && !result; i++) {
+    options[target] = targets[i];
+    result = compile_for_real(library, program, count, options);
+  }
+  return result;
+}
+
+EXPORT int nvrtcCompileProgram(Program *program, int count, const char **options) {
+  const size_t length = strlen(target_option);
+  int target = 0;
+  while (target < count && strncmp(options[target], target_option, length) != 0) target++;
+  if (target == count) return INVALID_OPTION;
+  const char *sources = getenv("NVRTC_DOUBLE_SOURCES");
+  if (sources) append_text(sources, program->source);
+  const int result = check_with_real(program, count, options, target);
+  return result ? result : compile_for_host(program, atoi(options[target] + length));
+}
+
+EXPORT int nvrtcGetCUBINSize(Program *program, size_t *size) {
+  *size = program->cubin.size;
+  return 0;
+}
+
+EXPORT int nvrtcGetCUBIN(Program *program, char *cubin) {
+  return copy_out(program->cubin, cubin);
+}
+
+/* It builds no PTX. */
+EXPORT int nvrtcGetPTXSize(void) {
+  return INVALID_OPTION;
+}
+
+EXPORT int nvrtcGetPTX(void) {
+  return INVALID_OPTION;
+}

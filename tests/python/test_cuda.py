@@ -1,0 +1,151 @@
+"""CUDA without a GPU: kernels run on the doubles, and a real NVRTC compiles them."""
+
+import re
+import subprocess
+import sys
+from os import environ
+
+import pytest
+
+from cuda_support import (
+    COMMAND,
+    DRIVER_DOUBLE,
+    NVRTC_DOUBLE,
+    REAL_NVRTC,
+    ROOT,
+    TOOLKIT,
+    library_path,
+)
+from support import each
+
+pytestmark = pytest.mark.skipif(
+    not DRIVER_DOUBLE.exists(), reason="the doubles of CUDA are built with the C tests"
+)
+needs_toolkit = pytest.mark.skipif(not REAL_NVRTC, reason=f"no NVRTC in {TOOLKIT}/lib64")
+
+# What fits in a minute. `pytest --cuda-double` runs everything.
+SUBSET = """
+    test_cuda_buffers.py
+    test_ops.py::test_values[int16]
+    test_ops.py::test_values[float32]
+    test_ops.py::test_values[float64]
+    test_reductions.py::test_reductions_among_other_work
+    test_ops.py::test_every_16_bit_float
+    test_ops.py::test_each_op_rounds_as_if_it_ran_alone[complex128]
+    test_ops.py::test_no_shortcut_changes_a_value[uint64]
+    test_bits.py::test_fields_placed_by_tensors[uint8]
+    test_bits.py::test_fields_placed_by_tensors[int64]
+    test_bits.py::test_fields_placed_by_literals[int32]
+    test_overflow.py::test_arithmetic_wraps_or_saturates[saturate-int64]
+    test_known_bugs.py::test_cupy_3652_big_endian[65]
+""".split()
+
+
+def succeed(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.fixture(scope="module")
+def subset_sources(tmp_path_factory):
+    """Runs the subset on the doubles, and gives the text of all its kernels."""
+    sources = tmp_path_factory.mktemp("cuda") / "sources"
+    variables = environ | {"NVRTC_DOUBLE_SOURCES": str(sources), "GRAPHRUN_COMMAND": str(COMMAND)}
+    command = [sys.executable, "-m", "pytest", "--quiet", "--cuda-double", *SUBSET]
+    succeed(*command, cwd=ROOT / "tests/python", env=variables)
+    return sources.read_text()
+
+
+def test_the_subset_is_right_and_has_every_primitive_and_kind_of_stage(subset_sources):
+    formulas = (ROOT / "ops/formulas.def").read_text()
+    primitives = set(re.findall(r"^(?:FORMULA|ROUTINE)\((\w+)", formulas, re.MULTILINE))
+    assert primitives - set(re.findall(r"= ([A-Z_0-9]+)_\w+\(v", subset_sources)) == set()
+    marks = {
+        "fault": r"fault \|=",
+        "fold": r"total\d+ =",
+        "extract": r"count_before\(keep",
+        "gather": r"\+ v\d+ \* W",
+        "wide access": r"AT\(Bytes16",
+    }
+    assert [kind for kind, mark in marks.items() if not re.search(mark, subset_sources)] == []
+
+
+@needs_toolkit
+def test_nvrtc_compiles_the_subset_for_sm_80_and_sm_90(subset_sources):
+    """The double fails a build unless the real one accepts the kernel for both."""
+    assert "__global__" in subset_sources
+
+
+def compiled(folder, architecture, dtype, expression, **variables):
+    """What the library has the real NVRTC make of a graph, for a device that the double reports."""
+    inputs = "".join(f'<input name="{name}" dtype="{dtype}" shape="4096"/>' for name in "abc")
+    output = f'<output name="out" expr="{expression}"/>'
+    (folder / "graph.xml").write_text(f"<graph>{inputs}{output}</graph>")
+    variables = {
+        "LD_LIBRARY_PATH": library_path(DRIVER_DOUBLE, REAL_NVRTC),
+        "GRAPHRUN_CACHE_DIR": "cache",
+        "CUDA_DOUBLE_DEVICES": str(architecture),
+    } | variables
+    succeed(COMMAND, "plan", "graph.xml", "--backend", "cuda", cwd=folder, env=environ | variables)
+    return b"".join(kernel.read_bytes() for kernel in (folder / "cache").iterdir())
+
+
+def ptx_of(folder, dtype, expression):
+    """A device that is newer than the compiler gets PTX."""
+    return compiled(folder, 990, dtype, expression).decode(errors="replace")
+
+
+@needs_toolkit
+@each("architecture", [80, 90])
+def test_a_device_gets_a_cubin_of_its_own(tmp_path, architecture):
+    cubin = compiled(tmp_path, architecture, "float32", "a + b")
+    assert cubin.startswith(b"\x7fELF") and f"sm_{architecture}".encode() in cubin
+
+
+@needs_toolkit
+def test_the_double_passes_on_what_the_real_compiler_refuses(tmp_path):
+    path = library_path(DRIVER_DOUBLE, NVRTC_DOUBLE, REAL_NVRTC)
+    both = {"LD_LIBRARY_PATH": path, "NVRTC_DOUBLE_REAL": str(REAL_NVRTC)}
+    with pytest.raises(AssertionError, match=r"stage\.cu\(\d+\): error"):
+        compiled(tmp_path, 80, "float32", "a + b", NVRTC_DOUBLE_BREAK="1", **both)
+
+
+@needs_toolkit
+@each("bits", [32, 64])
+def test_each_op_rounds_exactly_and_alone(tmp_path, bits):
+    ptx = ptx_of(tmp_path, f"float{bits}", "sqrt(a * b + c) / a")
+    assert all(f"{op}.rn.f{bits}" in ptx for op in ["mul", "add", "div", "sqrt"])
+    assert not re.search(r"fma\.|\.ftz|\.approx", ptx)
+
+
+INSTRUCTIONS = [
+    ("uint8", "a | b", r"ld\.global\S*\.v4\.[bu]32 st\.global\S*\.v4\.[bu]32"),
+    ("float32", "a + b", r"ld\.global\S*\.v4\.[bfu]32 st\.global\S*\.v4\.[bfu]32"),
+    ("complex64", "a * conj(b)", r"ld\.global\S*\.v4\.[bfu]32 st\.global\S*\.v4\.[bfu]32"),
+    ("uint16", "get_bits(a, 3, 5)", r"bfe\.u32"),
+    ("int64", "get_bits(a, b, c)", r"bfe\.u64"),
+    ("int32", "get_bits(a, 3, 5, signed=True)", r"bfe\.s32"),
+    ("uint32", "set_bits(a, b, 3, 5)", r"bfi\.b32"),
+    ("uint64", "set_bits(a, a ^ c, b, c)", r"bfi\.b64"),
+    ("float32", "extract(a > 0, b)", r"vote\.sync\.ballot %laneid %lanemask_lt"),
+]
+
+
+@needs_toolkit
+@pytest.mark.parametrize(("dtype", "expression", "patterns"), INSTRUCTIONS)
+def test_kernels_use_the_instructions_meant_and_stay_in_registers(
+    tmp_path, dtype, expression, patterns
+):
+    ptx = ptx_of(tmp_path, dtype, expression)
+    assert [pattern for pattern in patterns.split() if not re.search(pattern, ptx)] == []
+    assert ".local" not in ptx
+
+
+@pytest.mark.skipif(not (TOOLKIT / "include/nvrtc.h").exists(), reason="no CUDA headers")
+def test_the_declarations_agree_with_the_real_headers():
+    table = (ROOT / "backends/cuda/libraries.c").read_text()
+    pairs = re.findall(r'\{"(\w+)", &([\w.]+)\}', table)
+    assert len(pairs) > 30
+    checks = "".join(f"static_assert(alike<decltype(&{a}), decltype({b})>);\n" for a, b in pairs)
+    command = ["c++", "-std=c++17", "-fsyntax-only", f"-I{ROOT}", f"-I{TOOLKIT}/include", "-xc++"]
+    succeed(*command, "-", input='#include "tests/cuda/declarations.hpp"\n' + checks)

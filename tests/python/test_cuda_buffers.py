@@ -1,0 +1,131 @@
+"""Buffers that live on a CUDA device: a real one, or with --cuda-double the double's."""
+
+import sys
+
+import numpy as np
+import pytest
+
+import graphrun
+from compare import assert_same
+from cuda_support import OnDevice, driver, fetch, new_stream, pinned_copy, tensor_in
+from support import BFLOAT16, each, fails, random_values, seeded
+
+pytestmark = pytest.mark.skipif(not driver(), reason="no CUDA device")
+
+evaluate = graphrun.evaluate  # with no backend named, the data decides
+
+A, B = (random_values(seeded(name), np.dtype("float32"), (37, 300)) for name in "ab")
+
+
+def test_new_outputs_stay_on_the_device():
+    results = evaluate("total = a + b; less = a < b", a=OnDevice(A), b=OnDevice(B))
+    assert repr(results["total"]) == "<graphrun.DeviceArray float32 (37, 300) on cuda:0>"
+    assert (results["less"].dtype, results["less"].shape) == ("bool", A.shape)
+    assert_same(fetch(results["total"]), A + B)
+    assert_same(fetch(results["less"]), A < B)
+
+
+def test_the_data_pulls_its_stage_to_the_device():
+    graph = graphrun.parse('<graph><input name="a"/><output name="b" expr="-a"/></graph>')
+    assert [stage["backend"] for stage in graph.plan({"a": OnDevice(A)})] == ["cuda"]
+    assert [stage["backend"] for stage in graph.plan({"a": A})] == ["cpu"]
+
+
+def test_results_feed_other_runs_and_come_home_through_out():
+    half = evaluate("bfloat16(a)", a=OnDevice(A))
+    out = evaluate("float32(half) * b", half=half, b=B, out=np.empty_like(A))
+    assert_same(out, A.astype(BFLOAT16).astype(np.float32) * B)
+    assert_same(evaluate("-b", b=B, out=OnDevice(A)).fetch(), -B)
+
+
+VIEWS = {
+    "one past alignment": lambda x: x.reshape(-1)[1:],
+    "odd rows": lambda x: x[:, :299],
+    "transposed": lambda x: x.T,
+    "stepped backwards": lambda x: x[::2, ::-3],
+    "rank 0": lambda x: x[3, 4, ...],
+    "empty": lambda x: x[:0],
+}
+
+
+@each("name", VIEWS)
+def test_views_are_read_and_written_in_place(name):
+    view, out = VIEWS[name], OnDevice(np.zeros_like(A), VIEWS[name])
+    assert evaluate("a - b", a=OnDevice(A, view), b=OnDevice(B, view), out=out) is out
+    view(want := np.zeros_like(A))[...] = view(A - B)
+    out.fetch()
+    assert_same(out.whole, want)
+    assert_same(fetch(evaluate("a - b", a=OnDevice(A, view), b=OnDevice(B, view))), view(A - B))
+
+
+def test_an_output_may_be_its_input():
+    x = OnDevice(A)
+    assert_same(evaluate("x[::-1] + x", x=x, out=x).fetch(), A[::-1] + A)
+
+
+def test_reductions_gathers_and_extracts():
+    x = seeded().integers(-1000, 1000, (37, 300))
+    on_device, at = OnDevice(x), np.array([5, 0, -1])
+    assert_same(fetch(evaluate("max(x, axis=0)", x=on_device)), x.max(axis=0))
+    assert_same(fetch(evaluate("take(x, at, axis=1)", x=on_device, at=at)), x[:, at])
+    assert_same(fetch(evaluate("extract(x > 0, x)", x=on_device)), x[x > 0])
+
+
+def test_a_fault_is_explained_from_the_device():
+    x = np.ones(5000, np.uint8)
+    x[[4321, 4999]] = 200
+    with fails("fault", "4321", "200"):
+        evaluate("x + x", x=OnDevice(x))
+
+
+def test_work_follows_what_the_stream_holds():
+    stream, x, out = new_stream(), OnDevice(B), OnDevice(B)
+    x.upload(pinned_copy(A), stream)
+    evaluate("x * 2", x=x, out=out, cuda_stream=stream)
+    assert_same(out.fetch(stream), A * 2)
+    x.upload(pinned_copy(B), stream)
+    assert_same(evaluate("x + a", x=x, a=A, out=np.empty_like(A), cuda_stream=stream), A + B)
+    assert x.streams == [stream, stream]
+
+
+def test_a_run_is_over_unless_its_caller_holds_the_stream_and_the_outputs():
+    x, out, other = OnDevice(A), OnDevice(B), new_stream()
+    assert_same(evaluate("x * 2", x=x, out=out).fetch(other), A * 2)
+    assert x.streams == [1]
+    assert_same(fetch(evaluate("x * 2", x=x, cuda_stream=other)), A * 2)
+    with pytest.raises(TypeError, match="cuda_stream"):
+        evaluate("x * 2", x=x, cuda_stream="default")
+
+
+def test_an_export_holds_its_array_until_it_is_dropped():
+    result = evaluate("x * 2", x=OnDevice(A))
+    before = sys.getrefcount(result)
+    capsules = [result.__dlpack__(), result.__dlpack__(max_version=(1, 1), dl_device=(2, 0))]
+    assert tensor_in(capsules[0]).data == tensor_in(capsules[1]).data
+    assert sys.getrefcount(result) == before + 2
+    del capsules
+    assert sys.getrefcount(result) == before
+    for wish in {"copy": True}, {"dl_device": (1, 0)}:
+        with pytest.raises(BufferError):
+            result.__dlpack__(**wish)
+
+
+def test_what_a_device_cannot_do_is_refused():
+    crooked = OnDevice(np.zeros(41, np.uint8), lambda x: x[1:].view(np.float32))
+    with fails("usage", "multiples of 4"):
+        evaluate("x", x=crooked)
+    with fails("backend", "cuda|CUDA"):
+        evaluate("x * 2", x=OnDevice(A), backend="cpu")
+
+
+def test_torch_on_a_stream_of_its_own():
+    if hasattr(driver(), "cuda_double_counts"):
+        pytest.skip("needs a real device")
+    torch = pytest.importorskip("torch")
+    if not torch.cuda.is_available():
+        pytest.skip("PyTorch finds no device")
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        x = torch.arange(1 << 22, device="cuda").cumsum(0)
+        out = evaluate("x + 1", x=x, out=torch.empty_like(x), cuda_stream=stream.cuda_stream)
+        assert torch.equal(out, x + 1)
+        assert torch.equal(torch.from_dlpack(evaluate("x + 1", x=x)), x + 1)
