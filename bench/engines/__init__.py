@@ -18,6 +18,11 @@ class Job:
     fetch: Callable[[], list[Array]] | None = None  # if the results are not in `outputs`
 
 
+def is_worth_threads(inputs: dict[str, Array], outputs: list[Array]) -> bool:
+    """A user would turn a peer's threads off where waking them costs more than the work."""
+    return max(x.size for x in (*inputs.values(), *outputs)) >= 1 << 14
+
+
 @dataclass(frozen=True)
 class Engine:
     label: str

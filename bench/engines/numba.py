@@ -1,4 +1,4 @@
-"""Numba: explicit loops, on all cores except where starting them costs more than the work."""
+"""Numba: explicit loops, with every fast-math flag that keeps NaN and infinity."""
 
 import functools
 import importlib
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy import float32 as f32
 
-from engines import Job
+from engines import Job, is_worth_threads
 from formulas import CENTRE, SPREAD, SWAPS
 from rows import Array, Row
 
@@ -16,8 +16,7 @@ numba = importlib.import_module("numba")
 prange = numba.prange
 VERSION = numba.__version__
 
-FEWEST_IN_PARALLEL = 1 << 14
-FAST_MATH = {"contract", "reassoc", "arcp", "afn", "nsz"}  # all that keep NaN and infinity
+FAST_MATH = {"contract", "reassoc", "arcp", "afn", "nsz"}
 
 
 def add(a: Array, b: Array, total: Array) -> None:
@@ -152,6 +151,5 @@ def compiled(name: str, parallel: bool) -> Any:
 def prepare(row: Row, inputs: dict[str, Array], outputs: list[Array]) -> Job | None:
     if row.name not in globals():  # Numba has no 16-bit floats on the CPU
         return None
-    arrays = [*inputs.values(), *outputs]
-    parallel = max(x.size for x in arrays) >= FEWEST_IN_PARALLEL
-    return Job(functools.partial(compiled(row.name, parallel), *arrays))
+    function = compiled(row.name, is_worth_threads(inputs, outputs))
+    return Job(functools.partial(function, *inputs.values(), *outputs))

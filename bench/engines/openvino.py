@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from engines import Job
+from engines import Job, is_worth_threads
 from formulas import CENTRE, SPREAD, Results
 from rows import Array, Row
 
@@ -102,7 +102,8 @@ def prepare(row: Row, inputs: dict[str, Array], outputs: list[Array]) -> Job | N
     operands = [tensor(x) for x in inputs.values()]
     parameters = [ops.parameter(x.shape, x.element_type) for x in operands]
     model = ov.Model(list(globals()[row.name](*parameters)), parameters)
-    request = CORE.compile_model(model, "CPU", SETTINGS).create_infer_request()
+    threads = {} if is_worth_threads(inputs, outputs) else {"INFERENCE_NUM_THREADS": "1"}
+    request = CORE.compile_model(model, "CPU", SETTINGS | threads).create_infer_request()
     request.set_input_tensors(dict(enumerate(operands)))
     request.set_output_tensors(dict(enumerate(map(tensor, outputs))))
     return Job(lambda: request.infer(share_outputs=True))

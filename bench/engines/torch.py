@@ -1,7 +1,7 @@
 """torch.compile, with static shapes. The compiled function also copies into the outputs.
 
-Inductor generates no code for complex or the wider unsigned types, so the functions get complex
-tensors as pairs of reals, and those integers as signed ones.
+Inductor generates no code for complex or the wider unsigned types, so the functions get signed
+integers of the same size. It vectorises the halves of an int64, but not those of `view_as_real`.
 """
 
 import functools
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from engines import Job
+from engines import Job, is_worth_threads
 from formulas import CENTRE, SPREAD, SWAPS, Results
 from rows import Array, Row
 
@@ -19,6 +19,7 @@ importlib.import_module("torch._inductor.compile_fx")  # or the first call would
 VERSION = torch.__version__
 
 torch.set_grad_enabled(False)
+ALL_THREADS = torch.get_num_threads()
 PLANE_CENTRE, PLANE_SPREAD = torch.tensor([CENTRE, SPREAD])[..., None, None]
 
 
@@ -36,13 +37,23 @@ def times(a: Results, b: Results) -> Results:
     return a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]
 
 
-def conjugate(pairs: Any) -> Results:
-    return pairs[..., 0], -pairs[..., 1]
+def parts(packed: Any) -> Results:
+    return packed.int().view(torch.float32), (packed >> 32).int().view(torch.float32)
+
+
+def conjugate_parts(packed: Any) -> Results:
+    real, imaginary = parts(packed)
+    return real, -imaginary
+
+
+def pack(real: Any, imaginary: Any) -> Any:
+    low, high = (part.view(torch.int32).long() for part in (real, imaginary))
+    return low & 0xFFFFFFFF | high << 32
 
 
 def interferogram(reference: Any, repeat_pass: Any) -> Results:
-    real, imaginary = times(reference.unbind(-1), conjugate(repeat_pass))
-    return torch.stack((real, imaginary), -1), torch.atan2(imaginary, real)
+    real, imaginary = times(parts(reference), conjugate_parts(repeat_pass))
+    return pack(real, imaginary), torch.atan2(imaginary, real)
 
 
 def weight_merge(base: Any, tuned: Any) -> Results:
@@ -81,8 +92,8 @@ def stencil_mask(front: Any, back: Any, stencil: Any) -> Results:
 
 
 def downconvert(signal: Any, weight: Any, carrier: Any) -> Results:
-    weighted = times(signal.unbind(-1), weight.unbind(-1))
-    return (torch.stack(times(weighted, conjugate(carrier)), -1),)
+    weighted = times(parts(signal), parts(weight))
+    return (pack(*times(weighted, conjugate_parts(carrier))),)
 
 
 def bit_reversal(words: Any) -> Results:
@@ -97,7 +108,7 @@ def ripple(y: Any, x: Any) -> Results:
 
 
 def polar(signal: Any) -> Results:
-    real, imaginary = signal.unbind(-1)
+    real, imaginary = parts(signal)
     return (real * real + imaginary * imaginary).sqrt(), torch.atan2(imaginary, real)
 
 
@@ -108,9 +119,8 @@ def distances(points: Any, query: Any) -> Results:
 def tensor(x: Array) -> Any:
     if x.dtype.name == "bfloat16":
         return torch.from_numpy(x.view(np.int16)).view(torch.bfloat16)
-    if x.dtype.name in ("uint16", "uint32"):
-        return torch.from_numpy(x.view(x.dtype.name[1:]))
-    return torch.view_as_real(torch.from_numpy(x)) if x.dtype.kind == "c" else torch.from_numpy(x)
+    as_integer = x.dtype.name in ("uint16", "uint32", "complex64")
+    return torch.from_numpy(x.view(f"i{x.itemsize}") if as_integer else x)
 
 
 def prepare(row: Row, inputs: dict[str, Array], outputs: list[Array]) -> Job:
@@ -120,6 +130,7 @@ def prepare(row: Row, inputs: dict[str, Array], outputs: list[Array]) -> Job:
         for target, result in zip(targets, function(*operands), strict=True):
             target.copy_(result)
 
+    torch.set_num_threads(ALL_THREADS if is_worth_threads(inputs, outputs) else 1)
     torch.compiler.reset()  # or each call would first try the guards of earlier rows
     compiled = torch.compile(fill, dynamic=False, fullgraph=True)
     return Job(functools.partial(compiled, [*map(tensor, outputs)], *map(tensor, inputs.values())))
