@@ -6,6 +6,9 @@
 
 enum { NO_AXIS = -1 };
 
+/* Rows of a slice that are walked together, so that what they share stays in the L1 cache. */
+enum { BAND_ROWS = 8 };
+
 typedef struct Walk {
   int rank;
   int width;  /* operands */

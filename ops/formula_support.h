@@ -48,11 +48,15 @@ static inline uint64_t bits_of_double(double x) {
            : float_from_bits(0x7f000000 - bits_of_float(x)), default                               \
            : double_from_bits(0x7fe0000000000000 - bits_of_double(x)))
 
-/* From four products of halves, since a 128-bit product does not vectorise. */
 static inline uint64_t multiply_high64(uint64_t a, uint64_t b) {
+#ifdef __AVX512DQ__ /* only such vectors multiply four pairs of halves faster than this is done    \
+                       whole */
   const uint64_t a_low = (uint32_t)a, a_high = a >> 32, b_low = (uint32_t)b, b_high = b >> 32;
   const uint64_t middle = a_high * b_low + (a_low * b_low >> 32);
   return a_high * b_high + (middle >> 32) + ((a_low * b_high + (uint32_t)middle) >> 32);
+#else
+  return (uint64_t)(__extension__(unsigned __int128) a * b >> 64);
+#endif
 }
 
 static inline float float_from_half(uint16_t half) {

@@ -151,14 +151,26 @@ static Traffic measure_traffic(const Stage *stage, const Machine *machine) {
   return traffic;
 }
 
+/* Where most of the bytes are shared, a window spans several of the frames that share them. */
+static int64_t start_band(Tiling *tiling, const Stage *stage, const Traffic *traffic) {
+  for (int level = stage->space.rank - 2; level >= 0 && 2 * traffic->shared >= traffic->all;
+       level--) {
+    const int axis = tiling->order[level];
+    if (traffic->along[axis] && stage->space.dims[axis] > 1 && !stage_extracts(stage))
+      return tiling->window.dims[axis] = min64(BAND_ROWS, stage->space.dims[axis]);
+  }
+  return 1;
+}
+
 static int64_t window_elements(const Stage *stage, const Traffic *traffic, const Machine *machine,
-                               int threads) {
+                               int threads, int64_t band) {
   const int64_t l2 = machine->cache_bytes[1], count = shape_count(&stage->space);
-  int64_t elements = WINDOW_BYTES / max64(traffic->all, 1 + stage->instruction_count / 4);
+  int64_t elements = WINDOW_BYTES * band / max64(traffic->all, 1 + stage->instruction_count / 4);
+  const int64_t share = divide_up(count, threads);
   if (threads > 1)
-    elements = min64(elements, divide_up(count, (int64_t)threads * TASKS_PER_THREAD));
+    elements = min64(elements, share > elements / 2 ? divide_up(share, TASKS_PER_THREAD) : share);
   if (traffic->buffered) elements = min64(elements, l2 / 2 / traffic->buffered);
-  if (traffic->shared) elements = min64(elements, l2 / 2 / traffic->shared);
+  if (traffic->shared) elements = min64(elements, l2 / 2 / traffic->shared * band);
   return max64(elements, SMALLEST_WINDOW);
 }
 
@@ -257,7 +269,8 @@ void tiling_choose(Tiling *tiling, const Stage *stage, const Machine *machine, i
   choose_order(tiling, stage);
   const int across = rank > 1 ? conflicting_axis(tiling, stage) : NO_AXIS;
   const Traffic traffic = measure_traffic(stage, machine);
-  int64_t elements = window_elements(stage, &traffic, machine, threads);
+  const int64_t band = across == NO_AXIS ? start_band(tiling, stage, &traffic) : 1;
+  int64_t elements = window_elements(stage, &traffic, machine, threads, band);
   if (across != NO_AXIS) {
     move_to_level(tiling->order, across, rank - 2);
     tiling->conflicting = true;

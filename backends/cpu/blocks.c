@@ -12,6 +12,10 @@ typedef struct Driver {
   const Tier *tier;
   Scratch *scratch;
   Work *work;
+  /* What point_cursors found for the block in hand. */
+  int direct_count, prefetched_count; /* in the scratch's lists */
+  int streams;                        /* a bit for each store that the last step streams */
+  bool copies_by_row, copies_by_col;  /* the next block that way needs new copies in slots */
 } Driver;
 
 /* A part of one row, or several whole ones. */
@@ -38,55 +42,75 @@ static Plane block_plane(const Driver *driver, int operand, const Block *block) 
   return plane_at(driver->scratch->feeds[operand].plane, block->row, block->col);
 }
 
-static void fill_indices(int64_t *indices, Plane plane, const Block *block) {
-  for (int64_t row = 0; row < block->rows; row++)
-    for (int64_t col = 0; col < block->cols; col++)
-      *indices++ = (intptr_t)plane.at + row * plane.row_stride + col * plane.col_stride;
+static void point_at_memory(Driver *driver, int access, Plane plane) {
+  const Port *port = &driver->kernel->ports[access];
+  driver->scratch->cursors[access] = (Cursor){plane.at, (size_t)port->size * GROUP};
+  driver->scratch->direct[driver->direct_count++] = access;
+  if (port->beyond_cache && port->role == ROLE_LOAD)
+    driver->scratch->prefetched[driver->prefetched_count++] = access;
 }
 
-static Cursor load_block(const Driver *driver, int access, const Block *block) {
+static void load_into_slot(Driver *driver, int access, Plane plane, const Block *block) {
   const Port *port = &driver->kernel->ports[access];
   Feed *feed = &driver->scratch->feeds[access];
-  const Plane plane = block_plane(driver, access, block);
-  const size_t group_bytes = (size_t)port->size * GROUP;
-  const bool dense = is_dense(plane, block, port->size);
-  feed->ahead = dense && port->beyond_cache ? plane.at + PREFETCH_DISTANCE : NULL;
-  if (dense && (block->whole || block->overread)) return (Cursor){plane.at, group_bytes};
-
   const bool uniform = plane.col_stride == 0 && (block->rows == 1 || plane.row_stride == 0);
-  char *slot = slot_of(driver, access);
-  if (feed->held != plane.at || feed->held_count < block->count) {
-    driver->kernel->loops->copy(packed(slot, block, port->size), plane, uniform ? 1 : block->rows,
-                                uniform ? GROUP : block->cols, port->size);
-    feed->held = plane.at, feed->held_count = block->count;
-  }
-  return (Cursor){slot, uniform ? 0 : group_bytes};
+  const Plane slot = packed(slot_of(driver, access), block, port->size);
+  const int64_t rows = uniform ? 1 : block->rows, cols = uniform ? GROUP : block->cols;
+  driver->scratch->cursors[access] = (Cursor){slot.at, uniform ? 0 : (size_t)port->size * GROUP};
+  driver->copies_by_row |= plane.row_stride != 0;
+  driver->copies_by_col |= plane.col_stride != 0;
+  if (feed->held == plane.at && feed->held_count >= block->count && feed->held_cols == cols) return;
+  feed->held = plane.at, feed->held_count = block->count, feed->held_cols = cols;
+  if (port->role == ROLE_INDEX)
+    driver->kernel->loops->count((int64_t *)slot.at, plane, rows, cols);
+  else
+    driver->kernel->loops->copy(slot, plane, rows, cols, port->size);
 }
 
-/* Returns a bit for each store that the last step is to stream. */
-static int point_cursors(const Driver *driver, const Block *block) {
-  int streams = 0;
-  const CpuKernel *kernel = driver->kernel;
-  Cursor *cursors = driver->scratch->cursors;
-  for (int i = 0; i < kernel->stage->access_count; i++) {
-    const Port *port = &kernel->ports[i];
-    if (port->role == ROLE_LOAD) {
-      cursors[i] = load_block(driver, i, block);
-    } else if (port->role == ROLE_STORE) {
-      const Plane plane = block_plane(driver, i, block);
-      bool direct = block->whole && is_dense(plane, block, port->size);
-      if (direct && port->beyond_cache) {
-        const int store = i - kernel->stage->load_count;
-        direct = store < STREAMED_STORES && (driver->tier->streamable >> store & 1) &&
-                 (uintptr_t)plane.at % STREAM_ALIGNMENT == 0;
-        if (direct) streams |= 1 << store;
-      }
-      cursors[i].at = direct ? plane.at : slot_of(driver, i);
-    } else if (port->role == ROLE_INDEX) {
-      fill_indices((int64_t *)cursors[i].at, block_plane(driver, i, block), block);
-    }
+static void point_store(Driver *driver, int access, Plane plane, const Block *block) {
+  const Port *port = &driver->kernel->ports[access];
+  bool direct = block->whole && is_dense(plane, block, port->size);
+  if (direct && port->beyond_cache) {
+    const int store = access - driver->kernel->stage->load_count;
+    direct = store < STREAMED_STORES && (driver->tier->streamable >> store & 1) &&
+             (uintptr_t)plane.at % STREAM_ALIGNMENT == 0;
+    driver->streams |= direct << store % STREAMED_STORES;
+    driver->copies_by_row |= plane.row_stride % STREAM_ALIGNMENT != 0;
   }
-  return streams;
+  if (direct)
+    point_at_memory(driver, access, plane);
+  else
+    driver->scratch->cursors[access].at = slot_of(driver, access);
+}
+
+static void point_cursors(Driver *driver, const Block *block) {
+  driver->direct_count = driver->prefetched_count = driver->streams = 0;
+  driver->copies_by_row = driver->copies_by_col = false;
+  for (int i = 0; i < driver->kernel->stage->access_count; i++) {
+    const Port *port = &driver->kernel->ports[i];
+    if (port->role == ROLE_OTHER) continue;
+    const Plane plane = block_plane(driver, i, block);
+    if (port->role == ROLE_STORE)
+      point_store(driver, i, plane, block);
+    else if (port->role == ROLE_LOAD && is_dense(plane, block, port->size) &&
+             (block->whole || block->overread))
+      point_at_memory(driver, i, plane);
+    else
+      load_into_slot(driver, i, plane, block);
+  }
+}
+
+/* For a block like the last one, so many rows or columns on. */
+static void move_cursors(Driver *driver, const Block *block, int64_t rows, int64_t cols) {
+  if (rows ? driver->copies_by_row : driver->copies_by_col) {
+    point_cursors(driver, block);
+    return;
+  }
+  for (int i = 0; i < driver->direct_count; i++) {
+    const int access = driver->scratch->direct[i];
+    const Plane *plane = &driver->scratch->feeds[access].plane;
+    driver->scratch->cursors[access].at += rows * plane->row_stride + cols * plane->col_stride;
+  }
 }
 
 /* The block's elements side by side, even where the cursor repeats one group. */
@@ -95,7 +119,7 @@ static char *spread(const Driver *driver, int cursor, const Block *block, bool i
   const Cursor from = driver->scratch->cursors[cursor];
   if (from.stride) return from.at;
   const int size = kernel->steps.places[cursor].size;
-  char *slot = (char *)driver->scratch + kernel->spare + (is_mask ? 0 : kernel->block);
+  char *slot = (char *)driver->scratch + kernel->spare + (is_mask ? 0 : kernel->long_block);
   kernel->loops->copy((Plane){slot, 0, size}, (Plane){from.at}, 1, block->count, size);
   return slot;
 }
@@ -117,36 +141,32 @@ static void run_gather(const Driver *driver, const Step *step, const Block *bloc
   loops->copy(packed(to, block, size), table, block->rows, block->cols, size);
 }
 
-/* Asks for one share of a later block. Spread between the steps, memory and arithmetic overlap. */
-static void prefetch_share(const Driver *driver, int64_t first, int64_t end) {
-  for (int i = 0; i < driver->kernel->stage->load_count; i++) {
-    const char *ahead = driver->scratch->feeds[i].ahead;
-    const int64_t size = driver->kernel->ports[i].size;
-    for (int64_t at = (first * size + CACHE_LINE - 1) & -CACHE_LINE; ahead && at < end * size;
-         at += CACHE_LINE)
+/* Asks for some elements of a later block. */
+static inline void prefetch(const Driver *driver, size_t first, size_t end) {
+  for (int i = 0; i < driver->prefetched_count; i++) {
+    const Cursor cursor = driver->scratch->cursors[driver->scratch->prefetched[i]];
+    const char *ahead = cursor.at + PREFETCH_DISTANCE;
+    for (size_t at = first * cursor.stride; at < end * cursor.stride; at += CACHE_LINE) {
       __builtin_prefetch(ahead + at);
+      __asm__ volatile(""); /* or GCC finds that the loop does nothing, and removes it */
+    }
   }
 }
 
-int64_t prefetch_share_of(const CpuKernel *kernel, int step_count) {
-  enum { FEWEST = 16 };
-  for (int i = 0; i < kernel->stage->load_count; i++)
-    if (kernel->ports[i].beyond_cache)
-      return round_up(divide_up(kernel->block, max64(step_count, 1)), FEWEST);
-  return 0;
-}
-
-static void run_steps(const Driver *driver, const Block *block, int streams) {
+/* The prefetches are spread between the steps, or memory and arithmetic would take turns. */
+static void run_steps(const Driver *driver, const Block *block) {
   const Tier *tier = driver->tier;
   const size_t groups = (size_t)(block->count + GROUP - 1) / GROUP;
-  const Step *step = tier->steps, *end = step + tier->step_count;
-  for (int64_t asked = 0; step < end; step++) {
-    if (tier->prefetch_share && asked < block->count) {
-      prefetch_share(driver, asked, min64(asked + tier->prefetch_share, block->count));
-      asked += tier->prefetch_share;
+  size_t asked = tier->prefetches ? 0 : groups, owed = (size_t)tier->step_count - 1;
+  for (const Step *step = tier->steps; step < tier->steps + tier->step_count; step++) {
+    if (asked < groups) {
+      const size_t first = asked;
+      for (owed += groups; owed >= (size_t)tier->step_count; owed -= (size_t)tier->step_count)
+        asked++;
+      prefetch(driver, first, asked);
     }
     if (step->loop)
-      step->loop(groups, driver->scratch->cursors, step->uses ? step->uses : &streams);
+      step->loop(groups, driver->scratch->cursors, step->uses ? step->uses : &driver->streams);
     else
       run_gather(driver, step, block);
   }
@@ -198,17 +218,18 @@ static void store_extract(const Driver *driver, const Store *store, const char *
                                              values, (const uint8_t *)mask, block->count, size);
 }
 
-static bool run_block(const Driver *driver, const Block *block) {
-  const CpuKernel *kernel = driver->kernel;
-  const Stage *stage = kernel->stage;
-  run_steps(driver, block, point_cursors(driver, block));
-  if (stage->fault != NO_INSTRUCTION &&
-      memchr(spread(driver, kernel->steps.cursors[stage->fault], block, true), true,
-             (size_t)block->count))
-    return false;
+static bool has_fault(const Driver *driver, const Block *block) {
+  const int fault = driver->kernel->stage->fault;
+  return fault != NO_INSTRUCTION &&
+         memchr(spread(driver, driver->kernel->steps.cursors[fault], block, true), true,
+                (size_t)block->count);
+}
+
+static void store_results(const Driver *driver, const Block *block) {
+  const Stage *stage = driver->kernel->stage;
   for (int i = 0; i < stage->store_count; i++) {
     const Store *store = &stage->stores[i];
-    char *values = spread(driver, kernel->steps.sources[i], block, false);
+    char *values = spread(driver, driver->kernel->steps.sources[i], block, false);
     if (store->kind == STORE_ELEMENTS)
       store_elements(driver, store->access, values, block);
     else if (store->kind == STORE_FOLD)
@@ -216,11 +237,32 @@ static bool run_block(const Driver *driver, const Block *block) {
     else
       store_extract(driver, store, values, block);
   }
-  return true;
 }
 
-static bool run_part_of_row(const Driver *driver, int64_t row, int64_t col, int64_t cols) {
-  return run_block(driver, &(Block){row, col, 1, cols, cols, cols % GROUP == 0});
+/* Runs `count` equal blocks, each below the last or else to its right. */
+static bool run_blocks(Driver *driver, Block block, int64_t count, bool downwards) {
+  const int64_t rows = downwards ? block.rows : 0, cols = downwards ? 0 : block.cols;
+  for (point_cursors(driver, &block);; move_cursors(driver, &block, rows, cols)) {
+    run_steps(driver, &block);
+    if (has_fault(driver, &block)) return false;
+    store_results(driver, &block);
+    if (--count == 0) return true;
+    block.row += rows, block.col += cols;
+  }
+}
+
+/* Rows that are cut at the same columns. */
+typedef struct Band {
+  int64_t row, rows;
+} Band;
+
+/* Runs `count` blocks of `cols` along the band, each down all its rows before the next. */
+static bool run_columns(Driver *driver, Band band, int64_t col, int64_t cols, int64_t count) {
+  Block block = {band.row, col, 1, cols, cols, cols % GROUP == 0};
+  if (band.rows == 1) return run_blocks(driver, block, count, false);
+  for (; count; count--, block.col += cols)
+    if (!run_blocks(driver, block, band.rows, true)) return false;
+  return true;
 }
 
 /* The elements before the last operand's next cache line. */
@@ -233,42 +275,62 @@ static int64_t misalignment(const Driver *driver, int64_t row) {
 }
 
 /* Where no harm comes of it, the odd ends of a row are whole groups that overlap the rest. */
-static bool run_row(const Driver *driver, int64_t row, int64_t cols) {
-  const CpuKernel *kernel = driver->kernel;
-  const bool overlap = kernel->may_repeat && cols >= GROUP;
-  int64_t col = overlap && cols >= WORTH_ALIGNING ? misalignment(driver, row) : 0;
-  if (col && !run_part_of_row(driver, row, 0, GROUP)) return false;
-  for (int64_t count; (count = min64(kernel->block, (cols - col) & -GROUP)) > 0; col += count)
-    if (!run_part_of_row(driver, row, col, count)) return false;
+static bool run_band(Driver *driver, Band band, int64_t cols) {
+  const int64_t block = driver->tier->block;
+  const bool overlap = driver->kernel->may_repeat && cols >= GROUP;
+  int64_t col = overlap && cols >= WORTH_ALIGNING ? misalignment(driver, band.row) : 0;
+  if (col && !run_columns(driver, band, 0, GROUP, 1)) return false;
+  const int64_t full = (cols - col) & -block, rest = (cols - col - full) & -GROUP;
+  if (full && !run_columns(driver, band, col, block, full >> __builtin_ctzll((uint64_t)block)))
+    return false;
+  if (rest && !run_columns(driver, band, col + full, rest, 1)) return false;
+  col += full + rest;
   if (col == cols) return true;
-  return overlap ? run_part_of_row(driver, row, cols - GROUP, GROUP)
-                 : run_part_of_row(driver, row, col, cols - col);
+  return overlap ? run_columns(driver, band, cols - GROUP, GROUP, 1)
+                 : run_columns(driver, band, col, cols - col, 1);
 }
 
-static bool run_short_rows(const Driver *driver, int64_t rows, int64_t cols) {
-  const int64_t fitting = driver->kernel->block / cols, whole = GROUP / gcd64(GROUP, cols);
+/* Several rows at a time save setting up each short one, and keep what they share in the L1 cache.
+ */
+static int64_t band_height(const Driver *driver, int64_t cols) {
+  const CpuKernel *kernel = driver->kernel;
+  if (stage_extracts(kernel->stage)) return 1;
+  if (cols <= driver->tier->block) return cols % GROUP ? BAND_ROWS : INT64_MAX;
+  int64_t shared = 0, own = 0;
+  for (int i = 0; i < kernel->stage->access_count; i++) {
+    const Plane plane = driver->scratch->feeds[i].plane;
+    if (plane.col_stride && kernel->ports[i].role != ROLE_OTHER)
+      *(plane.row_stride ? &own : &shared) += kernel->ports[i].size;
+  }
+  return shared >= own ? BAND_ROWS : 1;
+}
+
+static bool run_short_rows(Driver *driver, int64_t rows, int64_t cols) {
+  const int64_t fitting = driver->tier->block / cols, whole = GROUP / gcd64(GROUP, cols);
   const int64_t step = fitting >= whole ? fitting - fitting % whole : fitting;
-  for (int64_t row = 0; row < rows; row += step) {
+  const int64_t inner =
+      max64(rows - divide_up(GROUP, cols), 0) / step; /* blocks with a group to spare */
+  if (inner &&
+      !run_blocks(driver,
+                  (Block){0, 0, step, cols, step * cols, step * cols % GROUP == 0, step > 1}, inner,
+                  true))
+    return false;
+  for (int64_t row = inner * step; row < rows; row += step) {
     const int64_t taken = min64(step, rows - row), count = taken * cols;
-    const Block block = {row,
-                         0,
-                         taken,
-                         cols,
-                         count,
-                         count % GROUP == 0,
-                         taken > 1 && (rows - row) * cols >= count + GROUP};
-    if (!run_block(driver, &block)) return false;
+    if (!run_blocks(driver, (Block){row, 0, taken, cols, count, count % GROUP == 0}, 1, true))
+      return false;
   }
   return true;
 }
 
 bool run_rectangle(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t rows,
                    int64_t cols) {
-  const Driver driver = {kernel, atomic_load_explicit(&kernel->tier, memory_order_acquire), scratch,
-                         work};
-  if (rows > 1 && cols < SHORT_ROW && cols <= kernel->block)
+  Driver driver = {kernel, atomic_load_explicit(&kernel->tier, memory_order_acquire), scratch,
+                   work};
+  if (rows > 1 && cols < SHORT_ROW && cols <= driver.tier->block)
     return run_short_rows(&driver, rows, cols);
-  for (int64_t row = 0; row < rows; row++)
-    if (!run_row(&driver, row, cols)) return false;
+  const int64_t height = rows > 1 ? min64(band_height(&driver, cols), rows) : 1;
+  for (int64_t row = 0; row < rows; row += height)
+    if (!run_band(&driver, (Band){row, min64(height, rows - row)}, cols)) return false;
   return true;
 }

@@ -7,6 +7,14 @@ extern const char formula_support_text[];
 static const Dialect c_dialect = {formula_support_text,
                                   "static inline __attribute__((always_inline))"};
 
+/* Left to itself, GCC turns selections into branches around the loads, and then often cannot
+ * vectorise them. Older versions forget the command line's flags at such a pragma. */
+static const char keep_straight[] =
+    "#ifndef __clang__\n"
+    "#pragma GCC optimize(\"no-tree-sink,no-thread-jumps,no-tree-pre,no-code-hoisting,\" \\\n"
+    "  \"no-split-paths,fp-contract=off,no-math-errno,no-trapping-math,no-strict-aliasing\")\n"
+    "#endif\n";
+
 /* GCC 12 fuses an interleaved complex product whatever the flags say; the barrier stops it. */
 static const char loop_support[] =
     "#if __has_builtin(__builtin_assoc_barrier)\n"
@@ -15,17 +23,26 @@ static const char loop_support[] =
     "#endif\n"
     "typedef struct { char *at; size_t stride; } Cursor;\n"
     "#define AT(type, address) ((type __attribute__((aligned(1))) *)(address))\n"
-    "typedef long long Part __attribute__((vector_size(16)));\n"
-    "static inline void put(char *to, const void *from, size_t bytes, int stream) {\n"
-    "  if (!stream) { memcpy(to, from, bytes); return; }\n"
-    "  for (size_t i = 0; i < bytes / sizeof(Part); i++)\n"
     "#if __has_builtin(__builtin_nontemporal_store)\n"
-    "    __builtin_nontemporal_store(((const Part *)from)[i], (Part *)to + i);\n"
+    "#define STREAM(bits, to, value) __builtin_nontemporal_store(value, to)\n"
     "#elif defined __x86_64__\n"
-    "    __builtin_ia32_movntdq((Part *)to + i, ((const Part *)from)[i]);\n"
+    "#define STREAM(bits, to, value) __builtin_ia32_movntdq##bits(to, value)\n"
     "#else\n"
-    "    ((Part *)to)[i] = ((const Part *)from)[i];\n"
+    "#define STREAM(bits, to, value) (*(to) = (value))\n"
     "#endif\n"
+    "#define STREAM_BY(size, bits) \\\n"
+    "  typedef long long Part __attribute__((vector_size(size))); \\\n"
+    "  _Pragma(\"GCC unroll 16\") for (size_t i = 0; i < bytes / size; i++) \\\n"
+    "    STREAM(bits, (Part *)to + i, ((const Part *)from)[i]);\n"
+    "static inline __attribute__((always_inline))\n"
+    "void put(char *to, const void *from, size_t bytes, int stream) {\n"
+    "  if (!stream) { memcpy(to, from, bytes); }\n"
+    "#ifdef __AVX512F__\n"
+    "  else if ((uintptr_t)to % 64 == 0) { STREAM_BY(64, 512) }\n"
+    "#elif defined __AVX__\n"
+    "  else if ((uintptr_t)to % 32 == 0) { STREAM_BY(32, 256) }\n"
+    "#endif\n"
+    "  else { STREAM_BY(16, ) }\n"
     "}\n";
 
 typedef struct Writer {
@@ -40,6 +57,9 @@ typedef struct Writer {
 } Writer;
 
 static bool can_compile(const Stage *stage, const Step *step) {
+  /* GCC interleaves more than two computed lanes element by element. */
+  if (step->kind == STEP_JOIN)
+    return stage->accesses[stage->stores[step->source].access].lanes == 2;
   if (step->kind != STEP_INSTRUCTION) return step->kind != STEP_GATHER;
   const Instruction *instruction = &stage->instructions[step->source];
   return instruction->kind == INSTRUCTION_CAST ||
@@ -190,6 +210,7 @@ static void write_segment(CSource *source, const CpuKernel *kernel, Segment segm
 void c_source_write(CSource *source, Arena *arena, const CpuKernel *kernel) {
   const Steps *steps = &kernel->steps;
   *source = (CSource){{arena}};
+  text_printf(&source->text, "%s", keep_straight);
   emit_prelude(&source->text, &c_dialect, kernel->stage);
   text_printf(&source->text, "%s", loop_support);
   for (int first = 0, end = 0; first < steps->step_count; first = ++end) {

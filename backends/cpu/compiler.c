@@ -30,10 +30,11 @@ static const char *instruction_set_flags(void) {
   const char *name = loops_for_this_cpu()->instruction_set;
   if (strcmp(name, "avx2") == 0) return "-march=x86-64-v3";
 #ifdef __x86_64__
+  const bool newer =
+      __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vpopcntdq");
   if (strcmp(name, "avx512") == 0)
-    return __builtin_cpu_supports("avx512vbmi")
-               ? "-march=x86-64-v4 -mprefer-vector-width=512 -mavx512vbmi"
-               : "-march=x86-64-v4 -mprefer-vector-width=512";
+    return newer ? "-march=x86-64-v4 -mprefer-vector-width=512 -mavx512vbmi -mavx512vpopcntdq"
+                 : "-march=x86-64-v4 -mprefer-vector-width=512";
 #endif
   return "";
 }

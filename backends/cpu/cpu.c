@@ -6,8 +6,9 @@
 #include "backends/cpu/promotion.h"
 
 enum {
-  LARGEST_BLOCK = 2048,
-  /* Out of cache, small blocks keep loads, arithmetic and stores going at the same time. */
+  LARGEST_BLOCK = 8192,
+  /* Out of cache, small blocks keep loads, arithmetic and stores going at the same time. A long
+   * chain of steps gets twice this, since each step has a cost of its own. */
   STREAMING_BLOCK_BYTES = 2048,
   TILE_ROWS = GROUP,
   TILE_ROW_BYTES = 2048
@@ -18,12 +19,21 @@ static bool runs_across(Plane plane, int size) {
   return abs64(plane.row_stride) == size && abs64(plane.col_stride) >= CACHE_LINE;
 }
 
+/* What a slot holds of a constant stays true from slice to slice, and from run to run. */
+static void aim_feed(const CpuKernel *kernel, Scratch *scratch, int operand, Plane plane) {
+  Feed *feed = &scratch->feeds[operand];
+  if (!kernel->ports[operand].constant || plane.row_stride != feed->plane.row_stride ||
+      plane.col_stride != feed->plane.col_stride)
+    feed->held_count = 0;
+  feed->plane = plane;
+}
+
 static bool run_tile(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t row,
                      int64_t col, int64_t rows, int64_t cols) {
   for (int i = 0; i < work->walk.width; i++) {
     const Plane plane = plane_at(scratch->planes[i], row, col);
     const Port *port = &kernel->ports[i];
-    scratch->feeds[i] = (Feed){plane};
+    aim_feed(kernel, scratch, i, plane);
     if (!port->tile || !runs_across(plane, port->size)) continue;
     scratch->feeds[i].plane =
         (Plane){(char *)scratch + port->tile, cols * port->size + CACHE_LINE, port->size};
@@ -51,7 +61,7 @@ static bool run_slice(const CpuKernel *kernel, Scratch *scratch, Work *work) {
   bool tiled = false;
   for (int i = 0; i < walk->width; i++) {
     const Plane plane = {work->bases[i] + walk->offsets[i], row_strides[i], col_strides[i]};
-    scratch->feeds[i] = (Feed){plane};
+    aim_feed(kernel, scratch, i, plane);
     tiled |= kernel->ports[i].tile && runs_across(plane, kernel->ports[i].size);
   }
   return tiled && rows >= TILE_ROWS ? run_tiles(kernel, scratch, work, rows, cols)
@@ -72,15 +82,18 @@ static size_t lay_out_tables(const CpuKernel *kernel, Scratch *scratch) {
   const size_t cursors = reserve(&used, kernel->steps.cursor_count * (int64_t)sizeof(Cursor));
   const size_t feeds = reserve(&used, width * (int64_t)sizeof(Feed));
   const size_t planes = reserve(&used, width * (int64_t)sizeof(Plane));
+  const size_t lists = reserve(&used, 2 * width * (int64_t)sizeof(int));
   char *start = (char *)scratch;
   if (scratch)
     *scratch =
-        (Scratch){(Cursor *)(start + cursors), (Feed *)(start + feeds), (Plane *)(start + planes)};
+        (Scratch){(Cursor *)(start + cursors), (Feed *)(start + feeds), (Plane *)(start + planes),
+                  (int *)(start + lists), (int *)(start + lists) + width};
   return used;
 }
 
 static void set_up_scratch(const CpuKernel *kernel, Scratch *scratch) {
   lay_out_tables(kernel, scratch);
+  for (int i = 0; i < kernel->stage->access_count; i++) scratch->feeds[i].held_count = 0;
   for (int i = 0; i < kernel->steps.cursor_count; i++) {
     const Place *place = &kernel->steps.places[i];
     scratch->cursors[i] =
@@ -108,10 +121,11 @@ static Outcome run_window(Kernel *base, Work *work, void *scratch, bool fresh, E
 static void assign_roles(CpuKernel *kernel, const Tuning *tuning) {
   const Stage *stage = kernel->stage;
   kernel->may_repeat = true;
-  for (int i = 0; i <= stage->access_count; i++) {
-    const bool real = i < stage->access_count;
-    kernel->ports[i] =
-        (Port){ROLE_OTHER, real ? stage->accesses[i].size : 0, real && tuning->beyond_cache[i]};
+  kernel->ports[stage->access_count].role = ROLE_OTHER;
+  for (int i = 0; i < stage->access_count; i++) {
+    const Array *array = stage->accesses[i].array;
+    kernel->ports[i] = (Port){ROLE_OTHER, stage->accesses[i].size, tuning->beyond_cache[i],
+                              array && array->role == ARRAY_CONSTANT && !tuning->conflicting};
   }
   for (int i = 0; i < stage->instruction_count; i++) {
     const Instruction *load = &stage->instructions[i];
@@ -126,19 +140,29 @@ static void assign_roles(CpuKernel *kernel, const Tuning *tuning) {
   }
 }
 
+static int64_t block_within(int64_t elements, const Stage *stage) {
+  elements =
+      clamp64(elements, GROUP, max64(min64(LARGEST_BLOCK, 2 * shape_count(&stage->space)), GROUP));
+  return INT64_C(1) << (bit_length((uint64_t)elements) - 1);
+}
+
 /* The slots, and a block of each operand, should fit the L1 cache together. */
-static int64_t choose_block(const CpuKernel *kernel, const Tuning *tuning) {
-  int64_t bytes = 1, widest_stream = 0;
+static void choose_blocks(CpuKernel *kernel, const Tuning *tuning) {
+  const Stage *stage = kernel->stage;
+  int64_t operands = 1, slots = 0, widest_stream = 0;
   for (int i = 0; i < kernel->steps.cursor_count; i++) {
     const Place *place = &kernel->steps.places[i];
-    if (!place->constant) bytes += place->size;
-    if (i < kernel->stage->access_count && kernel->ports[i].beyond_cache)
+    if (!place->constant) *(i < stage->access_count ? &operands : &slots) += place->size;
+    if (i < stage->access_count && kernel->ports[i].beyond_cache)
       widest_stream = max64(widest_stream, place->size);
   }
-  int64_t block = min64(tuning->l1_bytes * 3 / 4 / bytes, LARGEST_BLOCK);
-  if (widest_stream) block = min64(block, STREAMING_BLOCK_BYTES / widest_stream);
-  block = min64(block, 2 * shape_count(&kernel->stage->space));
-  return block < GROUP ? GROUP : INT64_C(1) << (bit_length((uint64_t)block) - 1);
+  int64_t block = tuning->l1_bytes * 3 / 4 / (operands + slots);
+  if (widest_stream)
+    block = min64(block,
+                  STREAMING_BLOCK_BYTES * (kernel->steps.step_count > 2 ? 2 : 1) / widest_stream);
+  kernel->interpreter = (Tier){kernel->steps.steps, kernel->steps.step_count, 0,
+                               block_within(block, stage), widest_stream > 0};
+  kernel->long_block = block_within(tuning->compile ? tuning->l1_bytes / operands : block, stage);
 }
 
 static bool may_run_across(const Stage *stage, const Access *access) {
@@ -155,14 +179,16 @@ static void lay_out_scratch(CpuKernel *kernel, const Tuning *tuning) {
   const Stage *stage = kernel->stage;
   size_t used = lay_out_tables(kernel, NULL);
   int64_t widest = 1;
-  /* The extra line keeps slots from competing for the same sets of the cache. */
+  /* Spaced so that the parts in use do not compete for the same sets of the cache. */
+  const int64_t block = kernel->interpreter.block,
+                slot_elements = kernel->long_block + (block < kernel->long_block ? block : 0);
   for (int i = 0; i < kernel->steps.cursor_count; i++) {
     const Place *place = &kernel->steps.places[i];
     if (!place->constant)
-      kernel->slots[i] = reserve(&used, kernel->block * place->size + CACHE_LINE);
+      kernel->slots[i] = reserve(&used, slot_elements * place->size + CACHE_LINE);
     widest = max64(widest, place->size);
   }
-  kernel->spare = reserve(&used, kernel->block * (1 + widest));
+  kernel->spare = reserve(&used, kernel->long_block * (1 + widest));
   kernel->tile_cols = round_up(TILE_ROW_BYTES / widest, GROUP);
   for (int i = 0; i < stage->load_count && tuning->conflicting; i++)
     if (kernel->ports[i].role == ROLE_LOAD && may_run_across(stage, &stage->accesses[i]))
@@ -182,10 +208,8 @@ static Kernel *prepare(Arena *arena, const Stage *stage, const Tuning *tuning) {
   kernel->ports = ARENA_NEW(arena, Port, stage->access_count + 1);
   kernel->slots = ARENA_NEW(arena, size_t, kernel->steps.cursor_count);
   assign_roles(kernel, tuning);
-  kernel->block = choose_block(kernel, tuning);
+  choose_blocks(kernel, tuning);
   lay_out_scratch(kernel, tuning);
-  kernel->interpreter = (Tier){kernel->steps.steps, kernel->steps.step_count, 0,
-                               prefetch_share_of(kernel, kernel->steps.step_count)};
   kernel->tier = &kernel->interpreter;
   promotion_prepare(kernel, arena, tuning);
   return &kernel->base;

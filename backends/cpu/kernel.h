@@ -23,7 +23,7 @@ typedef enum Role {
 typedef struct Port {
   Role role;
   int size;
-  bool beyond_cache;
+  bool beyond_cache, constant;
   size_t tile; /* where in scratch a transposed tile of it goes, or 0 if it never needs one */
 } Port;
 
@@ -31,8 +31,9 @@ typedef struct Port {
 typedef struct Tier {
   Step *steps;
   int step_count;
-  int streamable;         /* a bit for each store that the last step can stream */
-  int64_t prefetch_share; /* elements to ask for before each step; 0 if none are */
+  int streamable;  /* a bit for each store that the last step can stream */
+  int64_t block;   /* elements: a power of two, and whole groups */
+  bool prefetches; /* the driver does, between the steps */
 } Tier;
 
 typedef struct Promotion Promotion;
@@ -43,9 +44,9 @@ typedef struct CpuKernel {
   const Loops *loops;
   Steps steps;
   Port *ports;
-  size_t *slots; /* by cursor: where in scratch */
-  size_t spare;  /* a slot for a mask, and one for the widest record */
-  int64_t block; /* elements; a multiple of GROUP */
+  size_t *slots;      /* by cursor: where in scratch */
+  size_t spare;       /* a slot for a mask, and one for the widest record */
+  int64_t long_block; /* for a single step, which needs no slots of its own */
   int64_t tile_cols;
   Tier interpreter;
   _Atomic(const Tier *) tier;
@@ -58,19 +59,18 @@ typedef struct CpuKernel {
 typedef struct Feed {
   Plane plane;
   const char *held; /* what its slot already holds a copy of */
-  int64_t held_count;
-  const char *ahead; /* the next block's bytes, if they are worth prefetching */
+  int64_t held_count, held_cols;
+
 } Feed;
 
 /* The start of a thread's scratch; the slots follow. */
 typedef struct Scratch {
   Cursor *cursors;
-  Feed *feeds;   /* by operand of the walk */
-  Plane *planes; /* the same, while the feeds stand on a tile */
+  Feed *feeds;              /* by operand of the walk */
+  Plane *planes;            /* the same, while the feeds stand on a tile */
+  int *direct, *prefetched; /* the accesses whose cursors point at memory, and at main memory */
 } Scratch;
 
-/* blocks.c */
-int64_t prefetch_share_of(const CpuKernel *kernel, int step_count);
-/* Runs the steps over a rectangle of the feeds. False at a fault. */
+/* blocks.c: runs the steps over a rectangle of the feeds. False at a fault. */
 bool run_rectangle(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t rows,
                    int64_t cols);

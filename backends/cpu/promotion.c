@@ -57,7 +57,9 @@ static bool link_segments(Promotion *promotion) {
   }
   for (int store = 0; store < kernel->stage->store_count; store++)
     if (c_source_can_stream(kernel, source, store)) tier->streamable |= 1 << store;
-  tier->prefetch_share = tier->step_count > 1 ? prefetch_share_of(kernel, tier->step_count) : 0;
+  const bool alone = tier->step_count == 1;
+  tier->block = alone ? kernel->long_block : kernel->interpreter.block;
+  tier->prefetches = !alone && kernel->interpreter.prefetches;
   return true;
 }
 

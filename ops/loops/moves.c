@@ -141,7 +141,21 @@ static Plane transposed(Plane plane) {
   return (Plane){plane.at, plane.col_stride, plane.row_stride};
 }
 
+static void copy(Plane to, Plane from, int64_t rows, int64_t cols, int64_t size);
+
+/* One row over and over: each move doubles what is there. */
+static void repeat_row(Plane to, Plane from, int64_t rows, int64_t cols, int64_t size) {
+  copy(to, from, 1, cols, size);
+  for (int64_t done = 1; done < rows; done *= 2)
+    memcpy(to.at + done * to.row_stride, to.at, (size_t)(min64(done, rows - done) * to.row_stride));
+}
+
 static void copy(Plane to, Plane from, int64_t rows, int64_t cols, int64_t size) {
+  if (from.row_stride == 0 && rows > SHORT_ROW && to.col_stride == size &&
+      to.row_stride == cols * size) {
+    repeat_row(to, from, rows, cols, size);
+    return;
+  }
   const bool packed = to.row_stride == cols * size && lanes_can_interleave(cols);
   const bool columns_are_better = to.row_stride == size || (cols < SHORT_ROW && !packed);
   if (columns_are_better && rows > 1 && (cols < rows || to.col_stride != size)) {
@@ -159,6 +173,13 @@ static void copy(Plane to, Plane from, int64_t rows, int64_t cols, int64_t size)
       copy_row(plane_at(to, row, 0).at, to.col_stride, plane_at(from, row, 0).at, from.col_stride,
                cols, size);
   }
+}
+
+static void count_up(int64_t *to, Plane from, int64_t rows, int64_t cols) {
+  for (int64_t row = 0; row < rows; row++)
+    for (int64_t col = 0, index = (intptr_t)from.at + row * from.row_stride; col < cols;
+         col++, index += from.col_stride)
+      *to++ = index;
 }
 
 ALWAYS_INLINE void gather_sized(char *restrict to, Plane from, int64_t stride, const void *indices,
@@ -262,6 +283,7 @@ void PASTE(install_moves, ISA)(Loops *loops) {
   loops->join[size][lanes] = join_##size##_##lanes;
   FOR_EACH_LAYOUT(INSTALL_SPLIT_AND_JOIN)
   loops->copy = copy;
+  loops->count = count_up;
   loops->gather = gather;
   loops->compress = compress;
   loops->stream = stream;
