@@ -31,7 +31,8 @@ static bool blame(const Binding *binding, int number, Error *error) {
 }
 
 static Shape shape_of(int rank, const int64_t *dims) {
-  Shape shape = {(int)clamp64(dims ? rank : 0, 0, MAX_RANK)};
+  if (!dims) return (Shape){0};
+  Shape shape = {(int)clamp64(rank, 0, MAX_RANK)};
   for (int axis = 0; axis < shape.rank; axis++) shape.dims[axis] = dims[axis];
   return shape;
 }

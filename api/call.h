@@ -12,6 +12,7 @@ typedef struct ApiCall {
 
 static inline Error *api_enter(ApiCall *call, Error *callers) {
   call->mode = float_mode_enter();
+  call->own.status = GRAPHRUN_OK;
   return call->error = callers ? callers : &call->own;
 }
 

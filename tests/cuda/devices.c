@@ -20,8 +20,7 @@ static size_t memory_bytes;
 static _Thread_local Context *stack[DEEPEST];
 static _Thread_local int depth;
 
-void require(bool condition, const char *rule) {
-  if (condition) return;
+void complain(const char *rule) {
   fprintf(stderr, "the double of libcuda, in %s: %s\n", running, rule);
   abort();
 }

@@ -49,8 +49,12 @@ typedef struct Context {
   if (fails) return UNKNOWN_ERROR
 bool lock(const char *function);
 void unlock(const bool *unused);
-void require(bool condition, const char *rule);
+_Noreturn void complain(const char *rule);
 Context *current_context(void);
+
+static inline void require(bool condition, const char *rule) {
+  if (!condition) complain(rule);
+}
 
 /* memory.c */
 /* Device memory can be reached only in between. */

@@ -32,6 +32,13 @@ def pytest_configure(config):
     support.OPTIONS.update(backend=backend, compile=config.getoption("compile"))
 
 
+def pytest_runtest_setup(item):
+    import support
+
+    if "fork" in item.name and support.OPTIONS["backend"] not in (None, "cpu"):
+        pytest.skip("a forked child has no devices")
+
+
 def pytest_report_header(config):
     if config.getoption("cuda_double"):
         return f"kernels also compiled by: {environ.get('NVRTC_DOUBLE_REAL', 'no NVRTC')}"
