@@ -146,7 +146,7 @@ void *compilation_end(Compilation *compilation, size_t *size) {
   return bytes;
 }
 
-void *library_load(const void *bytes, size_t size) {
+void *library_from_bytes(const void *bytes, size_t size) {
   static atomic_uint loads;
   int file = memory_file(bytes, size);
   if (file < 0) return NULL;

@@ -19,4 +19,4 @@ bool compilation_is_over(const Compilation *compilation, bool wait);
 void *compilation_end(Compilation *compilation, size_t *size);
 
 /* A handle for dlsym and dlclose, or NULL. Needs no folder from which programs may run. */
-void *library_load(const void *bytes, size_t size);
+void *library_from_bytes(const void *bytes, size_t size);

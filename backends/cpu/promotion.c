@@ -65,7 +65,7 @@ static bool link_segments(Promotion *promotion) {
 
 /* Takes the bytes, which may be NULL. */
 static bool install(Promotion *promotion, void *bytes, size_t size, bool keep) {
-  promotion->library = bytes ? library_load(bytes, size) : NULL;
+  promotion->library = bytes ? library_from_bytes(bytes, size) : NULL;
   const bool linked = promotion->library && link_segments(promotion);
   if (linked && keep) kernel_cache_write(promotion->key, bytes, size);
   if (linked)
