@@ -130,7 +130,7 @@ void element_parse(Arena *arena, Element *element, const char *graph_path) {
   if (text->valid) element->valid = expression_parse_subscripts(arena, text->valid);
   if (text->nodata && !nodata_is_none(text->nodata)) parse_number(arena, "nodata", text->nodata);
   if (text->file) text->file = locate_file(arena, element, graph_path);
-  parse_value(arena, element);
+  if (!element->recipe) parse_value(arena, element);
   parse_raw_layout(arena, element);
   if (!overflow_parse(text->overflow, &element->overflow, GRAPHRUN_ERROR_GRAPH, arena->error) ||
       !backend_set_parse(text->backends, &element->backends, GRAPHRUN_ERROR_GRAPH, arena->error))

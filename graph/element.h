@@ -3,17 +3,35 @@
 
 #include "graph/backend_set.h"
 #include "graph/expression.h"
-#include "ops/overflow.h"
+#include "ops/op.h"
+
+struct Lowering;
+
+/* Stands in for an expression, where what a node of another format means depends on its operands'
+ * types, shapes or folded values. A format embeds this struct at the start of its own. */
+typedef struct Recipe {
+  const char *title;  /* what messages call such a node */
+  const int *sources; /* the definitions that it uses, which are lowered before it */
+  int source_count;
+  Operand (*lower)(struct Lowering *lowering, const struct Recipe *recipe);
+} Recipe;
+
+typedef struct SizeBounds {
+  int64_t lowest, highest;
+} SizeBounds;
 
 typedef struct Element {
   graphrun_kind kind;
   int index;             /* among the elements of its kind */
+  int definition;        /* among the graph's definitions; -1 if it only exports one */
   int line;              /* 0 if it came from no file */
   graphrun_element text; /* `file` is joined to the graph's folder */
   Dtype dtype;
   Overflow overflow;
   BackendSet backends;                     /* empty if it names none */
   const Expression *value, *shape, *valid; /* NULL if absent */
+  const Recipe *recipe;                    /* in place of `value`, or NULL */
+  const SizeBounds *bounds;                /* for each axis of `shape`, or NULL */
   bool raw, big_endian;
   int64_t offset;
 } Element;

@@ -58,7 +58,7 @@ bool element_set_attribute(graphrun_kind kind, graphrun_element *text, const cha
 }
 
 void graph_blame(const Graph *graph, const Element *element, Error *error) {
-  const char *kind = element_kind_names[element->kind];
+  const char *kind = element->recipe ? element->recipe->title : element_kind_names[element->kind];
   if (element->text.name)
     error_prefix(error, "%s '%.200s'", kind, element->text.name);
   else
@@ -136,11 +136,11 @@ static void copy_attributes(Arena *arena, Element *element) {
   }
 }
 
-static void check_name_is_free(Graph *graph, const Element *element, bool defines) {
+static void check_name_is_free(Graph *graph, const Element *element, bool names_value) {
   const char *name = element->text.name;
   const Element *earlier =
       element->kind == GRAPHRUN_OUTPUT ? graph_find(graph, GRAPHRUN_OUTPUT, name) : NULL;
-  const int definition = defines ? graph_definition(graph, name) : -1;
+  const int definition = names_value ? graph_definition(graph, name) : -1;
   if (definition >= 0) earlier = graph->definitions[definition];
   if (!earlier) return;
   arena_fail(&graph->arena, GRAPHRUN_ERROR_GRAPH, "the name is already taken by the %s%s",
@@ -167,13 +167,14 @@ static void add_element(void *context) {
   Element *element = arena_copy(arena, &addition->element, sizeof *element);
   copy_attributes(arena, element);
   element_parse(arena, element, graph->path);
-  const bool defines = kind != GRAPHRUN_OUTPUT || element->value;
-  check_name_is_free(graph, element, defines);
+  const bool defines = kind != GRAPHRUN_OUTPUT || element->value || element->recipe;
+  const bool names_value = defines && !element->recipe;
+  check_name_is_free(graph, element, names_value);
 
   /* Room is made first, so that running out of memory leaves the graph as it was. */
   const char *name = element->text.name;
   int unused, *defined = &unused, *exported = &unused;
-  if (defines) defined = table_slot(arena, &graph->definition_names, name, strlen(name));
+  if (names_value) defined = table_slot(arena, &graph->definition_names, name, strlen(name));
   if (kind == GRAPHRUN_OUTPUT)
     exported = table_slot(arena, &graph->output_names, name, strlen(name));
   graph->definitions =
@@ -183,14 +184,30 @@ static void add_element(void *context) {
 
   *exported = element->index = graph->counts[kind]++;
   graph->elements[kind][element->index] = element;
-  *defined = graph->definition_count;
+  *defined = element->definition = defines ? graph->definition_count : -1;
   if (defines) graph->definitions[graph->definition_count++] = element;
+}
+
+static bool add_or_blame(Graph *graph, Element element, Error *error) {
+  if (arena_try(&graph->arena, error, add_element, &(Addition){graph, element})) return true;
+  graph_blame(graph, &element, error);
+  return false;
 }
 
 bool graph_add(Graph *graph, graphrun_kind kind, const graphrun_element *text, int line,
                Error *error) {
-  Addition addition = {graph, {.kind = kind, .line = line, .text = *text}};
-  if (arena_try(&graph->arena, error, add_element, &addition)) return true;
-  graph_blame(graph, &addition.element, error);
-  return false;
+  return add_or_blame(graph, (Element){kind, .line = line, .text = *text}, error);
+}
+
+bool graph_add_recipe(Graph *graph, graphrun_kind kind, const char *name, const Recipe *recipe,
+                      int line, Error *error) {
+  return add_or_blame(graph, (Element){kind, .line = line, .text = {name}, .recipe = recipe},
+                      error);
+}
+
+void graph_add_alias(Graph *graph, const Element *element, const char *alias) {
+  const bool is_output = element->kind == GRAPHRUN_OUTPUT;
+  Table *names = is_output ? &graph->output_names : &graph->definition_names;
+  int *slot = table_slot(&graph->arena, names, alias, strlen(alias));
+  if (*slot < 0) *slot = is_output ? element->index : element->definition;
 }

@@ -32,6 +32,15 @@ void graph_free(Graph *graph);
 bool graph_add(Graph *graph, graphrun_kind kind, const graphrun_element *text, int line,
                Error *error);
 
+/* Likewise for a node or an output with a recipe, which is kept. Nothing refers to such an element
+ * by name, so only outputs need names that differ. */
+bool graph_add_recipe(Graph *graph, graphrun_kind kind, const char *name, const Recipe *recipe,
+                      int line, Error *error);
+
+/* Lets `graph_find` know an input or an output by another name too, unless that one is taken. Fails
+ * through the graph's arena. */
+void graph_add_alias(Graph *graph, const Element *element, const char *alias);
+
 /* See graphrun_graph_add_statements. */
 bool graph_add_statements(Graph *graph, const char *statements, Error *error);
 
