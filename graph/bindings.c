@@ -123,17 +123,23 @@ Shape bindings_declared_shape(const Bindings *bindings, const Element *element) 
   return shape;
 }
 
+static int64_t within_bounds(const Element *input, int axis, int64_t size) {
+  if (!input->bounds) return size;
+  return clamp64(size, input->bounds[axis].lowest, input->bounds[axis].highest);
+}
+
 static void accept_size(Bindings *bindings, const Element *input, const Shape *shape, int axis) {
   const Term *term = &input->shape->terms[axis];
   const int64_t declared = declared_size(bindings, term);
   Dimension *dimension = term->text ? find_dimension(bindings, term->text) : NULL;
-  if (dimension && declared == UNKNOWN_SIZE)
+  const bool allowed = within_bounds(input, axis, shape->dims[axis]) == shape->dims[axis];
+  if (dimension && declared == UNKNOWN_SIZE && allowed)
     *dimension = (Dimension){shape->dims[axis],
                              arena_printf(bindings->arena, "in input '%s'", input->text.name)};
-  else if (declared != shape->dims[axis] && dimension)
+  else if (declared != shape->dims[axis] && dimension && allowed)
     REFUSE(bindings, "its data has shape %s, but '%s' is %lld %s", shape_label(shape).text,
            term->text, (long long)declared, dimension->origin);
-  else if (declared != shape->dims[axis])
+  else if (declared != shape->dims[axis] || !allowed)
     REFUSE(bindings, "its data has shape %s, but it is declared as (%s)", shape_label(shape).text,
            input->text.shape);
 }
@@ -150,6 +156,13 @@ void bindings_accept_input(Bindings *bindings, const Element *input, const Input
            shape_label(&type->shape).text, input->shape->count, input->text.shape);
   for (int axis = 0; axis < type->shape.rank; axis++)
     accept_size(bindings, input, &type->shape, axis);
+}
+
+/* Bounds do not say which sizes go together, so such an input follows the first one. */
+static int64_t assume_size(const Bindings *bindings, const Element *input, int axis, int64_t size) {
+  const Shape *first = input->bounds ? bindings->first_shape : NULL;
+  const int beside = first ? axis + first->rank - input->shape->count : -1;
+  return within_bounds(input, axis, beside >= 0 ? first->dims[beside] : size);
 }
 
 InputType bindings_assume_input(const Bindings *bindings, const Element *input) {
@@ -170,6 +183,7 @@ InputType bindings_assume_input(const Bindings *bindings, const Element *input) 
   const int64_t size =
       max64((int64_t)exp2(floor(log2(room) / (shares ? shares : 1))), SMALLEST_SIZE);
   for (int axis = 0; axis < type.shape.rank; axis++)
-    if (type.shape.dims[axis] == UNKNOWN_SIZE) type.shape.dims[axis] = size;
+    if (type.shape.dims[axis] == UNKNOWN_SIZE)
+      type.shape.dims[axis] = assume_size(bindings, input, axis, size);
   return type;
 }

@@ -19,7 +19,9 @@ static _Noreturn void refuse_name(const Lowering *lowering, const char *name) {
 }
 
 static Operand look_up(const Lowering *lowering, const char *name) {
-  const int definition = graph_definition(lowering->graph, name);
+  for (const Local *local = lowering->locals; local && local->name; local++)
+    if (strcmp(name, local->name) == 0) return local->value;
+  const int definition = lowering->locals ? -1 : graph_definition(lowering->graph, name);
   if (definition >= 0) return lowering->values[definition];
   const int64_t size = bindings_dimension(lowering->bindings, name);
   if (size != UNKNOWN_SIZE) return operand_of_number(number_integer(size));
@@ -88,4 +90,11 @@ Operand evaluate(Lowering *lowering, const Expression *expression) {
     depth += 1 + term->chained;
   }
   return stack[0];
+}
+
+Operand evaluate_formula(Lowering *lowering, const Expression *formula, const Local *locals) {
+  lowering->locals = locals;
+  const Operand value = evaluate(lowering, formula);
+  lowering->locals = NULL;
+  return value;
 }

@@ -75,6 +75,7 @@ static Operand lower_param(Lowering *lowering, const Element *param) {
 
 static Operand lower_definition(Lowering *lowering, const Element *element) {
   enter(lowering, element);
+  if (element->recipe) return element->recipe->lower(lowering, element->recipe);
   switch (element->kind) {
   case GRAPHRUN_INPUT: return lower_input(lowering, element);
   case GRAPHRUN_CONST: return lower_const(lowering, element);
@@ -88,7 +89,7 @@ static Operand lower_definition(Lowering *lowering, const Element *element) {
 typedef enum Progress { UNVISITED, WAITING, LOWERED } Progress;
 
 typedef struct Visit {
-  int definition, next_term;
+  int definition, next_use;
 } Visit;
 
 /* A depth-first search on a stack of its own: a chain may be a million nodes long. */
@@ -117,8 +118,12 @@ static _Noreturn void refuse_cycle(Lowering *lowering, const Search *search, int
 static int next_dependency(const Lowering *lowering, const Search *search, Visit *visit) {
   const Element *element = lowering->graph->definitions[visit->definition];
   const Expression *uses = element->kind == GRAPHRUN_INPUT ? element->valid : element->value;
-  while (uses && visit->next_term < uses->count) {
-    const Term *term = &uses->terms[visit->next_term++];
+  while (element->recipe && visit->next_use < element->recipe->source_count) {
+    const int used = element->recipe->sources[visit->next_use++];
+    if (search->progress[used] != LOWERED) return used;
+  }
+  while (uses && visit->next_use < uses->count) {
+    const Term *term = &uses->terms[visit->next_use++];
     const int used = term->kind == TERM_NAME ? graph_definition(lowering->graph, term->text) : -1;
     if (used >= 0 && search->progress[used] != LOWERED) return used;
   }
@@ -147,14 +152,16 @@ static void lower_outputs(Lowering *lowering, Search *search) {
   const Graph *graph = lowering->graph;
   for (int i = 0; i < graph->counts[GRAPHRUN_OUTPUT]; i++) {
     const Element *output = graph->elements[GRAPHRUN_OUTPUT][i];
-    const int definition = graph_definition(graph, output->text.name);
+    const int definition =
+        output->definition >= 0 ? output->definition : graph_definition(graph, output->text.name);
     if (definition >= 0) lower_with_dependencies(lowering, search, definition);
     /* An export is written by whatever computes it. */
     const bool computed = definition >= 0 && graph->definitions[definition]->kind == GRAPHRUN_NODE;
     enter(lowering, computed ? graph->definitions[definition] : output);
     lowering->program->node = lowering->element = output;
     Term name = {.kind = TERM_NAME, .text = output->text.name};
-    lower_output(lowering, evaluate(lowering, &(Expression){&name, 1}));
+    lower_output(lowering, definition >= 0 ? lowering->values[definition]
+                                           : evaluate(lowering, &(Expression){&name, 1}));
   }
 }
 
@@ -183,6 +190,7 @@ void lower_graph(Lowered *lowered, Arena *arena, const Bindings *bindings, const
   *lowered = (Lowered){.outputs = ARENA_NEW(arena, graphrun_type, graph->counts[GRAPHRUN_OUTPUT])};
   program_start(&lowered->program, arena);
   Lowering lowering = {lowered, &lowered->program, graph, &own, inputs, summarised};
+  lowering.folder.program = lowering.program;
   if (arena_try(arena, arena->error, lower_all, &lowering)) return;
   if (lowering.element) graph_blame(graph, lowering.element, arena->error);
   arena_escape(arena);

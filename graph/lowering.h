@@ -2,7 +2,14 @@
 #pragma once
 
 #include "graph/lower.h"
+#include "ops/constant_folding.h"
 #include "ops/expansion.h"
+
+/* A name in a formula. */
+typedef struct Local {
+  const char *name;
+  Operand value;
+} Local;
 
 typedef struct Lowering {
   Lowered *lowered;
@@ -17,10 +24,15 @@ typedef struct Lowering {
   Operand *stack;         /* for evaluate */
   const char **keywords;
   int stack_size;
+  const Local *locals; /* of the formula that is being evaluated, or NULL */
+  Folder folder;       /* for recipes */
 } Lowering;
 
 /* evaluate.c. Every name that the expression uses has been lowered. */
 Operand evaluate(Lowering *lowering, const Expression *expression);
+/* The same for a recipe's formula, which sees `locals`, up to one without a name, in place of the
+ * graph's names. */
+Operand evaluate_formula(Lowering *lowering, const Expression *formula, const Local *locals);
 
 /* validity.c */
 ValueId input_validity(Lowering *lowering, Tensor input);
