@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from engines import ENGINES
+from rows import ROWS
 
 PEERS = [name for name, engine in ENGINES.items() if engine.is_peer]
 LABELS = {name: engine.label for name, engine in ENGINES.items()} | {
@@ -58,7 +59,7 @@ class Sheet:
         self.cells = {
             (f.engine, f.row): f for f in figures if f.size == size and f.engine in engines
         }
-        self.rows = list(dict.fromkeys(row for _, row in self.cells))
+        self.rows = [row for row in ROWS if any((e, row) in self.cells for e in engines)]
         self.engines = [e for e in engines if any((e, row) in self.cells for row in self.rows)]
 
     def seconds(self, engine: str, row: str) -> float | None:
