@@ -12,6 +12,7 @@
 
 /* A launch cannot be cancelled, and a GPU that drives a display kills a long one. */
 #define NANOSECONDS_PER_LAUNCH 1e7
+#define CORES_IN_OPENCL_ON_A_CPU 0.05 /* beside our own vector loops */
 
 enum {
   FEEDERS_PER_DEVICE = 3, /* one each to upload, compute and download */
@@ -68,7 +69,7 @@ int64_t feeding_elements(const Stage *stage, const Fleet *fleet, const bool *res
   for (int i = 0; i < stage->access_count; i++)
     if (!resident || !resident[i]) bytes += bytes_per_element(stage, i, budget);
   const double count = (double)shape_count(&stage->space);
-  const double cores = fleet->devices[0]->is_cpu ? 1 : CORES_IN_A_DEVICE;
+  const double cores = fleet->devices[0]->is_cpu ? CORES_IN_OPENCL_ON_A_CPU : CORES_IN_A_DEVICE;
   const double launches = estimate_nanoseconds(stage) / cores / NANOSECONDS_PER_LAUNCH;
   double elements = fmin(count / fmax(launches, 1), LARGEST_WINDOW);
   if (bytes > 0) {

@@ -80,6 +80,15 @@ def test_broadcasts_views_records_and_indices():
 
 
 @needs_opencl
+def test_division_by_constants():
+    operands = {t: random_values(seeded(t), np.dtype(t), 3000) for t in ("u2", "i4", "u8")}
+    text = "; ".join(f"q{name} = {name} // 7" for name in operands)
+    got = graphrun.evaluate(text, **operands, backend="opencl")
+    for name, x in operands.items():
+        assert_same(got[f"q{name}"], x // 7)
+
+
+@needs_opencl
 def test_gathers():
     rng = seeded()
     table, rows = rng.random((5000, 90)), rng.integers(-5000, 5000, 7001)
