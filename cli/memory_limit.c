@@ -39,12 +39,12 @@ static Span part_of(Span span, size_t index, size_t parts) {
   return (Span){span.lines + start, end - start};
 }
 
-/* The fastest way in cache: the C library's loops use the widest vectors. The source is all zeros,
+/* The fastest way in cache: the C library's loops use the widest vectors. The source has no zeros,
  * so the search reads all of it. */
 static void move_through_cache(const Move *move, Span source, Span target) {
   (void)move;
-  const bool found = memchr(source.lines, 1, source.count * sizeof(Line)) != NULL;
-  memset(target.lines, found, target.count * sizeof(Line));
+  const bool found = memchr(source.lines, 0, source.count * sizeof(Line)) != NULL;
+  memset(target.lines, !found, target.count * sizeof(Line));
 }
 
 static Lane load_line(const Line *line) {
@@ -67,7 +67,7 @@ static void stream_line(Line *line, Lane value) {
 static void move_in_streams(const Move *move, Span source, Span target) {
   const size_t stream_length = source.count / move->streams;
   const size_t turns = (source.count + target.count) / LINES_PER_TURN + 1;
-  Lane any = {0};
+  Lane any = {1, 1};
   for (size_t turn = 0, read = 0, written = 0, reads_due = 0, writes_due = 0; turn < turns;
        turn++) {
     for (reads_due += stream_length; reads_due >= turns; reads_due -= turns, read++)
@@ -80,11 +80,11 @@ static void move_in_streams(const Move *move, Span source, Span target) {
   (void)used;
 }
 
-static void clear(const Move *move, Span source, Span target) {
+static void fill(const Move *move, Span source, Span target) {
   (void)move;
-  /* Not one memset of a fresh allocation, which may leave every page the same page of zeros. */
-  explicit_bzero(source.lines, source.count * sizeof(Line));
-  explicit_bzero(target.lines, target.count * sizeof(Line));
+  /* Not with zeros, which some CPUs write twice as fast as data. */
+  memset(source.lines, 1, source.count * sizeof(Line));
+  memset(target.lines, 1, target.count * sizeof(Line));
 }
 
 static bool move_once(void *context) {
@@ -122,7 +122,7 @@ static Span allocate_span(size_t bytes) {
 }
 
 bool measure_memory_limit(const Traffic *traffic, double *seconds, Error *error) {
-  Move move = {.method = clear,
+  Move move = {.method = fill,
                .source = allocate_span(traffic->read_bytes),
                .target = allocate_span(traffic->written_bytes),
                .threads = traffic->threads};
