@@ -3,9 +3,10 @@
 
 #include "graph/backend_set.h"
 #include "graph/expression.h"
-#include "ops/op.h"
+#include "ops/overflow.h"
 
 struct Lowering;
+struct Operand;
 
 /* Stands in for an expression, where what a node of another format means depends on its operands'
  * types, shapes or folded values. A format embeds this struct at the start of its own. */
@@ -13,7 +14,7 @@ typedef struct Recipe {
   const char *title;  /* what messages call such a node */
   const int *sources; /* the definitions that it uses, which are lowered before it */
   int source_count;
-  Operand (*lower)(struct Lowering *lowering, const struct Recipe *recipe);
+  struct Operand (*lower)(struct Lowering *lowering, const struct Recipe *recipe);
 } Recipe;
 
 typedef struct SizeBounds {
