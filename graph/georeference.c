@@ -1,0 +1,409 @@
+/* One pass over the values, in order. Each learns which pixels of an input raster its elements
+ * stand for. An output's pixels are then centred on those: a step or a block mean makes them
+ * larger, and a stencil moves them to its middle. */
+#include "graph/georeference.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { WIDEST_STENCIL = 33 }; /* pixels; what is drawn from farther apart has no one place */
+
+static const double tolerance = 1e-3; /* of a pixel */
+
+/* Where a value lies along one axis of a grid, in pixels. */
+typedef struct Track {
+  double low, high;       /* the stretch that the first element stands for */
+  double steps[MAX_RANK]; /* by the value's axes, counted from the last, as they broadcast */
+} Track;
+
+/* A value that has nothing to do with any grid has no place: NULL. */
+typedef struct Place {
+  int input; /* whose grid the tracks follow */
+  Track tracks[GRID_AXES];
+} Place;
+
+/* The place of a value whose elements each come from several. */
+static const Place scattered;
+
+typedef struct Pass {
+  const Program *program;
+  const Graph *graph;
+  const Grid *const *grids; /* by input */
+  const Place **inputs;     /* likewise */
+  const Place **places;     /* by value */
+  const Value *value;       /* that is being placed */
+} Pass;
+
+static bool is_placed(const Place *place) {
+  return place && place != &scattered;
+}
+
+static const Place *keep(const Pass *pass, const Place *place) {
+  return arena_copy(pass->program->arena, place, sizeof *place);
+}
+
+static int from_last(const Shape *shape, int axis) {
+  return shape->rank - 1 - axis;
+}
+
+static int64_t size_from_last(const Shape *shape, int back) {
+  return back < shape->rank ? shape->dims[from_last(shape, back)] : 1;
+}
+
+/* ---- Tracks ---------------------------------------------------------------------------------- */
+
+static void shift(Track *track, double distance) {
+  track->low += distance;
+  track->high += distance;
+}
+
+static void cover(Track *track, double low, double high) {
+  track->low = fmin(track->low, low);
+  track->high = fmax(track->high, high);
+}
+
+static bool contains(const Track *track, const Track *other) {
+  return track->low <= other->low + tolerance && track->high >= other->high - tolerance;
+}
+
+static double centre(const Track *track) {
+  return (track->low + track->high) / 2;
+}
+
+static int count_steps(const Track *track) {
+  int count = 0;
+  for (int back = 0; back < MAX_RANK; back++) count += track->steps[back] != 0;
+  return count;
+}
+
+/* Whether `track` takes every step that `other` takes. */
+static bool keeps_pace(const Track *track, const Track *other, const Shape *shape) {
+  for (int back = 0; back < shape->rank; back++) {
+    const double drift = fabs(track->steps[back] - other->steps[back]);
+    if (other->steps[back] != 0 && drift * (double)size_from_last(shape, back) > tolerance)
+      return false;
+  }
+  return true;
+}
+
+static bool moves(const Place *place) {
+  return count_steps(&place->tracks[GRID_X]) || count_steps(&place->tracks[GRID_Y]);
+}
+
+/* ---- Values that meet ------------------------------------------------------------------------ */
+
+typedef enum Meeting { MEETING_APART, MEETING_SHIFTED, MEETING_TOGETHER } Meeting;
+
+/* A track that stands still where the other moves, as a row's mean does, says nothing. */
+static Meeting meet_tracks(Track *track, const Track *other, const Shape *shape) {
+  const int finer = count_steps(other) - count_steps(track);
+  if (!(finer > 0 ? keeps_pace(other, track, shape) : keeps_pace(track, other, shape)))
+    return MEETING_APART;
+  if (finer > 0) *track = *other;
+  if (finer != 0) return MEETING_TOGETHER;
+  const bool nested = contains(track, other) || contains(other, track) || !count_steps(track);
+  if (!contains(track, other)) cover(track, other->low, other->high);
+  return nested ? MEETING_TOGETHER : MEETING_SHIFTED;
+}
+
+/* Restates a place on the grid of another input, if their axes are parallel. */
+static bool move_to_grid(const Pass *pass, Place *place, int input) {
+  Affine map;
+  if (!grid_relate(pass->grids[place->input], pass->grids[input], &map)) return false;
+  for (int axis = 0; axis < GRID_AXES; axis++) {
+    Track *track = &place->tracks[axis];
+    const double scale = map.steps[axis][axis];
+    if (fabs(map.steps[axis][!axis]) > 1e-9) return false;
+    const double ends[] = {track->low * scale, track->high * scale};
+    track->low = map.origin[axis] + fmin(ends[0], ends[1]);
+    track->high = map.origin[axis] + fmax(ends[0], ends[1]);
+    for (int back = 0; back < MAX_RANK; back++) track->steps[back] *= scale;
+  }
+  place->input = input;
+  return true;
+}
+
+/* Makes `place` that of both, and says how well they agree. */
+static Meeting meet(const Pass *pass, Place *place, const Place *with) {
+  Place other = *with;
+  if (other.input != place->input) {
+    const bool ignored = !moves(place) || !moves(&other); /* a statistic of another scene */
+    if (!moves(place)) *place = other;
+    if (ignored) return MEETING_TOGETHER;
+    if (!move_to_grid(pass, &other, place->input)) return MEETING_APART;
+    if (!*pass->grids[place->input]->crs && *pass->grids[with->input]->crs) {
+      move_to_grid(pass, place, with->input);
+      other = *with;
+    }
+  }
+  const Shape *shape = pass->value->shape;
+  const Meeting across = meet_tracks(&place->tracks[GRID_X], &other.tracks[GRID_X], shape);
+  const Meeting down = meet_tracks(&place->tracks[GRID_Y], &other.tracks[GRID_Y], shape);
+  return across < down ? across : down;
+}
+
+static const char *describe_grid(const Pass *pass, int input) {
+  const Grid *grid = pass->grids[input];
+  const Affine *map = &grid->transform;
+  const char *name = pass->graph->elements[GRAPHRUN_INPUT][input]->text.name;
+  if (grid->point_count)
+    return arena_printf(pass->program->arena, "'%s' has %d control points", name,
+                        grid->point_count);
+  return arena_printf(pass->program->arena,
+                      "'%s' starts at (%.12g, %.12g) with pixels of (%.9g, %.9g)", name,
+                      map->origin[GRID_X], map->origin[GRID_Y], map->steps[GRID_X][GRID_X],
+                      map->steps[GRID_Y][GRID_Y]);
+}
+
+static _Noreturn void refuse_grids(const Pass *pass, int a, int b) {
+  Arena *arena = pass->program->arena;
+  error_format(
+      arena->error, GRAPHRUN_ERROR_GRAPH,
+      "it combines rasters on different grids: %s, and %s%s; resample one onto the other's "
+      "grid, as gdalwarp does",
+      describe_grid(pass, a), describe_grid(pass, b),
+      grid_same_crs(pass->grids[a], pass->grids[b]) ? "" : ", in another coordinate system");
+  if (pass->value->node) graph_blame(pass->graph, pass->value->node, arena->error);
+  arena_escape(arena);
+}
+
+/* Parts of one raster may meet as the user likes. With `overlaid`, two rasters must agree. */
+static const Place *combine(const Pass *pass, const Place *a, const Place *b, Meeting least,
+                            bool overlaid) {
+  if (a == b || !b) return a;
+  if (!a) return b;
+  if (a == &scattered || b == &scattered) return &scattered;
+  Place both = *a;
+  const Meeting meeting = meet(pass, &both, b);
+  const bool foreign = a->input != b->input;
+  if (foreign && overlaid && meeting != MEETING_TOGETHER) refuse_grids(pass, a->input, b->input);
+  if (meeting < least) return &scattered;
+  const bool same = both.input == a->input && memcmp(both.tracks, a->tracks, sizeof a->tracks) == 0;
+  return same ? a : keep(pass, &both);
+}
+
+static const Place *place_elementwise(const Pass *pass) {
+  const Place *place = NULL;
+  const ValueId *operands;
+  for (int i = 0, count = value_sources(pass->value, &operands); i < count; i++) {
+    const Place *next = pass->places[operands[i]];
+    const bool broadcasts =
+        shape_count(value_of(pass->program, operands[i])->shape) < shape_count(pass->value->shape);
+    if (next != &scattered || !broadcasts)
+      place = combine(pass, place, next, MEETING_SHIFTED, true);
+  }
+  return place;
+}
+
+/* Bands must lie on each other, and the pieces of a mosaic side by side. */
+static const Place *place_join(const Pass *pass) {
+  const Join *join = pass->value->detail;
+  const int back = from_last(pass->value->shape, join->axis);
+  const Place *place = NULL;
+  int64_t start = 0;
+  bool stacked = true;
+  for (int i = 0; i < join->count; start += join->shapes[i++]->dims[join->axis]) {
+    const Place *piece = pass->places[join->pieces[i]];
+    if (is_placed(piece)) {
+      Place extended = *piece;
+      for (Track *track = extended.tracks; track < extended.tracks + GRID_AXES; track++) {
+        stacked &= track->steps[back] == 0 && count_steps(track) > 0;
+        shift(track, -track->steps[back] * (double)start);
+      }
+      piece = keep(pass, &extended);
+    }
+    place = combine(pass, place, piece, MEETING_TOGETHER, stacked);
+  }
+  return place;
+}
+
+/* ---- Values that move ------------------------------------------------------------------------ */
+
+static bool view_track(const Value *view, const Shape *from, const Track *old, Track *track) {
+  const ViewAxis *axes = view->detail;
+  for (int axis = 0; axis < from->rank; axis++) {
+    const double step = old->steps[from_last(from, axis)];
+    if (view->kind == VALUE_GATHER && axis == (int)view->bits && step != 0) return false;
+    shift(track, step * (double)axes[axis].start);
+    if (axes[axis].step)
+      track->steps[from_last(view->shape, (int)axes[axis].axis)] += step * (double)axes[axis].step;
+  }
+  return true;
+}
+
+/* All the chunks of an axis are folded together in the end. */
+static bool fold_track(const Value *fold, const Shape *from, const Track *old, Track *track) {
+  const Folding *folding = fold->detail;
+  const int back = from_last(folding->shape, folding->axis);
+  const double reach = old->steps[back] * (double)(size_from_last(from, back) - 1);
+  *track = *old;
+  track->steps[back] = 0;
+  cover(track, old->low + reach, old->high + reach);
+  return true;
+}
+
+/* Puts an axis outside `count` elements that lie `step` apart, and makes the two one axis. If the
+ * inner elements stand still, they are repeats, and share their pixel out among them. */
+static bool merge_axis(Track *track, double *step, int64_t count, double outer) {
+  if (count > 1 && *step != 0) return fabs(*step * (double)count - outer) < tolerance;
+  *step = outer / (double)count;
+  if (count == 1 || outer == 0) return true;
+  const double middle = centre(track) + (*step - outer) / 2;
+  track->low = middle - fabs(*step) / 2;
+  track->high = middle + fabs(*step) / 2;
+  return true;
+}
+
+/* Takes the shortest runs of old and new axes that hold as many elements, from the last axis on. */
+static bool reshape_track(const Value *reshape, const Shape *from, const Track *old, Track *track) {
+  const Shape *to = reshape->shape;
+  for (int taken = 0, given = 0; taken < from->rank;) {
+    const int first = given;
+    int64_t merged = 1, split = 1;
+    double step = 0;
+    do {
+      if (merged > split) {
+        split *= size_from_last(to, given++);
+        continue;
+      }
+      const int64_t size = size_from_last(from, taken);
+      if (size > 1 && !merge_axis(track, &step, merged, old->steps[taken])) return false;
+      merged *= size;
+      taken++;
+    } while (merged != split);
+    for (int back = first; back < given; step *= (double)size_from_last(to, back++))
+      track->steps[back] = size_from_last(to, back) > 1 ? step : 0;
+  }
+  return true;
+}
+
+/* Fills in the steps of `track`, which starts with the old stretch; false if there are none. */
+typedef bool TrackMover(const Value *value, const Shape *from, const Track *old, Track *track);
+
+static const Place *place_moved(const Pass *pass, TrackMover *move) {
+  const ValueId operand = pass->value->operands[0];
+  const Place *old = pass->places[operand];
+  if (!is_placed(old)) return old;
+  Place place = {old->input};
+  for (int axis = 0; axis < GRID_AXES; axis++) {
+    const Track *track = &old->tracks[axis];
+    place.tracks[axis] = (Track){track->low, track->high};
+    if (!move(pass->value, value_of(pass->program, operand)->shape, track, &place.tracks[axis]))
+      return NULL;
+  }
+  return keep(pass, &place);
+}
+
+/* ---- Inputs and outputs ---------------------------------------------------------------------- */
+
+static bool same_grid(const Grid *a, const Grid *b) {
+  Affine map;
+  if (!grid_relate(a, b, &map) || !*a->crs != !*b->crs) return false;
+  for (int axis = 0; axis < GRID_AXES; axis++)
+    if (fabs(map.origin[axis]) > tolerance || fabs(map.steps[axis][axis] - 1) > 1e-9 ||
+        fabs(map.steps[axis][!axis]) > 1e-9)
+      return false;
+  return true;
+}
+
+/* Inputs on one grid count as one raster. */
+static int first_on_grid(const Pass *pass, int input) {
+  for (int other = 0; other < pass->graph->counts[GRAPHRUN_INPUT]; other++)
+    if (pass->inputs[other] && pass->inputs[other]->input == other &&
+        same_grid(pass->grids[other], pass->grids[input]))
+      return other;
+  return input;
+}
+
+static const Place *place_input(const Pass *pass) {
+  const int input = ((const Data *)pass->value->detail)->input;
+  if (input < 0 || !pass->grids[input]) return NULL;
+  if (pass->inputs[input]) return pass->inputs[input];
+  Place place = {first_on_grid(pass, input)};
+  for (int axis = 0; axis < GRID_AXES; axis++) {
+    place.tracks[axis].high = 1;
+    place.tracks[axis].steps[axis] = size_from_last(pass->value->shape, axis) > 1;
+  }
+  return pass->inputs[input] = keep(pass, &place);
+}
+
+static const Place *place_value(const Pass *pass) {
+  if (shape_count(pass->value->shape) == 0) return NULL;
+  switch (pass->value->kind) {
+  case VALUE_INPUT: return place_input(pass);
+  case VALUE_VIEW: return place_moved(pass, view_track);
+  case VALUE_RESHAPE: return place_moved(pass, reshape_track);
+  case VALUE_FOLD: return place_moved(pass, fold_track);
+  case VALUE_JOIN: return place_join(pass);
+  case VALUE_GATHER:
+    return combine(pass, place_moved(pass, view_track), pass->places[pass->value->operands[1]],
+                   MEETING_TOGETHER, true);
+  default: return place_elementwise(pass);
+  }
+}
+
+/* Lays the output's axis `back` along a track, which no other axis may move along. */
+static bool follow(const Track *track, int axis, const Shape *shape, int back, Affine *map) {
+  const double width = track->high - track->low;
+  const bool single = size_from_last(shape, back) == 1;
+  const double step = single ? width : track->steps[back];
+  map->steps[back][axis] = step;
+  map->origin[axis] = centre(track) - step / 2;
+  return step != 0 && count_steps(track) == !single &&
+         width <= fmax(fabs(step), WIDEST_STENCIL) + tolerance;
+}
+
+static const Grid *grid_at(const Pass *pass, const Place *place, const Shape *shape) {
+  for (int transposed = 0; is_placed(place) && transposed < 2; transposed++) {
+    Affine map = {0};
+    if (follow(&place->tracks[GRID_X], GRID_X, shape, GRID_X ^ transposed, &map) &&
+        follow(&place->tracks[GRID_Y], GRID_Y, shape, GRID_Y ^ transposed, &map))
+      return grid_derive(pass->program->arena, pass->grids[place->input], &map);
+  }
+  return NULL;
+}
+
+/* A result that lowering has proved constant no longer says where it came from. It lies on the
+ * inputs' grid if there is only one, and it has their rows and columns. */
+static const Place *place_constant(const Pass *pass, const Shape *shape) {
+  const Place *place = NULL;
+  for (ValueId id = 0; id < pass->program->value_count; id++) {
+    const Value *value = value_of(pass->program, id);
+    if (value->kind != VALUE_INPUT || !pass->places[id]) continue;
+    for (int back = 0; back < GRID_AXES; back++)
+      if (size_from_last(value->shape, back) != size_from_last(shape, back)) return NULL;
+    if (place && place->input != pass->places[id]->input) return NULL;
+    place = pass->places[id];
+  }
+  return place;
+}
+
+static const Grid *grid_of_result(Pass *pass, const Result *result) {
+  const Parts parts = result->tensor.parts;
+  const Shape *shape = result->tensor.shape;
+  if (result->mask || shape->rank < GRID_AXES) return NULL;
+  pass->value = &(Value){.shape = shape, .node = result->output};
+  const bool constant =
+      is_constant(pass->program, parts.re) && is_constant(pass->program, parts.im);
+  return grid_at(pass,
+                 constant ? place_constant(pass, shape)
+                          : combine(pass, pass->places[parts.re], pass->places[parts.im],
+                                    MEETING_SHIFTED, true),
+                 shape);
+}
+
+const Grid **georeference(const Lowered *lowered, const Graph *graph, const Grid *const *inputs) {
+  const Program *program = &lowered->program;
+  Pass pass = {program, graph, inputs,
+               ARENA_NEW(program->arena, const Place *, graph->counts[GRAPHRUN_INPUT]),
+               ARENA_NEW(program->arena, const Place *, program->value_count)};
+  for (ValueId id = 0; id < program->value_count; id++) {
+    pass.value = value_of(program, id);
+    pass.places[id] = place_value(&pass);
+  }
+  const Grid **outputs = ARENA_NEW(program->arena, const Grid *, graph->counts[GRAPHRUN_OUTPUT]);
+  for (const Result *result = lowered->results; result < lowered->results + lowered->result_count;
+       result++)
+    outputs[result->output->index] = grid_of_result(&pass, result);
+  return outputs;
+}
