@@ -1,0 +1,199 @@
+#include "formats/raster/gdal_library.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/library.h"
+#include "formats/file_error.h"
+
+Gdal gdal;
+
+/* ---- Loading --------------------------------------------------------------------------------- */
+
+static const char *const remote_drivers[] = {"DAAS",
+                                             "DODS",
+                                             "EEDAI",
+                                             "GeoRaster",
+                                             "HTTP",
+                                             "JPIPKAK",
+                                             "NGW",
+                                             "OGCAPI",
+                                             "PLMOSAIC",
+                                             "PLSCENES",
+                                             "STACIT",
+                                             "STACTA",
+                                             "WCS",
+                                             "WMS",
+                                             "WMTS",
+                                             "GTI",
+                                             "PostGISRaster",
+                                             "GDALG",
+                                             "KMLSUPEROVERLAY",
+                                             NULL};
+static char **local_drivers;
+
+static void register_drivers(void) {
+  GdalCall call;
+  gdal_enter(&call);
+  gdal.AllRegister();
+  for (int i = 0; i < gdal.GetDriverCount(); i++) {
+    const char *name = gdal.GetDriverShortName(gdal.GetDriver(i));
+    if (gdal.FindString((char **)remote_drivers, name) < 0)
+      local_drivers = gdal.AddString(local_drivers, name);
+  }
+  gdal_leave(&call);
+}
+
+bool gdal_load(const char *path, Error *error) {
+#define SYMBOL(prefix, name) {#prefix #name, &gdal.name},
+  static const Symbol symbols[] = {GDAL_FUNCTIONS(SYMBOL){NULL}};
+  static Library library = {GDAL_SONAME, "GDAL (libgdal-dev)", symbols, register_drivers};
+  if (library_load(&library, error)) return true;
+  error_prefix(error, "%s", path);
+  return false;
+}
+
+/* ---- Calling --------------------------------------------------------------------------------- */
+
+static const graphrun_setting terms[] = {
+    {"CPL_VSIL_CURL_ALLOWED_FILENAME", "none"}, /* for /vsicurl/, /vsis3/ and their like */
+    {"GDAL_VRT_ENABLE_PYTHON", "NO"},
+    {"GDAL_NUM_THREADS", "1"},
+    /* Otherwise, what a short file lacks is made up. */
+    {"GDAL_ERROR_ON_LIBJPEG_WARNING", "YES"},
+    {"GDAL_ONE_BIG_READ", "NO"},
+    {"GTIFF_IGNORE_READ_ERRORS", "NO"}};
+
+static void note_failure(GdalCall *call, const char *message) {
+  if (*call->failure) return;
+  snprintf(call->failure, sizeof call->failure, "%.*s", (int)strcspn(message, "\n"), message);
+}
+
+static void note_error(CPLErr level, CPLErrorNum number, const char *message) {
+  (void)number;
+  GdalCall *call = gdal.GetErrorHandlerUserData();
+  const bool cut_short = level == CE_Warning && strstr(message, "IO error"); /* from libtiff */
+  call->cut_short |= cut_short;
+  if (level >= CE_Failure || cut_short) note_failure(call, message);
+}
+
+static CPLHTTPResult *refuse_fetch(const char *url, CSLConstList settings,
+                                   GDALProgressFunc progress, void *watcher,
+                                   CPLHTTPFetchWriteFunc write, void *writer, void *call) {
+  (void)url, (void)settings, (void)progress, (void)watcher, (void)write, (void)writer;
+  note_failure(call, "it needs the network, and only local files are read");
+  CPLHTTPResult *result = gdal.Calloc(1, sizeof *result);
+  result->nStatus = 1;
+  return result;
+}
+
+void gdal_enter(GdalCall *call) {
+  *call = (GdalCall){gdal.GetThreadLocalConfigOptions()};
+  gdal.PushErrorHandlerEx(note_error, call);
+  gdal.HTTPPushFetchCallback(refuse_fetch, call);
+  for (int i = 0; i < COUNT_OF(terms); i++)
+    gdal.SetThreadLocalConfigOption(terms[i].name, terms[i].value);
+}
+
+void gdal_leave(GdalCall *call) {
+  gdal.SetThreadLocalConfigOptions((const char *const *)call->callers_options);
+  gdal.Destroy(call->callers_options);
+  gdal.HTTPPopFetchCallback();
+  gdal.PopErrorHandler();
+}
+
+bool gdal_check(GdalCall *call, bool succeeded, const char *path, const char *action,
+                Error *error) {
+  return (succeeded && !*call->failure) ||
+         FAIL_FILE(error, path, "cannot %s: %s", action,
+                   *call->failure ? call->failure : "GDAL gives no reason");
+}
+
+static void explain_refusal(GdalCall *call, const char *name, const char *path, Error *error) {
+  if (gdal.IdentifyDriverEx(name, GDAL_OF_RASTER, remote_drivers, NULL))
+    file_error(error, path, "describes a service or a catalogue, and only local files are read");
+  else if (*call->failure)
+    gdal_check(call, false, path, "open it as a raster", error);
+  else
+    error_format(error, GRAPHRUN_ERROR_USAGE,
+                 "%s: unknown file type: it has no extension of ours, such as .npy, and is not a "
+                 "raster that GDAL knows. Bare data needs an <input> with format=\"raw\"",
+                 path);
+}
+
+GDALDatasetH gdal_open(GdalCall *call, const char *name, const char *path, Error *error) {
+  *call->failure = '\0';
+  GDALDatasetH dataset =
+      gdal.OpenEx(name, GDAL_OF_RASTER, (const char *const *)local_drivers, NULL, NULL);
+  if (!dataset || call->cut_short) {
+    explain_refusal(call, name, path, error);
+    if (dataset) gdal.Close(dataset);
+    return NULL;
+  }
+  *call->failure = '\0'; /* of a driver that had a try */
+  return dataset;
+}
+
+const char *gdal_driver_of(GDALDatasetH dataset) {
+  return gdal.GetDriverShortName(gdal.GetDatasetDriver(dataset));
+}
+
+char **gdal_add_number(char **options, const char *name, int64_t number) {
+  Label option;
+  snprintf(option.text, sizeof option.text, "%s=%" PRId64, name, number);
+  return gdal.AddString(options, option.text);
+}
+
+/* ---- The cache ------------------------------------------------------------------------------- */
+
+static struct {
+  pthread_mutex_t lock;
+  int limits;
+  int64_t usual_bytes;
+} cache = {PTHREAD_MUTEX_INITIALIZER};
+
+int gdal_limit_cache(int64_t bytes) {
+  pthread_mutex_lock(&cache.lock);
+  const int limits = ++cache.limits;
+  if (limits == 1) cache.usual_bytes = gdal.GetCacheMax64();
+  gdal.SetCacheMax64(bytes);
+  pthread_mutex_unlock(&cache.lock);
+  return limits;
+}
+
+void gdal_lift_cache_limit(void) {
+  pthread_mutex_lock(&cache.lock);
+  if (--cache.limits == 0) gdal.SetCacheMax64(cache.usual_bytes);
+  pthread_mutex_unlock(&cache.lock);
+}
+
+/* ---- Types ----------------------------------------------------------------------------------- */
+
+/* By name, since versions differ in which they have. A dtype is written as its first. */
+static const struct {
+  const char *name;
+  Dtype dtype;
+} types[] = {{"Byte", GRAPHRUN_UINT8},         {"Int8", GRAPHRUN_INT8},
+             {"UInt16", GRAPHRUN_UINT16},      {"Int16", GRAPHRUN_INT16},
+             {"UInt32", GRAPHRUN_UINT32},      {"Int32", GRAPHRUN_INT32},
+             {"UInt64", GRAPHRUN_UINT64},      {"Int64", GRAPHRUN_INT64},
+             {"Float32", GRAPHRUN_FLOAT32},    {"Float64", GRAPHRUN_FLOAT64},
+             {"CFloat32", GRAPHRUN_COMPLEX64}, {"CFloat64", GRAPHRUN_COMPLEX128},
+             {"CInt16", GRAPHRUN_COMPLEX64},   {"CInt32", GRAPHRUN_COMPLEX128},
+             {"Float16", GRAPHRUN_FLOAT32},    {"CFloat16", GRAPHRUN_COMPLEX64}};
+
+Dtype dtype_from_gdal(GDALDataType type) {
+  const char *name = gdal.GetDataTypeName(type);
+  for (int i = 0; name && i < COUNT_OF(types); i++)
+    if (strcmp(types[i].name, name) == 0) return types[i].dtype;
+  return GRAPHRUN_NO_DTYPE;
+}
+
+GDALDataType dtype_to_gdal(Dtype dtype) {
+  GDALDataType type = GDT_Unknown;
+  for (int i = 0; !type && i < COUNT_OF(types); i++)
+    if (types[i].dtype == dtype) type = gdal.GetDataTypeByName(types[i].name);
+  return !type && dtype == GRAPHRUN_INT8 ? GDT_Byte : type;
+}

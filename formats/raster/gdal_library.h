@@ -1,0 +1,78 @@
+/* GDAL's functions, found when they are first needed, and the terms on which they are called. */
+#pragma once
+
+#include <cpl_conv.h>
+#include <cpl_http.h>
+#include <cpl_minixml.h>
+#include <gdal.h>
+#include <ogr_srs_api.h>
+
+#include "core/dtype.h"
+#include "core/error.h"
+
+/* clang-format off */
+#define GDAL_FUNCTIONS(X)                                                                          \
+  X(GDAL, AllRegister) X(GDAL, GetDriverCount) X(GDAL, GetDriver) X(GDAL, GetDriverByName)         \
+  X(GDAL, GetDriverShortName) X(GDAL, IdentifyDriverEx) X(GDAL, GetCacheMax64)                     \
+  X(GDAL, SetCacheMax64) X(GDAL, OpenEx) X(GDAL, Create) X(GDAL, CreateCopy) X(GDAL, Close)        \
+  X(GDAL, GetDatasetDriver) X(GDAL, GetFileList) X(GDAL, GetMetadata) X(GDAL, GetMetadataItem)     \
+  X(GDAL, GetDescription) X(GDAL, GetRasterXSize) X(GDAL, GetRasterYSize) X(GDAL, GetRasterCount)  \
+  X(GDAL, GetRasterBand) X(GDAL, GetRasterDataType) X(GDAL, GetDataTypeByName)                     \
+  X(GDAL, GetDataTypeName) X(GDAL, GetDataTypeSizeBytes) X(GDAL, DataTypeUnion)                    \
+  X(GDAL, GetBlockSize) X(GDAL, ReadBlock) X(GDAL, WriteBlock) X(GDAL, RasterIOEx)                 \
+  X(GDAL, DatasetRasterIOEx) X(GDAL, GetMaskFlags) X(GDAL, GetMaskBand)                            \
+  X(GDAL, GetRasterScale) X(GDAL, GetRasterOffset) X(GDAL, AddBand)                                \
+  X(GDAL, GetRasterNoDataValue) X(GDAL, GetRasterNoDataValueAsInt64)                               \
+  X(GDAL, GetRasterNoDataValueAsUInt64) X(GDAL, SetRasterNoDataValue)                              \
+  X(GDAL, SetRasterNoDataValueAsInt64) X(GDAL, SetRasterNoDataValueAsUInt64)                       \
+  X(GDAL, GetGeoTransform) X(GDAL, SetGeoTransform) X(GDAL, GetSpatialRef) X(GDAL, SetProjection)  \
+  X(GDAL, GetGCPCount) X(GDAL, GetGCPs) X(GDAL, GetGCPSpatialRef) X(GDAL, SetGCPs)                 \
+  X(OSR, NewSpatialReference) X(OSR, DestroySpatialReference) X(OSR, ExportToWktEx)                \
+  X(OSR, IsSameEx) X(OSR, GetName)                                                                 \
+  X(CPL, PushErrorHandlerEx) X(CPL, PopErrorHandler) X(CPL, GetErrorHandlerUserData)               \
+  X(CPL, GetThreadLocalConfigOptions) X(CPL, SetThreadLocalConfigOptions)                          \
+  X(CPL, SetThreadLocalConfigOption) X(CPL, HTTPPushFetchCallback) X(CPL, HTTPPopFetchCallback)    \
+  X(CPL, ParseXMLFile) X(CPL, GetXMLValue) X(CPL, DestroyXMLNode) X(CPL, Calloc)                   \
+  X(CSL, AddString) X(CSL, SetNameValue) X(CSL, FindString) X(CSL, Destroy)                       \
+  X(VSI, GetMemFileBuffer) X(VSI, Free)
+/* clang-format on */
+
+typedef struct Gdal {
+#define DECLARE(prefix, name) __typeof__(prefix##name) *name;
+  GDAL_FUNCTIONS(DECLARE)
+#undef DECLARE
+} Gdal;
+
+extern Gdal gdal;
+
+bool gdal_load(const char *path, Error *error);
+
+/* All use of GDAL lies between gdal_enter and gdal_leave. There it prints nothing, starts no
+ * threads and fetches nothing. Only the calling thread is affected, so the program around us may
+ * use GDAL as it likes. */
+typedef struct GdalCall {
+  char **callers_options;
+  char failure[400]; /* the first that GDAL reported, or empty */
+  bool cut_short;    /* it has passed over something that it could not read */
+} GdalCall;
+
+void gdal_enter(GdalCall *call);
+void gdal_leave(GdalCall *call);
+/* GDAL may report a failure and still return success, so both count: "PATH: cannot ACTION: ...". */
+bool gdal_check(GdalCall *call, bool succeeded, const char *path, const char *action, Error *error);
+
+/* Opens a dataset to read, with any driver but those for web services and databases. */
+GDALDatasetH gdal_open(GdalCall *call, const char *name, const char *path, Error *error);
+const char *gdal_driver_of(GDALDatasetH dataset);
+/* Adds NAME=NUMBER to a list of options, which may be NULL, and is for gdal.Destroy. */
+char **gdal_add_number(char **options, const char *name, int64_t number);
+
+/* GDAL has one block cache. It keeps to the latest limit until all have been lifted. Returns how
+ * many are in force. */
+int gdal_limit_cache(int64_t bytes);
+void gdal_lift_cache_limit(void);
+
+/* The type that holds GDAL's without loss, or GRAPHRUN_NO_DTYPE. */
+Dtype dtype_from_gdal(GDALDataType type);
+/* GDT_Unknown if it has none. Before GDAL 3.7, int8 is a Byte with a remark. */
+GDALDataType dtype_to_gdal(Dtype dtype);
