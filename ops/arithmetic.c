@@ -101,8 +101,9 @@ static ValueId real_power(Call *call, const ValueId *x) {
 /* fmax and fmin: a NaN loses. */
 static ValueId real_extreme_number(Call *call, const ValueId *x) {
   Program *p = call->program;
-  const ValueId extreme = binary(p, call->op->primitive, x[0], x[1]);
-  return choose(p, is_nan(p, x[0]), x[1], choose(p, is_nan(p, x[1]), x[0], extreme));
+  const Primitive plain = call->op->primitive;
+  const Primitive on_floats = plain == PRIMITIVE_MAXIMUM ? PRIMITIVE_FMAX : PRIMITIVE_FMIN;
+  return binary(p, is_float(call, x[0]) ? on_floats : plain, x[0], x[1]);
 }
 
 static Parts pick_extreme(Call *call, const Parts *z, const Parts *if_nan) {

@@ -61,13 +61,14 @@ static ValueId float_to_integer(Call *call, ValueId x, Dtype dtype) {
   const ValueId below = float_like(p, x, (double)(to.low - 1));
   const ValueId fits = both(p, below == low ? less_equal(p, low, x) : less(p, below, x),
                             less(p, x, float_like(p, x, (double)(to.high + 1))));
-  const ValueId result = program_cast(p, choose(p, fits, x, zero_like(p, x)), dtype);
+  const ValueId result = program_cast(p, x, dtype);
   if (call->overflow == OVERFLOW_ERROR) {
     raise_fault(call, FAULT_CAST, dtype, negation(p, fits), x, NO_VALUE);
     return result;
   }
   return choose(p, less_equal(p, high, x), integer_like(p, result, to.high),
-                choose(p, less_equal(p, x, low), integer_like(p, result, to.low), result));
+                choose(p, less_equal(p, x, low), integer_like(p, result, to.low),
+                       choose(p, fits, result, zero_like(p, result))));
 }
 
 static ValueId cast_real(Call *call, ValueId x, Dtype dtype) {

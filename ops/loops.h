@@ -44,7 +44,7 @@ static inline Plane plane_at(Plane plane, int64_t row, int64_t col) {
 typedef struct Loops {
   const char *instruction_set;
   Loop *primitives[PRIMITIVE_COUNT][DTYPE_COUNT];
-  Loop *casts[DTYPE_COUNT][DTYPE_COUNT]; /* from, to; a float must fit the integer */
+  Loop *casts[DTYPE_COUNT][DTYPE_COUNT]; /* from, to */
   Fold *folds[FOLD_KINDS][DTYPE_COUNT];
   FoldLanes *fold_lanes[FOLD_KINDS][DTYPE_COUNT];
   /* By scalar size and lanes; NULL where that many lanes are not interleaved. */

@@ -19,7 +19,7 @@ typedef enum ValueKind {
   VALUE_INPUT,     /* `detail` is the Data; `bits` is 1 for the imaginary part */
   VALUE_INDEX,     /* 0, 1, 2 ... */
   VALUE_PRIMITIVE, /* `primitive` of the operands */
-  VALUE_CAST,      /* C's conversion; a float must fit the integer */
+  VALUE_CAST,      /* C's conversion; of a float that does not fit the integer, any value */
   VALUE_BITCAST,
   VALUE_CHECK,   /* its first operand, named as a fault: `detail` is the Site, and the other
                     operands are for the message */

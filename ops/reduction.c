@@ -79,14 +79,17 @@ static Tensor fold_chunks(Program *p, Primitive primitive, Tensor x, int axis, D
   return x;
 }
 
-/* Of the axes still to reduce, the last if it is long, or else the longest; -1 if none is left. */
+/* The longest of the axes still to reduce, or -1. But the last is taken whenever it is very long,
+ * and passed over for any long one before: rows are quicker added up than summed one by one. */
 static int axis_to_fold(const Shape *shape, uint32_t axes) {
+  enum { LONG_ROW = 4096 };
   int best = -1;
   for (int axis = 0; axis < shape->rank; axis++) {
-    const int64_t size = shape->dims[axis];
-    const bool long_row = axis == shape->rank - 1 && size >= 2 * (int64_t)LONG_AXIS;
-    if ((axes >> axis & 1) && size > 1 && (best < 0 || size > shape->dims[best] || long_row))
-      best = axis;
+    const int64_t size = shape->dims[axis], rival = best < 0 ? 1 : shape->dims[best];
+    const bool better = axis < shape->rank - 1
+                            ? size > rival
+                            : size >= LONG_ROW || (size > rival && rival < LONG_AXIS);
+    if ((axes >> axis & 1) && better) best = axis;
   }
   return best;
 }

@@ -8,6 +8,7 @@
 #include "core/float_mode.h"
 #include "scheduler/relay.h"
 #include "scheduler/run.h"
+#include "scheduler/standby.h"
 
 #define SECONDS_BETWEEN_REPORTS 0.05
 
@@ -158,7 +159,8 @@ static bool is_watched(const Run *run) {
          run->schedule->nanoseconds > NANOSECONDS_WORTH_WATCHING;
 }
 
-static void work(Run *run, int number) {
+static void work(void *context, int number) {
+  Run *run = context;
   const Schedule *schedule = run->schedule;
   const bool reports = number == 0 && is_watched(run);
   Shift shift = {run, number, reports, 0, float_mode_enter()};
@@ -209,7 +211,7 @@ static void work_from_queues(Run *run) {
     fill_queues(&schedule->passes[i], &run->workspace->passes[i], team);
   if (team == 1)
     work(run, 0);
-  else
+  else if (schedule->uses_devices || schedule->pins || !standby_run(work, run, team))
     work_as_team(run, team);
   if (schedule->device_bytes) await_stream(run);
 }

@@ -157,16 +157,31 @@ static const Array *result_array(Fuser *fuser, const Result *result, int index) 
   return arena_copy(fuser->arena, &array, sizeof array);
 }
 
+/* A fault that is only broadcast to a large result, as a bad row index is, is checked just once. */
+static void check_apart_if_smaller(Fuser *fuser, Root *root) {
+  enum { WORTH_A_STAGE = 1 << 14 };
+  const Shape *own = value_of(fuser->program, root->fault)->shape;
+  if (root->fault == VALUE_FALSE ||
+      shape_count(root->shape) < max64(WORTH_A_STAGE, 2 * shape_count(own)))
+    return;
+  Shape *shape = arena_copy(fuser->arena, root->shape, sizeof *shape);
+  for (int axis = 0, lead = shape->rank - own->rank; axis < shape->rank; axis++)
+    shape->dims[axis] = axis < lead ? 1 : own->dims[axis - lead];
+  add_root(fuser, (Root){shape, .fault = root->fault, .backends = root->backends});
+  root->fault = VALUE_FALSE;
+}
+
 static void add_result_root(Fuser *fuser, const Result *result, const Array *array) {
   const Tensor *tensor = &result->tensor;
-  const Root root = {tensor->shape,
-                     array,
-                     {tensor->parts.re, tensor->parts.im},
-                     1,
-                     tensor->fault,
-                     result->mask,
-                     .output = result->output,
-                     result->backends};
+  Root root = {tensor->shape,
+               array,
+               {tensor->parts.re, tensor->parts.im},
+               1,
+               tensor->fault,
+               result->mask,
+               .output = result->output,
+               result->backends};
+  check_apart_if_smaller(fuser, &root);
   const Join *join = common_join(fuser, &root);
   if (join)
     add_pieces(fuser, root, join);

@@ -220,9 +220,9 @@ static void store_extract(const Driver *driver, const Store *store, const char *
 
 static bool has_fault(const Driver *driver, const Block *block) {
   const int fault = driver->kernel->stage->fault;
-  return fault != NO_INSTRUCTION &&
-         memchr(spread(driver, driver->kernel->steps.cursors[fault], block, true), true,
-                (size_t)block->count);
+  if (fault == NO_INSTRUCTION) return false;
+  const Cursor flags = driver->scratch->cursors[driver->kernel->steps.cursors[fault]];
+  return flags.stride ? memchr(flags.at, true, (size_t)block->count) != NULL : *flags.at;
 }
 
 static void store_results(const Driver *driver, const Block *block) {
@@ -305,6 +305,19 @@ static int64_t band_height(const Driver *driver, int64_t cols) {
   return shared >= own ? BAND_ROWS : 1;
 }
 
+/* Very short rows always gain by it; longer ones if no operand then has to be copied each time. */
+static bool lays_rows_end_to_end(const Driver *driver, int64_t cols) {
+  if (cols < SHORT_ROW) return cols <= driver->tier->block;
+  if (cols * max64(GROUP / gcd64(GROUP, cols), 2) > driver->tier->block) return false;
+  for (int i = 0; i < driver->kernel->stage->access_count; i++) {
+    const Port *port = &driver->kernel->ports[i];
+    const Plane plane = driver->scratch->feeds[i].plane;
+    if (port->role != ROLE_OTHER && !is_dense(plane, &(Block){.rows = 2, cols}, port->size))
+      return false;
+  }
+  return true;
+}
+
 static bool run_short_rows(Driver *driver, int64_t rows, int64_t cols) {
   const int64_t fitting = driver->tier->block / cols, whole = GROUP / gcd64(GROUP, cols);
   const int64_t step = fitting >= whole ? fitting - fitting % whole : fitting;
@@ -325,10 +338,10 @@ static bool run_short_rows(Driver *driver, int64_t rows, int64_t cols) {
 
 bool run_rectangle(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t rows,
                    int64_t cols) {
+  if (move_rectangle(kernel, scratch, work, rows, cols)) return true;
   Driver driver = {kernel, atomic_load_explicit(&kernel->tier, memory_order_acquire), scratch,
                    work};
-  if (rows > 1 && cols < SHORT_ROW && cols <= driver.tier->block)
-    return run_short_rows(&driver, rows, cols);
+  if (rows > 1 && lays_rows_end_to_end(&driver, cols)) return run_short_rows(&driver, rows, cols);
   const int64_t height = rows > 1 ? min64(band_height(&driver, cols), rows) : 1;
   for (int64_t row = 0; row < rows; row += height)
     if (!run_band(&driver, (Band){row, min64(height, rows - row)}, cols)) return false;

@@ -64,8 +64,9 @@ static bool run_slice(const CpuKernel *kernel, Scratch *scratch, Work *work) {
     aim_feed(kernel, scratch, i, plane);
     tiled |= kernel->ports[i].tile && runs_across(plane, kernel->ports[i].size);
   }
-  return tiled && rows >= TILE_ROWS ? run_tiles(kernel, scratch, work, rows, cols)
-                                    : run_rectangle(kernel, scratch, work, rows, cols);
+  return tiled && rows >= TILE_ROWS && cols > MAX_LANES
+             ? run_tiles(kernel, scratch, work, rows, cols)
+             : run_rectangle(kernel, scratch, work, rows, cols);
 }
 
 static size_t reserve(size_t *used, int64_t bytes) {

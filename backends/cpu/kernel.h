@@ -71,6 +71,10 @@ typedef struct Scratch {
   int *direct, *prefetched; /* the accesses whose cursors point at memory, and at main memory */
 } Scratch;
 
+/* moves.c: does the whole rectangle and returns true, if the stage only moves its elements. */
+bool move_rectangle(const CpuKernel *kernel, const Scratch *scratch, const Work *work, int64_t rows,
+                    int64_t cols);
+
 /* blocks.c: runs the steps over a rectangle of the feeds. False at a fault. */
 bool run_rectangle(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t rows,
                    int64_t cols);

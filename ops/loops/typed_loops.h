@@ -63,6 +63,12 @@ ALWAYS_INLINE void TYPED(fold)(T (*combine)(T, T, Bool, T), T *restrict totals, 
       for (int i = 0; i < FOLD_LANES; i++) lanes[i] = combine(lanes[i], values[i], 0, 0);
     memcpy(totals, lanes, sizeof lanes);
   }
+  for (; phase == 0 && count >= 4 * period; count -= 4 * period, values += 4 * period)
+    for (size_t i = 0; i < period; i++) {
+      T total = totals[i];
+      for (size_t row = 0; row < 4; row++) total = combine(total, values[row * period + i], 0, 0);
+      totals[i] = total;
+    }
   for (size_t run; count; count -= run, values += run, phase = 0) {
     run = count < period - phase ? count : period - phase;
     for (size_t i = 0; i < run; i++)
