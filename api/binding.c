@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backends/device/devices.h"
+#include "graph/georeference.h"
 
 /* One input or output while it is being bound. */
 typedef struct Port {
@@ -81,6 +82,9 @@ static bool bind_buffer(const Port *port, const graphrun_tensor *buffer, bool dr
   Binding *binding = port->binding;
   const bool is_output = port->element->kind == GRAPHRUN_OUTPUT;
   if (!check_type(port, buffer->dtype, buffer->rank, buffer->shape)) return false;
+  if (!is_output && binding->plan->inputs[port->number].masked)
+    return FAIL(port->error, GRAPHRUN_ERROR_USAGE,
+                "it is a buffer, but a file with a mask was planned for");
   write_layout(port, buffer->byte_swapped ? LAYOUT_BYTE_SWAPPED : 0, buffer->strides, NULL);
   if (buffer->on_cuda && !bind_residence(port, buffer)) return false;
   if (dry_run && !buffer->data) return true;
@@ -106,9 +110,10 @@ static bool bind_source(const Port *port, const char *path) {
   if (!source) return false;
   port->binding->endpoints[port->number] = (Endpoint){(char *)source->memory, source};
   if (!check_type(port, source->dtype, source->shape.rank, source->shape.dims)) return false;
-  if (!same_text(source->nodata, port->type->nodata))
-    return FAIL(port->error, GRAPHRUN_ERROR_USAGE, "%s has another nodata than was planned for",
-                path);
+  if (!same_text(source->nodata, port->type->nodata) ||
+      (source->mask != NULL) != plan->inputs[port->number].masked)
+    return FAIL(port->error, GRAPHRUN_ERROR_USAGE,
+                "%s has another nodata or mask than was planned for", path);
   write_layout(port,
                (source->memory ? 0 : LAYOUT_STREAMED) |
                    (source->byte_swapped ? LAYOUT_BYTE_SWAPPED : 0),
@@ -133,9 +138,27 @@ typedef struct Outputs {
   Arena arena;
   Binding *binding;
   const graphrun_tensor *tensors;
+  bool dry_run;
 } Outputs;
 
-static SinkRequest sink_request(const Port *port, const char *path) {
+/* One plan serves files that lie in different places, so each run works this out anew. NULL if no
+ * input has a grid. */
+static const Grid **find_output_grids(Arena *arena, const Binding *binding) {
+  const Plan *plan = binding->plan;
+  const Grid **grids = ARENA_NEW(arena, const Grid *, plan->input_count);
+  bool any = false;
+  for (int i = 0; i < plan->input_count; i++) {
+    const Source *source = binding->endpoints[i].source;
+    grids[i] = source ? source->grid : NULL;
+    any |= grids[i] != NULL;
+  }
+  if (!any) return NULL;
+  Lowered lowered;
+  lower_graph(&lowered, arena, &plan->bindings, plan->inputs, NULL);
+  return georeference(&lowered, plan->graph, grids);
+}
+
+static SinkRequest sink_request(const Port *port, const char *path, const Grid *grid) {
   const Plan *plan = port->binding->plan;
   const graphrun_type *type = port->type;
   return (SinkRequest){.path = path,
@@ -145,7 +168,8 @@ static SinkRequest sink_request(const Port *port, const char *path) {
                        .variable_length = type->variable_length,
                        .nodata = type->nodata,
                        .compress = plan->compress,
-                       .cache_bytes = plan->cache_bytes};
+                       .cache_bytes = plan->cache_bytes,
+                       .grid = grid};
 }
 
 static void create_sinks(void *context) {
@@ -153,6 +177,8 @@ static void create_sinks(void *context) {
   Arena *arena = &outputs->arena;
   Binding *binding = outputs->binding;
   const Plan *plan = binding->plan;
+  const Grid **grids = find_output_grids(arena, binding);
+  if (outputs->dry_run) return;
   Port *ports = ARENA_NEW(arena, Port, plan->output_count);
   SinkRequest *requests = ARENA_NEW(arena, SinkRequest, plan->output_count);
   Sink **sinks = ARENA_NEW(arena, Sink *, plan->output_count);
@@ -163,7 +189,7 @@ static void create_sinks(void *context) {
     const char *path = tensor_path(outputs->tensors ? &outputs->tensors[i] : NULL, port.element);
     if (!path) continue;
     ports[count] = port;
-    requests[count++] = sink_request(&port, path);
+    requests[count++] = sink_request(&port, path, grids ? grids[i] : NULL);
   }
   if (!tensor_files_create(requests, count, sinks, &culprit, arena->error)) {
     blame(binding, ports[culprit].number, arena->error);
@@ -175,8 +201,9 @@ static void create_sinks(void *context) {
   }
 }
 
-static bool bind_sinks(Binding *binding, const graphrun_tensor *tensors, Error *error) {
-  Outputs outputs = {.binding = binding, tensors};
+static bool bind_sinks(Binding *binding, const graphrun_tensor *tensors, bool dry_run,
+                       Error *error) {
+  Outputs outputs = {.binding = binding, tensors, dry_run};
   const bool bound = arena_try(&outputs.arena, error, create_sinks, &outputs);
   arena_free(&outputs.arena);
   return bound;
@@ -237,7 +264,7 @@ bool binding_open(Binding *binding, const Plan *plan, const graphrun_tensor *inp
     for (int other = 0; is_output && binding->views[number].end && other < number; other++)
       if (!check_overlap(binding, number, other, error)) return false;
   }
-  if (binding->has_files && !dry_run && !bind_sinks(binding, outputs, error)) return false;
+  if (binding->has_files && !bind_sinks(binding, outputs, dry_run, error)) return false;
   binding->variant = variant_get(plan, binding->key, error);
   return binding->variant != NULL;
 }

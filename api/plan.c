@@ -75,7 +75,7 @@ static InputType type_of_file(Planning *planning, const char *path) {
       open_input(planning->plan, input, path, &declared, false, &planning->catalogs, arena->error);
   if (!source) arena_escape(arena);
   const InputType type = {source->dtype, source->shape, source->byte_swapped,
-                          arena_string(arena, source->nodata)};
+                          arena_string(arena, source->nodata), source->mask != NULL};
   close_source(planning);
   return type;
 }

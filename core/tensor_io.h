@@ -30,6 +30,7 @@ struct Source {
   int64_t tile[MAX_RANK];    /* what is stored as one piece; 0 where any cut is as good */
   const char *nodata;        /* the file's own tag, or NULL */
   const Grid *grid;          /* where on Earth it lies, or NULL */
+  Source *mask; /* or NULL: bools in C order with the same tiles, false for invalid elements */
 };
 
 typedef struct SinkMethods {

@@ -11,6 +11,7 @@ typedef struct InputType {
   Shape shape;
   bool byte_swapped;
   const char *nodata; /* the file's own tag, or NULL */
+  bool masked;        /* its source has a mask */
 } InputType;
 
 typedef struct Dimension {

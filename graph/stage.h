@@ -28,6 +28,7 @@ typedef struct Array {
   const Shape *shape;
   Layout layout;
   const void *constant;
+  bool is_mask; /* of that input, not its values */
 } Array;
 
 static inline int64_t array_element_size(const Array *array) {

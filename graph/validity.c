@@ -69,13 +69,23 @@ static ValueId is_in_region(Lowering *lowering, Operand region, const Shape *sha
   return inside;
 }
 
+/* A nodata that is declared takes the place of the file's mask, as of its tag. */
+static ValueId is_unmasked(Lowering *lowering, const Element *input, const Shape *shape) {
+  Program *p = lowering->program;
+  if (!lowering->inputs[input->index].masked || declared_nodata(lowering, input)) return VALUE_TRUE;
+  const Data *mask = arena_copy(
+      p->arena, &(Data){input->index, input->text.name, NULL, 1, .is_mask = true}, sizeof *mask);
+  return negation(p, is_zero(p, program_input(p, mask, 0, GRAPHRUN_UINT8, shape)));
+}
+
 ValueId input_validity(Lowering *lowering, Tensor input) {
   Program *p = lowering->program;
   const Element *element = lowering->element;
   Number nodata;
-  const ValueId present = input_nodata(lowering, element, &nodata)
-                              ? negation(p, matches(lowering, input, nodata))
-                              : VALUE_TRUE;
+  const ValueId untagged = input_nodata(lowering, element, &nodata)
+                               ? negation(p, matches(lowering, input, nodata))
+                               : VALUE_TRUE;
+  const ValueId present = both(p, untagged, is_unmasked(lowering, element, input.shape));
   if (!element->valid) return present;
   return both(p, present, is_in_region(lowering, evaluate(lowering, element->valid), input.shape));
 }

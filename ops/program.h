@@ -56,7 +56,8 @@ typedef struct Data {
   int input; /* its number, or -1 for a constant in `bytes` */
   const char *name;
   const void *bytes;
-  int parts; /* 2 if complex */
+  int parts;    /* 2 if complex */
+  bool is_mask; /* of that input, not its values */
 } Data;
 
 /* For each axis of the operand: its index is start + step * (the result's index on `axis`). */

@@ -40,7 +40,7 @@ static int64_t find_element(const Replay *replay, const Instruction *load, Windo
 static bool read_element(Run *run, const Array *array, const Window *element, int64_t offset,
                          char *buffer) {
   if (array->layout.streamed) {
-    Source *source = run->inputs[array->index].source;
+    Source *source = run_source(run, array);
     return source->methods->read(source, element, buffer, run->error);
   }
   char *at = run_memory(run, array) + offset;

@@ -117,10 +117,13 @@ static const Array *array_of_data(Fuser *fuser, const Value *value, const Shape 
   const Data *data = value->detail;
   Array *array = dense_array(fuser, (Array){data->bytes ? ARRAY_CONSTANT : ARRAY_INPUT, data->input,
                                             data->name, value->dtype, data->parts, shape,
-                                            .constant = data->bytes});
+                                            .constant = data->bytes, data->is_mask});
   if (data->bytes) return array;
   const Layout *own = &fuser->layouts->inputs[data->input];
-  if (shape == value->shape) array->layout = *own;
+  if (data->is_mask)
+    array->layout = (Layout){array->layout.strides, own->tile, true};
+  else if (shape == value->shape)
+    array->layout = *own;
   array->layout.shared_buffer = own->shared_buffer;
   return array;
 }

@@ -38,6 +38,8 @@ void *run_stream(const Run *run);
 void run_task(Run *run, Worker *worker, int pass, int64_t task);
 /* The memory of an array that is not streamed: on the device, if it is resident. */
 char *run_memory(const Run *run, const Array *array);
+/* Of an input that is streamed. */
+Source *run_source(const Run *run, const Array *array);
 
 /* explain.c: says what went wrong at `run->fault`, in `run->error`. */
 void explain_fault(Run *run);

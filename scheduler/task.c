@@ -31,6 +31,11 @@ char *run_memory(const Run *run, const Array *array) {
   return (char *)block + run->schedule->temporaries[array->index];
 }
 
+Source *run_source(const Run *run, const Array *array) {
+  Source *source = run->inputs[array->index].source;
+  return array->is_mask ? source->mask : source;
+}
+
 /* Notes in the trace what the worker has done since `start`. */
 static void record(const Task *task, const char *action, int64_t start) {
   if (!task->trace) return;
@@ -99,7 +104,7 @@ static bool fill_buffer(const Task *task, int number, const Window *window) {
   held->rank = region.rank;
   memcpy(held->axes, region.axes, bytes);
   if (number >= task->stage->load_count) return true;
-  Source *source = task->run->inputs[access->array->index].source;
+  Source *source = run_source(task->run, access->array);
   const int64_t start = trace_now(task->trace);
   const bool read = source->methods->read(source, &region, buffer_of(task, number), &worker->error);
   record(task, "read", start);
