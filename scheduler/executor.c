@@ -142,8 +142,9 @@ static void feed_devices(Shift *shift, int number) {
   machine_unpin(binding);
 }
 
-static bool is_in_crew(const Schedule *schedule, BackendId backend, int worker) {
-  const Crew crew = schedule->crews[backend];
+static bool takes_part(const Run *run, const Pass *pass, int worker) {
+  if (!run->in_crews) return !pass->on_device || worker == 0;
+  const Crew crew = run->schedule->crews[pass->placement.backend];
   return worker >= crew.first && worker < crew.first + crew.count;
 }
 
@@ -168,7 +169,7 @@ static void work(void *context, int number) {
   int complete = 0;
   for (int i = 0; i < schedule->pass_count; i++) {
     const Pass *pass = &schedule->passes[i];
-    if (run->in_crews && !is_in_crew(schedule, pass->placement.backend, number)) continue;
+    if (!takes_part(run, pass, number)) continue;
     await_passes(&shift, &complete, pass->after);
     if (pass->on_device)
       feed_devices(&shift, i);
@@ -179,7 +180,8 @@ static void work(void *context, int number) {
   float_mode_leave(shift.callers_mode);
 }
 
-/* OpenMP may give fewer threads than were asked for. Then each takes whatever work there is. */
+/* OpenMP may give fewer threads than were asked for. Then all do the CPU's work, and the first also
+ * feeds the devices. */
 static void work_as_team(Run *run, int team) {
 #pragma omp parallel num_threads(team)
   {

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "scheduler/estimate.h"
-#include "scheduler/tiling.h"
 
 /* These three are assumed, not measured: a GPU behind PCIe, with a copy through staging. */
 #define NANOSECONDS_TO_BUILD 2e8
@@ -22,22 +21,30 @@ enum {
   LARGEST_WINDOW = 1 << 30 /* elements: a kernel numbers them in 32 bits */
 };
 
-/* The bytes that an access moves over the whole space. */
-static double traffic(const Stage *stage, int number) {
+/* What an access reaches from a window, each element counted once. */
+static double parcel_bytes(const Stage *stage, int number, const Shape *window) {
   const Access *access = &stage->accesses[number];
   if (!access->array) return 0;
-  const double bytes = (double)access_footprint(stage, access);
+  double bytes = access->size;
+  for (int axis = 0; axis < window->rank; axis++)
+    if (access->strides[axis] || !access->map) bytes *= (double)window->dims[axis];
   if (access->gather_axis != NO_AXIS)
-    return bytes * (double)access->array->shape->dims[access->gather_axis];
+    bytes *= (double)access->array->shape->dims[access->gather_axis];
   return access_stores(stage, number, STORE_FOLD) ? bytes / (double)stage->fold_chunk : bytes;
+}
+
+static double travelling_bytes(const Stage *stage, const bool *resident, const Shape *window) {
+  double bytes = 0;
+  for (int i = 0; i < stage->access_count; i++)
+    if (!resident || !resident[i]) bytes += parcel_bytes(stage, i, window);
+  return bytes;
 }
 
 bool feeding_pays(const Stage *stage, const Driver *driver, int threads) {
   const double on_one_core = estimate_nanoseconds(stage);
-  double on_device =
-      driver->start_nanoseconds + NANOSECONDS_TO_BUILD + on_one_core / CORES_IN_A_DEVICE;
-  for (int i = 0; i < stage->access_count; i++)
-    on_device += traffic(stage, i) * NANOSECONDS_PER_BYTE;
+  const double on_device = driver->start_nanoseconds + NANOSECONDS_TO_BUILD +
+                           travelling_bytes(stage, NULL, &stage->space) * NANOSECONDS_PER_BYTE +
+                           on_one_core / CORES_IN_A_DEVICE;
   return on_device < on_one_core / threads;
 }
 
@@ -52,29 +59,25 @@ static int64_t window_budget(const Device *device, int feeders, int64_t memory) 
   return min64(WINDOW_BYTES, min64(on_host, on_device));
 }
 
-/* An operand that is broadcast may yet be new in every element of a window. A small one, or a table
- * that no window cuts, takes the same room whatever the window. */
-static double bytes_per_element(const Stage *stage, int number, int64_t budget) {
-  const Access *access = &stage->accesses[number];
-  const double bytes = traffic(stage, number);
-  const int64_t footprint = access_footprint(stage, access);
-  if (bytes * 4 * stage->access_count < (double)budget || footprint == access->size) return 0;
-  return bytes / (double)footprint * access->size;
+static int64_t elements_in_a_launch(const Stage *stage, const Device *device) {
+  const double cores = device->is_cpu ? CORES_IN_OPENCL_ON_A_CPU : CORES_IN_A_DEVICE;
+  const double launches = estimate_nanoseconds(stage) / cores / NANOSECONDS_PER_LAUNCH;
+  return (int64_t)ceil(
+      fmin((double)shape_count(&stage->space) / fmax(launches, 1), LARGEST_WINDOW));
 }
 
-int64_t feeding_elements(const Stage *stage, const Fleet *fleet, const bool *resident, int feeders,
-                         int64_t memory) {
-  const int64_t budget = window_budget(fleet->devices[0], feeders, memory);
-  double bytes = 0;
-  for (int i = 0; i < stage->access_count; i++)
-    if (!resident || !resident[i]) bytes += bytes_per_element(stage, i, budget);
-  const double count = (double)shape_count(&stage->space);
-  const double cores = fleet->devices[0]->is_cpu ? CORES_IN_OPENCL_ON_A_CPU : CORES_IN_A_DEVICE;
-  const double launches = estimate_nanoseconds(stage) / cores / NANOSECONDS_PER_LAUNCH;
-  double elements = fmin(count / fmax(launches, 1), LARGEST_WINDOW);
-  if (bytes > 0) {
-    const double share = fmax(count * bytes / feeders / WINDOWS_PER_FEEDER, SMALLEST_WINDOW_BYTES);
-    elements = fmin(elements, fmin((double)budget, share) / bytes);
+/* The budget comes on top of what even the smallest window takes, such as a gather's table. */
+void feeding_tile(Tiling *tiling, const Stage *stage, const Fleet *fleet, const bool *resident,
+                  int feeders, int64_t memory) {
+  const Device *device = fleet->devices[0];
+  tiling_choose_for_device(tiling, stage, 1);
+  const double least = travelling_bytes(stage, resident, &tiling->window);
+  const double share =
+      travelling_bytes(stage, resident, &stage->space) / feeders / WINDOWS_PER_FEEDER;
+  const double budget =
+      fmin((double)window_budget(device, feeders, memory), fmax(share, SMALLEST_WINDOW_BYTES));
+  for (int64_t elements = elements_in_a_launch(stage, device);; elements = divide_up(elements, 2)) {
+    tiling_choose_for_device(tiling, stage, elements);
+    if (travelling_bytes(stage, resident, &tiling->window) <= least + budget) return;
   }
-  return (int64_t)fmax(ceil(elements), 1);
 }

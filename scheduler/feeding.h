@@ -4,6 +4,7 @@
 
 #include "backends/backend.h"
 #include "backends/device/devices.h"
+#include "scheduler/tiling.h"
 
 /* Whether one run would repay starting the driver, building a kernel and moving the data, against
  * this many threads of the CPU. */
@@ -11,7 +12,6 @@ bool feeding_pays(const Stage *stage, const Driver *driver, int threads);
 
 int feeding_threads(const Fleet *fleet, int threads);
 
-/* The elements in a window. `resident` goes by access, and may be NULL; `memory` is the host's
- * budget. */
-int64_t feeding_elements(const Stage *stage, const Fleet *fleet, const bool *resident, int feeders,
-                         int64_t memory);
+/* `resident` goes by access, and may be NULL. `memory` is the host's budget. */
+void feeding_tile(Tiling *tiling, const Stage *stage, const Fleet *fleet, const bool *resident,
+                  int feeders, int64_t memory);

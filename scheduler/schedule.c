@@ -62,9 +62,8 @@ static void prepare_for_devices(void *context) {
                          placement->in_residence ? list_residents(planning, stage) : NULL};
   pass->threads =
       placement->in_residence ? 1 : feeding_threads(tuning.fleet, planning->resources.threads);
-  tiling_choose_for_device(&pass->tiling, stage,
-                           feeding_elements(stage, tuning.fleet, tuning.resident, pass->threads,
-                                            planning->resources.memory));
+  feeding_tile(&pass->tiling, stage, tuning.fleet, tuning.resident, pass->threads,
+               planning->resources.memory);
   pass->kernel = backend_get(placement->backend)->prepare(planning->arena, stage, &tuning);
   pass->on_device = true;
   /* A device overwrites nothing before it has read its window and found it sound. */

@@ -93,6 +93,8 @@ def test_gathers():
     rng = seeded()
     table, rows = rng.random((5000, 90)), rng.integers(-5000, 5000, 7001)
     assert_same(in_windows("take(table, rows, axis=0)", table=table, rows=rows), table[rows])
+    wide, columns = rng.random((40, 50_000)), rng.integers(0, 50_000, 30_000)
+    assert_same(in_windows("take(wide, i, axis=1)", wide=wide, i=columns), wide[:, columns])
 
 
 @needs_opencl
@@ -159,6 +161,19 @@ def test_windows_pass_from_one_backend_to_the_other(first, second, order):
     x[1400, 5] = 2**30
     with fails("fault", r"multiply\(1073741824, 3\)", r"\[1400, 5\]"):
         graph.run({"x": x})
+
+
+@needs_opencl
+def test_a_split_graph_runs_on_fewer_threads_than_it_asks_for():
+    script = """
+        import graphrun, numpy as np
+        graph = graphrun.parse('''<graph><input name="x"/>
+            <node name="a" expr="x * 3" backends="opencl"/>
+            <output name="y" expr="a + x" backends="cpu"/></graph>''', threads=3)
+        x = np.arange(3_000_000, dtype=np.int32)
+        print((graph.run({"x": x})["y"] == 4 * x).all())
+    """
+    assert run_python(script, OMP_THREAD_LIMIT="2") == "True"
 
 
 SPLIT = """<graph><input name="x" file="x.npy"/>
