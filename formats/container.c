@@ -1,5 +1,8 @@
 #include "formats/container.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #include "core/arena.h"
 
 typedef struct Shared Shared;
@@ -29,12 +32,16 @@ static bool member_finish(Sink *sink, int64_t length, Error *error) {
   Shared *shared = member->shared;
   SinkRequest *request = &shared->requests[member->number];
   if (request->variable_length) request->shape.dims[0] = length;
-  return --shared->unfinished > 0 || shared->container->methods->finish(shared->container, error);
+  Container *container = shared->container;
+  return --shared->unfinished > 0 || (container->methods->finish(container, error) &&
+                                      output_file_check_unchanged(container->file, error));
 }
 
 static bool member_commit(Sink *sink, Error *error) {
   Shared *shared = ((MemberSink *)sink)->shared;
-  return --shared->uncommitted > 0 || output_file_commit(shared->container->file, error);
+  OutputFile *file = shared->container->file;
+  return --shared->uncommitted > 0 ||
+         (output_file_check_unchanged(file, error) && output_file_commit(file, error));
 }
 
 static void member_close(Sink *sink) {
@@ -88,4 +95,11 @@ bool container_create(ContainerCreator *create, const SinkRequest *members, int 
     if (container->methods->tile) container->methods->tile(container, i, sinks[i]->tile);
   }
   return true;
+}
+
+bool container_refuse_old(Error *error) {
+  const size_t length = strlen(error->message);
+  snprintf(error->message + length, sizeof error->message - length,
+           "; an output keeps the other tensors of its file, so remove it to start anew");
+  return false;
 }

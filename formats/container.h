@@ -31,3 +31,6 @@ typedef Container *ContainerCreator(const SinkRequest *members, int count, Error
 /* Makes a container and its `count` sinks. It is closed with the last of them. */
 bool container_create(ContainerCreator *create, const SinkRequest *members, int count, Sink **sinks,
                       Error *error);
+
+/* Adds to the error of reading a target why it was read, and the way out. Yields false. */
+bool container_refuse_old(Error *error);

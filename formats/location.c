@@ -30,6 +30,9 @@ typedef struct FileType {
 static const FileType file_types[] = {
     {".npy", &npy_format},
     {".raw", &raw_format},
+    {".npz", &npz_format},
+    {".safetensors", &safetensors_format},
+    {".index.json .index.fp16.json .index.bf16.json", &shards_format},
     {".h5 .hdf5 .he5 .nxs .nx .cxi .h5ad", HDF5_FORMAT, "HDF5 (libhdf5-dev)"},
     {".tif .tiff .gtiff", RASTER_FORMAT, "GDAL (libgdal-dev)"},
     {".png", RASTER_FORMAT, "GDAL (libgdal-dev)"}};

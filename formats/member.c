@@ -39,8 +39,9 @@ static void refuse(const SourceRequest *request, const char *const *names, int c
     error_format(error, GRAPHRUN_ERROR_FILE, "%s: has no tensor '%s'; it holds %s%s", request->path,
                  request->member, list_names(names, count).text, spelling_hint(&spelling).text);
   } else {
-    error_format(error, GRAPHRUN_ERROR_USAGE, "%s: holds %d tensors, so pick one with %s:NAME: %s",
-                 request->path, count, request->path, list_names(names, count).text);
+    error_format(error, GRAPHRUN_ERROR_USAGE,
+                 "%s: holds %d tensors, so pick one with FILE:NAME: %s", request->path, count,
+                 list_names(names, count).text);
   }
 }
 

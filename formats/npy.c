@@ -3,10 +3,15 @@
 #include "formats/format.h"
 #include "formats/npy_header.h"
 
+static bool read_file(void *file, int64_t offset, void *data, int64_t size, Error *error) {
+  return input_file_read(file, offset, data, size, error);
+}
+
 static bool locate(const InputFile *file, const SourceRequest *request, DenseLayout *layout,
                    Error *error) {
   (void)request;
-  return npy_header_read(file, 0, layout, error);
+  return npy_header_read(&(NpyInput){file->path, file->size, read_file, (void *)file}, layout,
+                         error);
 }
 
 static Source *npy_open(const SourceRequest *request, Error *error) {

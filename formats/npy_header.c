@@ -1,6 +1,7 @@
 #include "formats/npy_header.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -165,34 +166,38 @@ static bool parse_dictionary(Parser *parser) {
 
 /* ---- The whole header ------------------------------------------------------------------------ */
 
-/* Finds the dictionary: from `*start`, which moves past the prefix, for `*length` bytes. */
-static bool read_prefix(const InputFile *file, int64_t *start, int64_t *length, Error *error) {
-  uint8_t prefix[LENGTH_AT + 4] = {0};
-  if (!input_file_read(file, *start, prefix, min64(sizeof prefix, file->size - *start), error))
-    return false;
-  if (memcmp(prefix, magic, MAGIC_SIZE) != 0)
-    return FAIL_FILE(error, file->path, file->size ? "is not a .npy file" : "is empty");
-  const int major = prefix[MAGIC_SIZE], minor = prefix[MAGIC_SIZE + 1];
-  const int length_size = major == 1 ? 2 : 4;
-  *length = 0;
-  for (int byte = 0; byte < length_size; byte++)
-    *length |= (int64_t)prefix[LENGTH_AT + byte] << 8 * byte;
-  *start += LENGTH_AT + length_size;
-  if (*start <= file->size && (major < 1 || major > 3 || minor != 0))
-    return FAIL_FILE(error, file->path, ".npy version %d.%d is not supported", major, minor);
-  if (*length > LONGEST_HEADER)
-    return FAIL_FILE(error, file->path, "the .npy header is over the limit of 1 MiB");
-  return *start + *length <= file->size ||
-         FAIL_FILE(error, file->path, "is too short: it ends within its header");
+static bool read_part(const NpyInput *input, int64_t *offset, void *data, int64_t size,
+                      Error *error) {
+  if (*offset + size > input->size)
+    return FAIL_FILE(error, input->path, "is too short: it ends within its header");
+  *offset += size;
+  return input->read(input->context, *offset - size, data, size, error);
 }
 
-bool npy_header_read(const InputFile *file, int64_t start, DenseLayout *layout, Error *error) {
-  int64_t length = 0;
-  if (!read_prefix(file, &start, &length, error)) return false;
-  layout->offset = start + length;
+/* Moves `*offset` to the dictionary, and finds its length. */
+static bool read_prefix(const NpyInput *input, int64_t *offset, uint32_t *length, Error *error) {
+  char start[MAGIC_SIZE] = "";
+  uint8_t version[2];
+  if (!read_part(input, offset, start, min64(MAGIC_SIZE, input->size), error)) return false;
+  if (memcmp(start, magic, MAGIC_SIZE) != 0)
+    return FAIL_FILE(error, input->path, input->size ? "is not a .npy file" : "is empty");
+  if (!read_part(input, offset, version, sizeof version, error)) return false;
+  const int major = version[0], minor = version[1];
+  if (major < 1 || major > 3 || minor != 0)
+    return FAIL_FILE(error, input->path, ".npy version %d.%d is not supported", major, minor);
+  if (!read_part(input, offset, length, major == 1 ? 2 : 4, error)) return false;
+  *length = le32toh(*length);
+  return *length <= LONGEST_HEADER ||
+         FAIL_FILE(error, input->path, "the .npy header is over the limit of 1 MiB");
+}
+
+bool npy_header_read(const NpyInput *input, DenseLayout *layout, Error *error) {
+  uint32_t length = 0;
+  layout->offset = 0;
+  if (!read_prefix(input, &layout->offset, &length, error)) return false;
   char *text = allocate((size_t)length + 1, error);
-  const bool parsed = text && input_file_read(file, start, text, length, error) &&
-                      parse_dictionary(&(Parser){text, file->path, layout, error});
+  const bool parsed = text && read_part(input, &layout->offset, text, length, error) &&
+                      parse_dictionary(&(Parser){text, input->path, layout, error});
   free(text);
   return parsed;
 }

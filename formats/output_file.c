@@ -133,9 +133,7 @@ static bool within_size_limit(const OutputFile *file, int64_t size) {
 }
 
 /* Not posix_fallocate, which writes every block where the file system cannot reserve them. */
-static bool reserve_space(OutputFile *file, int64_t size, Error *error) {
-  struct rlimit limit;
-  file->size_limit = getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+bool output_file_reserve(OutputFile *file, int64_t size, Error *error) {
   if (size == 0 || file->target.kind == TARGET_NULL) return true;
   if (within_size_limit(file, size) && fallocate(file->draft, 0, 0, size) == 0) {
     file->reserved = size;
@@ -150,18 +148,42 @@ static bool prepare(OutputFile *file, int64_t reserve, Error *error) {
   if (!target_find(file->path, &file->target)) return FAIL_SYSTEM(error, file->path, "write");
   return (file->target.kind == TARGET_NULL ||
           (check_target(file, error) && create_draft(file, error))) &&
-         reserve_space(file, reserve, error);
+         output_file_reserve(file, reserve, error);
 }
 
-OutputFile *output_file_create(const char *path, int64_t reserve, Error *error) {
+static OutputFile *allocate_file(const char *path, Error *error) {
   const size_t path_size = strlen(path) + 1;
   OutputFile *file = allocate(sizeof *file + path_size, error);
   if (!file) return NULL;
+  struct rlimit limit;
+  file->size_limit = getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
   file->draft = -1;
   memcpy(file->path, path, path_size);
-  if (prepare(file, reserve, error)) return file;
+  return file;
+}
+
+OutputFile *output_file_create(const char *path, int64_t reserve, Error *error) {
+  OutputFile *file = allocate_file(path, error);
+  if (file && prepare(file, reserve, error)) return file;
   output_file_close(file);
   return NULL;
+}
+
+OutputFile *output_file_scratch(const OutputFile *beside, const char *path, Error *error) {
+  OutputFile *file = allocate_file(beside ? beside->path : path, error);
+  if (!file) return NULL;
+  file->target.kind = TARGET_STREAM;
+  if (beside && has_own_folder(&beside->target)) file->target = beside->target;
+  if (create_draft(file, error)) {
+    if (file->draft_path[0] && unlink(file->draft_path) == 0) forget_draft_name(file);
+    return file;
+  }
+  output_file_close(file);
+  return NULL;
+}
+
+InputFile output_file_view(OutputFile *file) {
+  return (InputFile){file->path, file->draft};
 }
 
 void output_file_close(OutputFile *file) {
@@ -179,6 +201,15 @@ bool output_file_replaces(const OutputFile *file) {
   return file->target.kind == TARGET_FILE;
 }
 
+int64_t output_file_old_size(const OutputFile *file) {
+  return output_file_replaces(file) ? file->target.info.st_size : 0;
+}
+
+bool output_file_check_unchanged(const OutputFile *file, Error *error) {
+  return !has_own_folder(&file->target) || target_is_unchanged(&file->target) ||
+         FAIL_FILE(error, file->path, "changed during the run, and writing it would undo that");
+}
+
 /* ---- Filling it ------------------------------------------------------------------------------ */
 
 const char *output_file_draft(OutputFile *file, bool named, Error *error) {
@@ -192,14 +223,19 @@ const char *output_file_draft(OutputFile *file, bool named, Error *error) {
   return NULL;
 }
 
+static bool fail_to_write(const OutputFile *file, Error *error) {
+  return FAIL_SYSTEM(error, file->path,
+                     has_own_folder(&file->target) ? "write" : "write a temporary copy in $TMPDIR");
+}
+
 bool output_file_write(OutputFile *file, int64_t offset, const void *data, int64_t size,
                        Error *error) {
   if (file->target.kind == TARGET_NULL) return true;
-  if (!within_size_limit(file, offset + size)) return FAIL_SYSTEM(error, file->path, "write");
+  if (!within_size_limit(file, offset + size)) return fail_to_write(file, error);
   for (int64_t done = 0; done < size;) {
     const ssize_t count =
         pwrite(file->draft, (const char *)data + done, (size_t)(size - done), offset + done);
-    if (count < 0 && errno != EINTR) return FAIL_SYSTEM(error, file->path, "write");
+    if (count < 0 && errno != EINTR) return fail_to_write(file, error);
     if (count > 0) done += count;
   }
   return true;
@@ -209,7 +245,7 @@ bool output_file_copy(OutputFile *file, int64_t offset, const InputFile *from, i
                       int64_t size, Error *error) {
   if (file->target.kind == TARGET_NULL) return true;
   const int64_t end = start + size;
-  if (!within_size_limit(file, offset + size)) return FAIL_SYSTEM(error, file->path, "write");
+  if (!within_size_limit(file, offset + size)) return fail_to_write(file, error);
   while (start < end && copy_file_range(from->descriptor, &start, file->draft, &offset,
                                         (size_t)(end - start), 0) > 0) {
   }

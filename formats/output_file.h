@@ -16,6 +16,18 @@ void output_file_close(OutputFile *file);
 const char *output_file_path(const OutputFile *file);
 /* Whether a regular file is there already. */
 bool output_file_replaces(const OutputFile *file);
+/* The size of that file, or 0. */
+int64_t output_file_old_size(const OutputFile *file);
+/* For a draft that builds on its target: fails if another writer has been there meanwhile. */
+bool output_file_check_unchanged(const OutputFile *file, Error *error);
+/* For a size that was not known at first. */
+bool output_file_reserve(OutputFile *file, int64_t size, Error *error);
+
+/* A private file that is never committed: where the draft of `beside` is, or if that is NULL in
+ * $TMPDIR, with `path` for messages. NULL on failure. */
+OutputFile *output_file_scratch(const OutputFile *beside, const char *path, Error *error);
+/* For reading back what was written. It lasts as long as the file, and is not closed. */
+InputFile output_file_view(OutputFile *file);
 
 /* For a library that takes a path: the draft's, until the file is finished. The library must write
  * into that very file, and not remove it or put another in its place. The path is a link in /proc

@@ -82,6 +82,14 @@ bool target_sibling(const Target *target, const char *name, char *path) {
   return replace_tail(path, target->folder_length, name);
 }
 
+bool target_is_unchanged(const Target *target) {
+  const struct stat *then = &target->info;
+  struct stat now;
+  if (lstat(target->path, &now) != 0) return target->kind == TARGET_NEW;
+  return target->kind != TARGET_NEW && now.st_ino == then->st_ino && now.st_size == then->st_size &&
+         now.st_mtim.tv_sec == then->st_mtim.tv_sec && now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+}
+
 bool target_key(const Target *target, TargetKey *key) {
   *key = (TargetKey){0};
   struct stat info = target->info;

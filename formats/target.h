@@ -26,6 +26,8 @@ typedef struct Target {
 bool target_find(const char *path, Target *target);
 /* Writes, in PATH_MAX bytes at most, the path of `name` in the target's folder. */
 bool target_sibling(const Target *target, const char *name, char *path);
+/* Whether a new one is still absent, or a file is the same and as it was. */
+bool target_is_unchanged(const Target *target);
 
 /* Two targets have the same bytes here if writing to one would spoil the other. */
 typedef struct TargetKey {

@@ -4,7 +4,6 @@
 #include "formats/dense_source.h"
 #include "formats/location.h"
 #include "formats/member.h"
-#include "formats/target.h"
 
 static SourceRequest request_at(const SourceRequest *request, const Location *location) {
   SourceRequest located = *request;
@@ -18,17 +17,6 @@ Source *tensor_file_open(const SourceRequest *request, Error *error) {
   if (!locate_source(request, &location, error)) return NULL;
   const SourceRequest located = request_at(request, &location);
   return location.format->open(&located, error);
-}
-
-void catalogs_close(Catalogs *catalogs) {
-  (void)catalogs;
-}
-
-bool tensor_file_same_target(const char *a, const char *b) {
-  Target a_target, b_target;
-  TargetKey a_key, b_key;
-  return target_find(a, &a_target) && target_find(b, &b_target) && target_key(&a_target, &a_key) &&
-         target_key(&b_target, &b_key) && __builtin_memcmp(&a_key, &b_key, sizeof a_key) == 0;
 }
 
 static bool list_one(const Format *format, const SourceRequest *request, TensorVisitor *visit,

@@ -55,8 +55,6 @@ Sink *tensor_file_create(const SinkRequest *request, Error *error);
 bool tensor_files_create(const SinkRequest *requests, int count, Sink **sinks, int *culprit,
                          Error *error);
 
-bool tensor_file_same_target(const char *a, const char *b);
-
 typedef void TensorVisitor(void *context, const graphrun_stored *tensor);
 
 /* Visits every tensor in FILE, or the one that is FILE:NAME. */

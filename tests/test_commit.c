@@ -16,7 +16,7 @@ static const Shape three = {1, {3}};
 
 static SinkRequest *three_bytes(const char *path) {
   SinkRequest *request = test_alloc(sizeof *request);
-  *request = (SinkRequest){.path = path, .dtype = GRAPHRUN_UINT8, .shape = three};
+  *request = (SinkRequest){.path = path, .name = "x", .dtype = GRAPHRUN_UINT8, .shape = three};
   return request;
 }
 
@@ -212,14 +212,25 @@ Test(commit, the_null_device_takes_no_room) {
   cr_assert(S_ISCHR(info_of("/dev/null").st_mode));
 }
 
+static bool clash(const char *a, const char *b) {
+  const SinkRequest requests[] = {*three_bytes(a), *three_bytes(b)};
+  Sink *sinks[2];
+  Error error;
+  int culprit = 0;
+  if (!tensor_files_create(requests, 2, sinks, &culprit, &error))
+    return culprit == 1 && strstr(error.message, "is also the file of output 'x'");
+  for (int i = 0; i < 2; i++) sinks[i]->methods->close(sinks[i]);
+  return false;
+}
+
 Test(commit, one_target_is_known_by_any_name) {
   write_text("old.raw", "old");
   cr_assert(mkdir("sub", 0700) == 0 && symlink("sub", "alias") == 0 &&
             symlink("sub/new.raw", "dangling.raw") == 0 && link("old.raw", "hard.raw") == 0);
-  cr_assert(tensor_file_same_target("sub/new.raw", "./alias/new.raw"));
-  cr_assert(tensor_file_same_target("dangling.raw", "alias/new.raw"));
-  cr_assert(tensor_file_same_target("old.raw", "sub/../hard.raw"));
-  cr_assert_not(tensor_file_same_target("new.raw", "sub/new.raw"));
-  cr_assert_not(tensor_file_same_target("old.raw", "new.raw"));
-  cr_assert_not(tensor_file_same_target("/dev/null", "/dev/null"));
+  cr_assert(clash("sub/new.raw", "./alias/new.raw"));
+  cr_assert(clash("dangling.raw", "alias/new.raw"));
+  cr_assert(clash("old.raw", "sub/../hard.raw"));
+  cr_assert_not(clash("new.raw", "sub/new.raw"));
+  cr_assert_not(clash("old.raw", "new.raw"));
+  cr_assert_not(clash("/dev/null", "/dev/null"));
 }

@@ -1,0 +1,111 @@
+/* Windows come in any order and a zip entry is written from its start, so the outputs wait in a
+ * scratch file, each as a .npy file, until all are complete. */
+#include "formats/npz_sink.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/dense_sink.h"
+#include "formats/npy_header.h"
+#include "formats/zip.h"
+
+enum { LONGEST_NAME = UINT16_MAX - sizeof NPZ_MEMBER_EXTENSION };
+
+typedef struct Writer {
+  Container container;
+  const SinkRequest *outputs;
+  int count;
+  bool deflate;
+  InputFile *old; /* or NULL */
+  Archive *archive;
+  OutputFile *scratch;
+  InputFile staged; /* the scratch file, for reading */
+  int64_t starts[]; /* of each output's data there, after room for its header */
+} Writer;
+
+static bool npz_write(Container *container, int member, const Window *region, const void *data,
+                      Error *error) {
+  const Writer *writer = (Writer *)container;
+  const SinkRequest *output = &writer->outputs[member];
+  return dense_write_region(writer->scratch, writer->starts[member], output->dtype, &output->shape,
+                            region, data, error);
+}
+
+static bool add_output(Writer *writer, int member, Error *error) {
+  const SinkRequest *output = &writer->outputs[member];
+  char header[DENSE_HEADER_CAPACITY], *name = NULL;
+  const int header_size = npy_header_write(output->dtype, &output->shape, header);
+  const int64_t start = writer->starts[member] - header_size;
+  if (asprintf(&name, "%s" NPZ_MEMBER_EXTENSION, output->member) < 0) return FAIL_NO_MEMORY(error);
+  const bool added = output_file_write(writer->scratch, start, header, header_size, error) &&
+                     archive_add(writer->archive, name, &writer->staged, start,
+                                 header_size + dense_size(output), writer->deflate, error);
+  free(name);
+  return added;
+}
+
+static bool npz_finish(Container *container, Error *error) {
+  Writer *writer = (Writer *)container;
+  for (int i = 0; i < writer->count; i++)
+    if (!add_output(writer, i, error)) return false;
+  return archive_write(writer->archive, error);
+}
+
+static void npz_close(Container *container) {
+  Writer *writer = (Writer *)container;
+  archive_close(writer->archive);
+  input_file_close(writer->old);
+  output_file_close(writer->scratch);
+  output_file_close(container->file);
+  free(writer);
+}
+
+/* ---- Starting -------------------------------------------------------------------------------- */
+
+static bool check_requests(Writer *writer, Error *error) {
+  const char *codec = writer->outputs->compress, *path = writer->outputs->path;
+  for (int i = 0; i < writer->count; i++)
+    if (strlen(writer->outputs[i].member) > LONGEST_NAME)
+      return FAIL(error, GRAPHRUN_ERROR_USAGE, "%s: a name may have at most %d bytes", path,
+                  (int)LONGEST_NAME);
+  writer->deflate = codec && strcasecmp(codec, "deflate") == 0;
+  return !codec || writer->deflate || strcasecmp(codec, "none") == 0 ||
+         FAIL(error, GRAPHRUN_ERROR_USAGE, "%s: .npz has no codec '%s'; use deflate or none", path,
+              codec);
+}
+
+static bool open_archive(Writer *writer, Error *error) {
+  const char *path = writer->outputs->path;
+  OutputFile *file = writer->container.file = output_file_create(path, 0, error);
+  if (!file) return false;
+  if (output_file_old_size(file) > 0 && !(writer->old = input_file_open(path, error)))
+    return container_refuse_old(error);
+  writer->archive = archive_open(path, writer->old, file, error);
+  return writer->archive || (writer->old && container_refuse_old(error));
+}
+
+static bool stage_outputs(Writer *writer, Error *error) {
+  if (!(writer->scratch = output_file_scratch(writer->container.file, NULL, error))) return false;
+  writer->staged = output_file_view(writer->scratch);
+  int64_t size = 0;
+  bool exact = true;
+  for (int i = 0; i < writer->count; i++) {
+    writer->starts[i] = size + DENSE_HEADER_CAPACITY;
+    size = writer->starts[i] + dense_size(&writer->outputs[i]);
+    exact &= !writer->outputs[i].variable_length;
+  }
+  return !exact || (output_file_reserve(writer->scratch, size, error) &&
+                    (writer->deflate || output_file_reserve(writer->container.file, size, error)));
+}
+
+Container *npz_create(const SinkRequest *members, int count, Error *error) {
+  static const ContainerMethods methods = {npz_write, npz_finish, npz_close};
+  Writer *writer = allocate(sizeof *writer + (size_t)count * sizeof *writer->starts, error);
+  if (!writer) return NULL;
+  *writer = (Writer){{&methods}, members, count};
+  if (check_requests(writer, error) && open_archive(writer, error) && stage_outputs(writer, error))
+    return &writer->container;
+  npz_close(&writer->container);
+  return NULL;
+}

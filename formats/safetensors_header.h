@@ -1,0 +1,33 @@
+/* The header of a safetensors file: its length, then JSON that gives each tensor's type, shape and
+ * place in the data that follows. */
+#pragma once
+
+#include <jansson.h>
+
+#include "formats/catalog.h"
+#include "formats/float8.h"
+
+enum { SAFETENSORS_PREFIX_SIZE = 8, SAFETENSORS_LONGEST_HEADER = 100000000 };
+
+#define SAFETENSORS_METADATA "__metadata__"
+
+typedef struct StoredTensor {
+  const char *name, *code;
+  Dtype dtype;          /* none if we have no such type */
+  const Float8 *float8; /* NULL, or what the bytes of a uint8 tensor really are */
+  json_t *shape;
+  int64_t offset, size; /* in the file */
+} StoredTensor;
+
+typedef struct SafetensorsHeader {
+  json_t *root, *metadata; /* the metadata may be NULL */
+  StoredTensor *tensors;   /* numbered as the catalog's names */
+} SafetensorsHeader;
+
+/* A CatalogReader, whose content is a SafetensorsHeader. */
+void safetensors_header_read(Catalog *catalog);
+/* Parses bytes of the catalog's file, which must be an object. `what` names them in messages. */
+json_t *safetensors_parse_json(Catalog *catalog, int64_t offset, int64_t size, const char *what);
+
+/* "F32" and so on; NULL for a type that the format lacks. */
+const char *safetensors_code(Dtype dtype);

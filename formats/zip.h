@@ -1,0 +1,40 @@
+/* libzip, loaded on first use, and working on our files in place of its own. */
+#pragma once
+
+#include <zip.h>
+
+#include "formats/output_file.h"
+
+/* clang-format off */
+#define LIBZIP_FUNCTIONS(X)                                                                        \
+  X(open_from_source) X(close) X(discard) X(get_error) X(get_num_entries) X(stat_index)            \
+  X(fopen_index) X(fread) X(fclose) X(file_get_error) X(file_add) X(set_file_compression)          \
+  X(source_function_create) X(source_free) X(source_seek_compute_offset)                           \
+  X(error_strerror) X(error_fini)
+/* clang-format on */
+
+typedef struct Libzip {
+#define DECLARE(name) __typeof__(zip_##name) *name;
+  LIBZIP_FUNCTIONS(DECLARE)
+#undef DECLARE
+} Libzip;
+
+extern Libzip libzip;
+
+typedef struct Archive Archive;
+
+/* Reads `from`, or starts empty if that is NULL. With `to`, archive_write saves the result there.
+ * The files must outlive the archive. NULL on failure. */
+Archive *archive_open(const char *path, const InputFile *from, OutputFile *to, Error *error);
+void archive_close(Archive *archive);
+zip_t *archive_handle(const Archive *archive);
+/* Words libzip's error, or the failure of our own files that caused it. Yields false. */
+bool archive_fail(Archive *archive, const char *path, zip_error_t *cause, Error *error);
+
+/* Where in the file the bytes of an entry that is not empty start, as they are stored. */
+bool archive_locate(Archive *archive, uint64_t entry, int64_t *offset, Error *error);
+
+/* Adds or replaces an entry with bytes of a file, which archive_write reads. */
+bool archive_add(Archive *archive, const char *name, const InputFile *file, int64_t offset,
+                 int64_t size, bool deflate, Error *error);
+bool archive_write(Archive *archive, Error *error);
