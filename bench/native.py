@@ -16,7 +16,8 @@ def output_of(*command: str | Path) -> str:
 
 def build(name: str, cli_parts: list[str], command: Path, folder: Path) -> Path:
     sources = [ROOT / "bench" / f"{name}.c", *(ROOT / "cli" / f"{part}.c" for part in cli_parts)]
-    packages = output_of("pkg-config", "--cflags", "--libs", "libxml-2.0", "hwloc", "jansson")
+    names = ["libxml-2.0", "hwloc", "jansson", "zlib"]
+    packages = output_of("pkg-config", "--cflags", "--libs", *names)
     libraries = [str(command.with_name("libgraphrun_static.a")), *packages.split(), "-lm", "-ldl"]
     output_of("cc", *FLAGS, *sources, *libraries, "-o", folder / name)
     return folder / name

@@ -76,7 +76,12 @@ SizeText spell_size(double bytes) {
 }
 
 void print_tensor(FILE *out, const char *name, const graphrun_type *type) {
-  fprintf(out, "%s: %s %s%s", name, graphrun_dtype_name(type->dtype),
-          type->variable_length ? "at most " : "", spell_shape(type->rank, type->shape).text);
+  const char *dtype = graphrun_dtype_name(type->dtype);
+  if (!dtype) {
+    fprintf(out, "%s: cannot be read", name);
+    return;
+  }
+  fprintf(out, "%s: %s %s%s", name, dtype, type->variable_length ? "at most " : "",
+          spell_shape(type->rank, type->shape).text);
   if (type->nodata) fprintf(out, ", nodata %s", type->nodata);
 }
