@@ -1,13 +1,16 @@
 #include "formats/graph_file.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "core/spelling.h"
+#include "formats/openvino/import.h"
 #include "formats/xml.h"
 
 typedef struct Loader {
   const char *path;
   Graph *graph;
+  Net net; /* has a graph only if the file is OpenVINO's */
 } Loader;
 
 /* Says where the failure in `error` is. Yields false. */
@@ -35,13 +38,20 @@ static bool set_header_attribute(GraphHeader *header, const XmlAttribute *attrib
 }
 
 static bool check_root_name(const char *name, Error *error) {
-  if (strcmp(name, "net") == 0)
-    return FAIL(error, GRAPHRUN_ERROR_GRAPH, "OpenVINO IR is not supported");
   return strcmp(name, "graph") == 0 ||
-         FAIL(error, GRAPHRUN_ERROR_GRAPH, "the root element is <%s>, but must be <graph>", name);
+         FAIL(error, GRAPHRUN_ERROR_GRAPH,
+              "the root element is <%s>, but must be <graph>, or OpenVINO's <net>", name);
 }
 
-static bool read_root(Loader *loader, const XmlElement *root, Error *error) {
+static bool start_net(Loader *loader, XmlElement *root, Error *error) {
+  const GraphHeader header = {xml_attribute(root, "name"), .overflow = "wrap"};
+  root->skips_text = true;
+  loader->net.graph = loader->graph = graph_create(loader->path, root->line, &header, error);
+  return loader->graph && net_read_element(&loader->net, root, error);
+}
+
+static bool read_root(Loader *loader, XmlElement *root, Error *error) {
+  if (strcasecmp(root->name, "net") == 0) return start_net(loader, root, error);
   if (!check_root_name(root->name, error)) return blame(loader, root->line, error);
   GraphHeader header = {0};
   for (int i = 0; i < root->attribute_count; i++)
@@ -65,9 +75,10 @@ static bool find_kind(const XmlElement *element, graphrun_kind *kind, Error *err
                                : "; a graph holds input, const, param, node and output");
 }
 
-static bool read_element(void *context, const XmlElement *element, Error *error) {
+static bool read_element(void *context, XmlElement *element, Error *error) {
   Loader *loader = context;
   if (element->depth == 0) return read_root(loader, element, error);
+  if (loader->net.graph) return net_read_element(&loader->net, element, error);
   graphrun_kind kind;
   if (!find_kind(element, &kind, error)) return blame(loader, element->line, error);
   graphrun_element text = {0};
@@ -79,16 +90,18 @@ static bool read_element(void *context, const XmlElement *element, Error *error)
   return graph_add(loader->graph, kind, &text, element->line, error);
 }
 
+static Graph *finish(Loader *loader, bool was_read, Error *error) {
+  if (was_read && (!loader->net.graph || net_import(&loader->net, error))) return loader->graph;
+  graph_free(loader->graph);
+  return NULL;
+}
+
 Graph *graph_file_load(const char *path, Error *error) {
   Loader loader = {path};
-  if (xml_read_file(path, read_element, &loader, error)) return loader.graph;
-  graph_free(loader.graph);
-  return NULL;
+  return finish(&loader, xml_read_file(path, read_element, &loader, error), error);
 }
 
 Graph *graph_file_parse(const char *xml, size_t size, Error *error) {
   Loader loader = {NULL};
-  if (xml_read_text(xml, size, read_element, &loader, error)) return loader.graph;
-  graph_free(loader.graph);
-  return NULL;
+  return finish(&loader, xml_read_text(xml, size, read_element, &loader, error), error);
 }

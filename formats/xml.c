@@ -19,7 +19,7 @@ typedef struct Reader {
   XmlVisitor *visit;
   void *context;
   Error *error;
-  bool failed;
+  bool failed, skips_text;
   xmlParserCtxt *parser;
   int depth;
   char *strings; /* of the current tag */
@@ -144,9 +144,9 @@ static void visit_element(Reader *reader, const xmlChar *prefix, const xmlChar *
     attributes[i].name = copy_name(&next, given[i].prefix, given[i].name);
     attributes[i].value = copy_value(&next, &given[i]);
   }
-  const XmlElement element = {copy_name(&next, prefix, name), line, reader->depth, attributes,
-                              count};
+  XmlElement element = {copy_name(&next, prefix, name), line, reader->depth, attributes, count};
   reader->failed = !reader->visit(reader->context, &element, reader->error);
+  reader->skips_text |= element.skips_text;
 }
 
 static void on_start(void *context, const xmlChar *name, const xmlChar *prefix, const xmlChar *uri,
@@ -168,6 +168,7 @@ static bool continues_character(xmlChar byte) {
 }
 
 static void on_text(void *context, const xmlChar *text, int length) {
+  if (((const Reader *)context)->skips_text) return;
   const xmlChar *end = text + length;
   while (text < end && IS_BLANK_CH(*text)) text++;
   if (text == end) return;
@@ -227,7 +228,6 @@ __attribute__((constructor)) static void start_libxml2(void) {
 /* Errors of encoding bypass a parser's own handler. The thread's handler gets them all, and is put
  * back for a program that uses libxml2 itself. */
 static void parse_quietly(Reader *reader) {
-
   const xmlStructuredErrorFunc previous = xmlStructuredError;
   void *previous_context = xmlStructuredErrorContext;
   xmlSetStructuredErrorFunc(reader, (xmlStructuredErrorFunc)on_error); /* const since 2.12 */
@@ -241,6 +241,12 @@ static bool read_and_close(Reader *reader, int64_t size) {
   if (reader->file) fclose(reader->file);
   free(reader->strings);
   return !reader->failed;
+}
+
+const char *xml_attribute(const XmlElement *element, const char *name) {
+  for (int i = 0; i < element->attribute_count; i++)
+    if (strcmp(element->attributes[i].name, name) == 0) return element->attributes[i].value;
+  return NULL;
 }
 
 bool xml_read_file(const char *path, XmlVisitor *visit, void *context, Error *error) {
