@@ -4,13 +4,8 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(build-essential cmake pkg-config libxml2-dev libhwloc-dev libjansson-dev
-<<<<<<< HEAD
-  libxxhash-dev opencl-c-headers)
-test_packages=("${build_packages[@]}" libgdal-dev libcriterion-dev python3-venv python3-dev
-=======
   libxxhash-dev libzip-dev zlib1g-dev opencl-c-headers)
-test_packages=("${build_packages[@]}" libcriterion-dev python3-venv python3-dev
->>>>>>> 4312c86 (wip)
+test_packages=("${build_packages[@]}" libgdal-dev libcriterion-dev python3-venv python3-dev
   pocl-opencl-icd ocl-icd-libopencl1)
 lint_packages=("${test_packages[@]}" clang-format clang-tidy libomp-dev)
 
