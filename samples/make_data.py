@@ -117,6 +117,18 @@ def detector_gain(rng: Generator) -> Files:
     }
 
 
+def openvino(_: Generator) -> Files:
+    """The model's constants, end to end."""
+    constants = [
+        np.array([2, 1, 0], "<i8"),
+        np.array([3], "<i8"),
+        np.array([123.675, 116.28, 103.53], "<f2"),
+        np.array([58.395, 57.12, 57.375], "<f4"),
+        np.array([0, 3, 1, 2], "<i8"),
+    ]
+    return {"model.bin": np.concatenate([array.view(np.uint8) for array in constants])}
+
+
 SAMPLES: dict[str, Callable[[Generator], Files]] = {
     "add": add,
     "ndvi": ndvi,
@@ -128,6 +140,7 @@ SAMPLES: dict[str, Callable[[Generator], Files]] = {
     "weight_merge": weight_merge,
     "image_preprocessing": image_preprocessing,
     "detector_gain": detector_gain,
+    "openvino": openvino,
 }
 
 

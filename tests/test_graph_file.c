@@ -75,7 +75,7 @@ Test(graph_file, unknown_names_get_a_place_and_a_spelling) {
 
 Test(graph_file, only_a_flat_graph_is_allowed) {
   assert_refused("\n<model/>", "model.xml:2: the root element is <model>, but must be <graph>");
-  assert_refused("<net version='11'><layers/></net>", "model.xml:1: OpenVINO IR is not supported");
+  assert_refused("<net version='7'><layers/></net>", "model.xml:1: it is OpenVINO IR of version 7");
   assert_refused("<graph>\n<input name='a'>\n<output name='a'/>\n</graph>",
                  "model.xml:3: <output> is inside another element");
   assert_refused("<graph>\n\n  a + b\n\n</graph>", "model.xml:3: stray text 'a + b'");

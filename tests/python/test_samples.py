@@ -139,7 +139,7 @@ def assert_agrees(got: np.ndarray, want: np.ndarray | np.generic, name: str) -> 
 
 def test_every_sample_has_an_answer_and_a_row_in_the_readme() -> None:
     names = {path.parent.name for path in SAMPLES.glob("*/model.xml")}
-    assert names == {answer.__name__ for answer in ANSWERS}
+    assert names == {answer.__name__ for answer in ANSWERS} | {"openvino"}  # tested apart
     readme = (SAMPLES / "README.md").read_text()
     assert [name for name in names if f"({name}/model.xml)" not in readme] == []
 
