@@ -105,8 +105,9 @@ static bool same_text(const char *a, const char *b) {
 
 static bool bind_source(const Port *port, const char *path) {
   const Plan *plan = port->binding->plan;
-  Source *source = open_input(plan, port->element, path, &plan->inputs[port->number].shape,
-                              plan->map_files, &port->binding->catalogs, port->error);
+  Source *source =
+      open_input(plan, port->element, path, &plan->inputs[port->number].shape,
+                 plan->mapped && plan->mapped[port->number], &port->binding->catalogs, port->error);
   if (!source) return false;
   port->binding->endpoints[port->number] = (Endpoint){(char *)source->memory, source};
   if (!check_type(port, source->dtype, source->shape.rank, source->shape.dims)) return false;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "api/call.h"
+#include "api/mapping.h"
 #include "api/variant.h"
 
 const char *tensor_path(const graphrun_tensor *tensor, const Element *element) {
@@ -74,8 +75,13 @@ static InputType type_of_file(Planning *planning, const char *path) {
   const Source *source = planning->source =
       open_input(planning->plan, input, path, &declared, false, &planning->catalogs, arena->error);
   if (!source) arena_escape(arena);
-  const InputType type = {source->dtype, source->shape, source->byte_swapped,
-                          arena_string(arena, source->nodata), source->mask != NULL};
+  const InputType type = {source->dtype,
+                          source->shape,
+                          source->byte_swapped,
+                          arena_string(arena, source->nodata),
+                          source->mask != NULL,
+                          .transposed = !strides_are_c_order(
+                              &source->shape, dtype_size(source->dtype), source->strides)};
   close_source(planning);
   return type;
 }
@@ -114,6 +120,8 @@ static void type_outputs(Planning *planning) {
   Plan *plan = planning->plan;
   Arena *arena = &plan->arena;
   if (!arena_try(&planning->scratch, arena->error, lower_for_types, planning)) arena_escape(arena);
+  if (planning->options->map_files)
+    plan->mapped = choose_mapped_inputs(plan, &planning->lowered.program);
   plan->output_types = ARENA_NEW(arena, graphrun_type, plan->output_count);
   for (int i = 0; i < plan->output_count; i++) {
     graphrun_type *type = &plan->output_types[i];
@@ -135,7 +143,7 @@ static void make_plan(void *context) {
   bindings_start(&plan->bindings, arena, plan->graph, options);
   plan->resources = (Resources){options->threads, options->memory, options->compile,
                                 options->pin_threads, plan->bindings.backends};
-  plan->map_files = options->map_files;
+
   plan->compress = arena_string(arena, options->compress);
   plan->cache_bytes = options->memory / 8;
   plan->inputs = ARENA_NEW(arena, InputType, plan->input_count);

@@ -12,6 +12,7 @@ typedef struct InputType {
   bool byte_swapped;
   const char *nodata; /* the file's own tag, or NULL */
   bool masked;        /* its source has a mask */
+  bool transposed;    /* a file that is not in C order */
 } InputType;
 
 typedef struct Dimension {

@@ -13,6 +13,7 @@ enum {
   CHUNK_ELEMENTS = 1 << 16, /* a fold's unit of parallel work, within these limits on its length */
   SHORTEST_CHUNK = 256,
   LONGEST_CHUNK = 1 << 14,
+  MOST_PARTIAL_ROWS = 128, /* so that more rows take no more memory */
   WIDE_ROW = 32 /* elements after the axis that fill vectors without running totals side by side */
 };
 
@@ -67,8 +68,9 @@ static Tensor fold_chunks(Program *p, Primitive primitive, Tensor x, int axis, D
   const int64_t size = x.shape->dims[axis];
   int64_t row = 1;
   for (int later = axis + 1; later < x.shape->rank; later++) row *= x.shape->dims[later];
-  const int64_t chunk = min64(
-      size, clamp64(round_up(CHUNK_ELEMENTS / row, SHORTEST_CHUNK), SHORTEST_CHUNK, LONGEST_CHUNK));
+  int64_t chunk = clamp64(CHUNK_ELEMENTS / row, SHORTEST_CHUNK, LONGEST_CHUNK);
+  if (row >= SHORTEST_CHUNK) chunk = max64(chunk, size / MOST_PARTIAL_ROWS);
+  chunk = min64(round_up(chunk, SHORTEST_CHUNK), size);
   const int lanes = row < WIDE_ROW && size >= LONG_AXIS ? FOLD_LANES : 1;
   const ValueId terms =
       program_cast(p, x.parts.re, partial_dtype(p, primitive, x.parts.re, chunk, total));

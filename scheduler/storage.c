@@ -48,11 +48,12 @@ static bool is_in_memory(const Fuser *fuser, const Value *table) {
   if (reshaped) table = value_of(fuser->program, table->operands[0]);
   if (table->kind != VALUE_INPUT) return false;
   const Data *data = table->detail;
-  if (!reshaped || data->bytes) return true;
+  if (data->bytes) return true;
   const Layout *layout = &fuser->layouts->inputs[data->input];
-  return !layout->streamed &&
-         strides_are_c_order(table->shape, (int64_t)dtype_size(table->dtype) * data->parts,
-                             layout->strides);
+  const int64_t size = (int64_t)dtype_size(table->dtype) * data->parts;
+  /* Every worker would hold its own copy of a streamed table. */
+  if (layout->streamed) return !reshaped && shape_count(table->shape) * size <= CACHED_BYTES;
+  return !reshaped || strides_are_c_order(table->shape, size, layout->strides);
 }
 
 static void mark_forced(Fuser *fuser, ValueId id) {
@@ -108,7 +109,7 @@ static void estimate_costs(Chooser *chooser) {
 
 static void add_use(Chooser *chooser, ValueId id, Use use, int generation) {
   Demand *demand = &chooser->demands[id];
-  if (value_of(chooser->program, id)->kind < VALUE_INDEX) return;
+  if (value_of(chooser->program, id)->kind < VALUE_INDEX && !chooser->fuser->stored[id]) return;
   demand->generation = (int)max64(demand->generation, generation);
   if (demand->use_count > MOST_USES) return;
   for (int i = 0; i < demand->use_count; i++)

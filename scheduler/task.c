@@ -353,5 +353,6 @@ void run_task(Run *run, Worker *worker, int pass, int64_t number) {
       !write_extracted(&task, outcome == OUTCOME_DONE ? worker->work.extracted : 0))
     outcome = OUTCOME_FAILED;
   if (outcome == OUTCOME_FAILED) run_stop(run, &worker->error);
+  if (run->schedule->spills) workspace_shed_pages(run->workspace, worker, &task.box);
   record(&task, task.pass->on_device ? "feed" : "compute", start);
 }

@@ -4,6 +4,7 @@
 
 enum {
   WINDOW_BYTES = 2 << 20,  /* moved by a window in memory: small enough to balance and to cancel */
+  WRITE_BYTES = 2 << 20,   /* to a file at once: the page cache takes less at half the rate */
   TASKS_PER_THREAD = 4,    /* where the space is small */
   SMALLEST_WINDOW = 4096,  /* elements */
   TOTALS_BYTES = 32 << 10, /* a task's running totals stay in the L1 cache */
@@ -129,6 +130,7 @@ static void follow_tiles(const Stage *stage, int64_t *units) {
 /* The bytes for each point of the space. */
 typedef struct Traffic {
   int64_t all, buffered, totals;
+  int64_t written;      /* of the widest streamed result */
   int64_t shared;       /* of large operands that are read again along some axis */
   bool along[MAX_RANK]; /* those axes */
 } Traffic;
@@ -143,6 +145,8 @@ static Traffic measure_traffic(const Stage *stage, const Machine *machine) {
     if (!moves_elements(stage, i) || footprint < machine->cache_bytes[0]) continue;
     traffic.all += access->size;
     if (access_is_buffered(stage, i) || !access->map) traffic.buffered += access->size;
+    if (i >= stage->load_count && access->array->layout.streamed)
+      traffic.written = max64(traffic.written, access->size);
     if (!reread || footprint < machine->cache_bytes[1] / 8) continue;
     traffic.shared += access->size;
     for (int axis = 0; axis < stage->space.rank; axis++)
@@ -166,11 +170,12 @@ static int64_t window_elements(const Stage *stage, const Traffic *traffic, const
                                int threads, int64_t band) {
   const int64_t l2 = machine->cache_bytes[1], count = shape_count(&stage->space);
   int64_t elements = WINDOW_BYTES * band / max64(traffic->all, 1 + stage->instruction_count / 4);
+  if (traffic->buffered) elements = min64(elements, l2 / 2 / traffic->buffered);
+  if (traffic->written) elements = max64(elements, WRITE_BYTES / traffic->written);
+  if (traffic->shared) elements = min64(elements, l2 / 2 / traffic->shared * band);
   const int64_t share = divide_up(count, threads);
   if (threads > 1)
     elements = min64(elements, share > elements / 2 ? divide_up(share, TASKS_PER_THREAD) : share);
-  if (traffic->buffered) elements = min64(elements, l2 / 2 / traffic->buffered);
-  if (traffic->shared) elements = min64(elements, l2 / 2 / traffic->shared * band);
   return max64(elements, SMALLEST_WINDOW);
 }
 
@@ -216,6 +221,9 @@ static void fit_buffers(Tiling *tiling, const Stage *stage, int64_t budget) {
     for (int i = 0; i < stage->access_count; i++)
       if (stage->accesses[i].gather_axis == NO_AXIS) bytes += access_buffer_bytes(tiling, stage, i);
     if (bytes <= budget) return;
+    /* Operands in two orders both need long runs. */
+    int64_t *inner = &tiling->window.dims[tiling->order[stage->space.rank - 1]];
+    if (tiling->conflicting && level == stage->space.rank - 2 && *inner > *size) size = inner;
     if (*size == 1)
       level++;
     else
@@ -275,7 +283,8 @@ void tiling_choose(Tiling *tiling, const Stage *stage, const Machine *machine, i
     move_to_level(tiling->order, across, rank - 2);
     tiling->conflicting = true;
     sizes[across] = 2 * (int64_t)GROUP;
-    if (traffic.buffered) elements = WINDOW_BYTES; /* a file wants long runs both ways */
+    if (traffic.buffered)
+      sizes[across] *= 4, elements = 2 * (int64_t)WINDOW_BYTES; /* files need long runs */
   }
   if (!stage_extracts(stage)) follow_tiles(stage, sizes);
   for (int axis = 0; axis < rank; axis++)

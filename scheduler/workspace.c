@@ -103,6 +103,13 @@ static Workspace *workspace_create(const Schedule *schedule, Error *error) {
   return NULL;
 }
 
+void workspace_shed_pages(const Workspace *workspace, Worker *worker, const Window *task) {
+  enum { ELEMENTS_BETWEEN = 1 << 19 };
+  if ((worker->unshed += window_count(task)) < ELEMENTS_BETWEEN) return;
+  worker->unshed = 0;
+  madvise(workspace->temporaries.at, workspace->temporaries.bytes, MADV_DONTNEED);
+}
+
 void workspace_free(Workspace *workspace) {
   if (!workspace) return;
   if (workspace->resident && !devices_lost_to_fork())

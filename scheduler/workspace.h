@@ -28,6 +28,7 @@ typedef struct Worker {
   Work work;
   Window *held;       /* by access: the region that its buffer holds */
   bool holds_regions; /* false when a pass or a run starts */
+  int64_t unshed;     /* elements since it last shed the pages of spilled temporaries */
   Error error;
 } Worker;
 
@@ -46,4 +47,6 @@ struct Workspace {
 
 Workspace *workspace_take(Schedule *schedule, Error *error);
 void workspace_return(Schedule *schedule, Workspace *workspace);
+/* After a task: now and then lets go of the spilled pages, which the file keeps. */
+void workspace_shed_pages(const Workspace *workspace, Worker *worker, const Window *task);
 void workspace_free(Workspace *workspace);
