@@ -19,7 +19,7 @@ typedef struct graphrun_plan {
   const char *compress;
   int64_t cache_bytes; /* for the libraries that read and write files */
   size_t key_words;    /* in the description of one layout */
-  _Atomic(Variant *) variants;
+  _Atomic(Variant *) variants, shortcut;
 } Plan;
 
 /* The file that stands for an input or output, or NULL. `tensor` may be NULL. */

@@ -1,6 +1,6 @@
 /* Running a plan. */
-#include "api/binding.h"
 #include "api/call.h"
+#include "api/shortcut.h"
 #include "api/summary.h"
 
 static bool run_bound(Binding *binding, graphrun_tensor *outputs, const graphrun_monitor *monitor,
@@ -19,14 +19,24 @@ static bool run_bound(Binding *binding, graphrun_tensor *outputs, const graphrun
   return binding_commit(binding, error);
 }
 
+static bool bind_and_run(const Plan *plan, const graphrun_tensor *inputs, graphrun_tensor *outputs,
+                         const graphrun_monitor *monitor, Error *error) {
+  Binding binding;
+  const bool done = binding_open(&binding, plan, inputs, outputs, false, error) &&
+                    run_bound(&binding, outputs, monitor, error);
+  if (done) shortcut_remember(&binding);
+  binding_close(&binding);
+  return done;
+}
+
 graphrun_status graphrun_run(const graphrun_plan *plan, const graphrun_tensor *inputs,
                              graphrun_tensor *outputs, const graphrun_monitor *monitor,
                              graphrun_error *error) {
   ApiCall call;
-  Binding binding;
+  Endpoint endpoints[SHORTCUT_TENSORS];
   error = api_enter(&call, error);
-  const bool done = binding_open(&binding, plan, inputs, outputs, false, error) &&
-                    run_bound(&binding, outputs, monitor, error);
-  binding_close(&binding);
-  return api_leave(&call, done);
+  Variant *usual = shortcut_bind(plan, inputs, outputs, endpoints);
+  return api_leave(&call, usual ? execute(&usual->schedule, endpoints,
+                                          endpoints + plan->input_count, monitor, error)
+                                : bind_and_run(plan, inputs, outputs, monitor, error));
 }

@@ -34,6 +34,7 @@ void walk_collapse(Walk *walk) {
     move_axis(walk, kept++, axis);
   }
   for (walk->rank = kept; walk->rank < 2;) add_outer_axis(walk);
+  walk->collapsed = true;
 }
 
 static void swap(int64_t *a, int64_t *b) {

@@ -13,6 +13,7 @@ typedef struct Walk {
   int rank;
   int width;  /* operands */
   int pinned; /* an axis that must stay one of its own, or NO_AXIS */
+  bool collapsed;
   int64_t counts[MAX_RANK];
   int64_t *offsets; /* of each operand at the current slice */
   int64_t *strides; /* a row of `width` for each axis, with room for two rows at least */

@@ -220,7 +220,6 @@ static void work_from_queues(Run *run) {
 
 /* A small run would notice the queues and their atomic counters. */
 static void work_alone(Run *run) {
-  const FloatMode mode = float_mode_enter();
   Worker *worker = run->workspace->workers;
   worker->holds_regions = false;
   for (int pass = 0; pass < run->schedule->pass_count; pass++) {
@@ -228,7 +227,6 @@ static void work_alone(Run *run) {
     for (int64_t task = 0; task < run->schedule->passes[pass].tiling.tasks && !run->stopped; task++)
       run_task(run, worker, pass, task);
   }
-  float_mode_leave(mode);
 }
 
 bool execute(Schedule *schedule, const Endpoint *inputs, Endpoint *results,

@@ -15,5 +15,6 @@ typedef struct Endpoint {
   void *stream;
 } Endpoint;
 
+/* The calling thread must be in the default floating-point mode. */
 bool execute(Schedule *schedule, const Endpoint *inputs, Endpoint *results,
              const graphrun_monitor *monitor, Error *error);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/float_mode.h"
 #include "scheduler/run.h"
 
 /* A stage, at one point of its space. */
@@ -228,7 +227,7 @@ static void trace_fault(Replay *replay) {
 }
 
 void explain_fault(Run *run) {
-  const FloatMode mode = float_mode_enter();
+
   Replay replay = {run, run->schedule->passes[run->fault.pass].stage};
   int64_t rest = run->fault.position;
   for (int axis = replay.stage->space.rank - 1; axis >= 0; axis--) {
@@ -237,5 +236,4 @@ void explain_fault(Run *run) {
   }
   trace_fault(&replay);
   free(replay.values);
-  float_mode_leave(mode);
 }

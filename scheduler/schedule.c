@@ -102,6 +102,9 @@ static void prepare_pass(Planning *planning, Pass *pass, const Stage *stage) {
   if (!pass->on_device) prepare_for_cpu(planning);
   pass->threads = (int)min64(pass->threads, pass->tiling.tasks);
   lay_out_buffers(arena, schedule, pass);
+  pass->repeatable = !pass->on_device && pass->tiling.windows == 1;
+  for (int i = 0; i < stage->access_count; i++)
+    pass->repeatable &= access_buffer_bytes(&pass->tiling, stage, i) == 0;
 
   Crew *crew = &schedule->crews[pass->placement.backend];
   crew->count = (int)max64(crew->count, pass->threads);

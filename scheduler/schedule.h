@@ -23,6 +23,7 @@ typedef struct Pass {
   Placement placement;
   Kernel *kernel;
   bool on_device;
+  bool repeatable; /* one window, in memory: only its addresses change from run to run */
   Tiling tiling;
   int after;   /* it starts once this many passes, from the first, are complete */
   int threads; /* worth giving it */

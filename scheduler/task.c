@@ -185,7 +185,9 @@ static Outcome run_kernel(const Task *task, const Window *window) {
   const bool fresh = worker->pass != task->pass;
   worker->pass = task->pass;
   worker->holds_regions &= !fresh;
+  worker->walked = NULL;
   worker->work.extracted = 0;
+  walk->collapsed = false;
   walk->rank = window->rank;
   walk->width = stage->access_count + task->keeps_totals;
   walk->pinned = NO_AXIS;
@@ -339,7 +341,8 @@ static Outcome run_chunk(Task *task) {
   return OUTCOME_DONE;
 }
 
-void run_task(Run *run, Worker *worker, int pass, int64_t number) {
+static __attribute__((noinline)) void run_afresh(Run *run, Worker *worker, int pass,
+                                                 int64_t number) {
   Task task; /* not zeroed: it is large, and small runs notice */
   task.run = run, task.worker = worker, task.pass_number = pass, task.number = number;
   task.pass = &run->schedule->passes[pass];
@@ -353,6 +356,24 @@ void run_task(Run *run, Worker *worker, int pass, int64_t number) {
       !write_extracted(&task, outcome == OUTCOME_DONE ? worker->work.extracted : 0))
     outcome = OUTCOME_FAILED;
   if (outcome == OUTCOME_FAILED) run_stop(run, &worker->error);
+  if (outcome == OUTCOME_DONE && task.pass->repeatable) worker->walked = task.pass;
   if (run->schedule->spills) workspace_shed_pages(run->workspace, worker, &task.box);
   record(&task, task.pass->on_device ? "feed" : "compute", start);
+}
+
+/* False at a fault, which is then found the long way. */
+static bool run_again(const Run *run, Worker *worker, const Pass *pass) {
+  for (int i = 0; i < pass->stage->access_count; i++) {
+    const Array *array = pass->stage->accesses[i].array;
+    if (array) worker->work.bases[i] = run_memory(run, array);
+  }
+  return pass->kernel->run(pass->kernel, &worker->work, worker->memory, false, &worker->error) ==
+         OUTCOME_DONE;
+}
+
+void run_task(Run *run, Worker *worker, int pass, int64_t number) {
+  const Pass *planned = &run->schedule->passes[pass];
+  if (worker->walked != planned || trace_of(run->monitor) || run->faulted ||
+      !run_again(run, worker, planned))
+    run_afresh(run, worker, pass, number);
 }

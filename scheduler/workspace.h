@@ -25,6 +25,7 @@ typedef struct PassState {
 typedef struct Worker {
   alignas(WORKSPACE_ALIGNMENT) char *memory; /* a kernel's scratch, and then the pass's buffers */
   const Pass *pass;                          /* that used it last */
+  const Pass *walked;                        /* whose whole space `work` still describes, or NULL */
   Work work;
   Window *held;       /* by access: the region that its buffer holds */
   bool holds_regions; /* false when a pass or a run starts */

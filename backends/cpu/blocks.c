@@ -338,10 +338,12 @@ static bool run_short_rows(Driver *driver, int64_t rows, int64_t cols) {
 
 bool run_rectangle(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t rows,
                    int64_t cols) {
-  if (move_rectangle(kernel, scratch, work, rows, cols)) return true;
+  if (kernel->may_only_move && move_rectangle(kernel, scratch, work, rows, cols)) return true;
   Driver driver = {kernel, atomic_load_explicit(&kernel->tier, memory_order_acquire), scratch,
                    work};
   if (rows > 1 && lays_rows_end_to_end(&driver, cols)) return run_short_rows(&driver, rows, cols);
+  if (rows == 1 && cols % GROUP == 0 && cols <= min64(driver.tier->block, WORTH_ALIGNING))
+    return run_blocks(&driver, (Block){0, 0, 1, cols, cols, true}, 1, false);
   const int64_t height = rows > 1 ? min64(band_height(&driver, cols), rows) : 1;
   for (int64_t row = 0; row < rows; row += height)
     if (!run_band(&driver, (Band){row, min64(height, rows - row)}, cols)) return false;

@@ -107,14 +107,16 @@ static Outcome run_window(Kernel *base, Work *work, void *scratch, bool fresh, E
   CpuKernel *kernel = (CpuKernel *)base;
   (void)error;
   if (fresh) set_up_scratch(kernel, scratch);
-  walk_collapse(&work->walk);
+  if (!work->walk.collapsed) {
+    walk_collapse(&work->walk);
+    if (!stage_extracts(kernel->stage)) walk_enlarge_slices(&work->walk);
+  }
   if (kernel->promotion) promotion_advance(kernel, &work->walk);
-  if (!stage_extracts(kernel->stage)) walk_enlarge_slices(&work->walk);
   int64_t index[MAX_RANK];
-  for (int axis = 0; axis < work->walk.rank; axis++) index[axis] = 0;
+  for (int axis = 0; axis < work->walk.rank - 2; axis++) index[axis] = 0;
   bool sound;
   do sound = run_slice(kernel, scratch, work);
-  while (sound && walk_next_slice(&work->walk, index));
+  while (sound && work->walk.rank > 2 && walk_next_slice(&work->walk, index));
   if (kernel->streams) kernel->loops->finish_streaming();
   return sound ? OUTCOME_DONE : OUTCOME_FAULT;
 }
@@ -122,6 +124,10 @@ static Outcome run_window(Kernel *base, Work *work, void *scratch, bool fresh, E
 static void assign_roles(CpuKernel *kernel, const Tuning *tuning) {
   const Stage *stage = kernel->stage;
   kernel->may_repeat = true;
+  kernel->may_only_move =
+      stage->store_count == 1 && stage->stores->kind == STORE_ELEMENTS &&
+      stage->fault == NO_INSTRUCTION &&
+      (kernel->steps.step_count == 0 || kernel->steps.steps->kind == STEP_GATHER);
   kernel->ports[stage->access_count].role = ROLE_OTHER;
   for (int i = 0; i < stage->access_count; i++) {
     const Array *array = stage->accesses[i].array;

@@ -52,6 +52,7 @@ typedef struct CpuKernel {
   _Atomic(const Tier *) tier;
   Promotion *promotion; /* or NULL */
   bool may_repeat;      /* computing an element twice does no harm */
+  bool may_only_move;   /* see move_rectangle */
   bool streams;
 } CpuKernel;
 

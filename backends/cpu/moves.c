@@ -63,9 +63,7 @@ static bool take_rows(const CpuKernel *kernel, const Scratch *scratch, const Wor
 bool move_rectangle(const CpuKernel *kernel, const Scratch *scratch, const Work *work, int64_t rows,
                     int64_t cols) {
   const Stage *stage = kernel->stage;
-  if (stage->store_count != 1 || stage->stores->kind != STORE_ELEMENTS ||
-      stage->fault != NO_INSTRUCTION)
-    return false;
+
   if (kernel->steps.step_count) return take_rows(kernel, scratch, work, rows, cols);
   const int source = kernel->steps.sources[0], store = stage->stores->access;
   const bool constant = kernel->steps.places[source].constant != NULL;
