@@ -1,0 +1,78 @@
+#include "formats/hdf5/plugins.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <limits.h>
+#include <string.h>
+
+#include "core/arithmetic.h"
+#include "core/library.h"
+
+typedef struct KnownFilter {
+  H5Z_filter_t id;
+  const char *package; /* Debian's */
+  bool stateless;
+} KnownFilter;
+
+static const KnownFilter known_filters[] = {{307, "hdf5-filter-plugin", true}, /* bzip2 */
+                                            {32000, "bitshuffle", true},       /* lzf */
+                                            {32001, "hdf5-filter-plugin-blosc-serial", false},
+                                            {32004, "hdf5-filter-plugin", true}, /* lz4 */
+                                            {32008, "bitshuffle", true},
+                                            {32013, "hdf5-filter-plugin-zfp-serial", false},
+                                            {32015, NULL, true}}; /* zstd */
+
+static KnownFilter what_is_known(H5Z_filter_t id) {
+  for (int i = 0; i < COUNT_OF(known_filters); i++)
+    if (known_filters[i].id == id) return known_filters[i];
+  return (KnownFilter){id};
+}
+
+static _Noreturn void refuse(const Filter *filter, const char *package) {
+  give_up("needs the HDF5 plugin for filter %d (%s); install %s%s%s`pip install hdf5plugin` and "
+          "set HDF5_PLUGIN_PATH to its folder hdf5plugin/plugins",
+          filter->id, filter->name, package ? "the package " : "it, or ", package ? package : "",
+          package ? ", or " : "");
+}
+
+/* Looks only at plugins that the library has loaded, and that it keeps loaded. */
+static H5Z_func_t function_in_file(const char *path, H5Z_filter_t id) {
+  void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+  if (!handle) return NULL;
+  const H5Z_class2_t *(*describe)(void) = NULL;
+  H5PL_type_t (*type)(void) = NULL;
+  const Symbol symbols[] = {
+      {"H5PLget_plugin_type", &type}, {"H5PLget_plugin_info", &describe}, {NULL}};
+  const H5Z_class2_t *plugin =
+      library_bind(handle, symbols, &(Label){0}) && type() == H5PL_TYPE_FILTER ? describe() : NULL;
+  const bool fits = plugin && plugin->version == H5Z_CLASS_T_VERS && plugin->id == id;
+  const H5Z_func_t function = fits ? plugin->filter : NULL;
+  dlclose(handle);
+  return function;
+}
+
+static H5Z_func_t function_in_folder(unsigned number, H5Z_filter_t id) {
+  static const char plugins[] = "/lib*.so*";
+  char pattern[PATH_MAX + sizeof plugins] = "";
+  checked(h5.H5PLget(number, pattern, PATH_MAX));
+  memcpy(pattern + strlen(pattern), plugins, sizeof plugins);
+  glob_t files;
+  if (glob(pattern, 0, NULL, &files) != 0) return NULL;
+  H5Z_func_t function = NULL;
+  for (size_t i = 0; !function && i < files.gl_pathc; i++)
+    function = function_in_file(files.gl_pathv[i], id);
+  globfree(&files);
+  return function;
+}
+
+H5Z_func_t find_plugin(const Filter *filter) {
+  const KnownFilter known = what_is_known(filter->id);
+  if (h5.H5Zfilter_avail(filter->id) <= 0) refuse(filter, known.package);
+  hbool_t thread_safe = false; /* as it must be, since a plugin reports failures to it */
+  unsigned folders = 0;
+  checked(h5.H5is_library_threadsafe(&thread_safe));
+  if (known.stateless && thread_safe) checked(h5.H5PLsize(&folders));
+  H5Z_func_t function = NULL;
+  for (unsigned i = 0; !function && i < folders; i++) function = function_in_folder(i, filter->id);
+  return function;
+}
