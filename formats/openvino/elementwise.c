@@ -81,10 +81,8 @@ static Operand lower_select(LayerCall *c) {
 /* A slope for each channel runs along axis 1, even if it would fit the last axis too. */
 static Operand lower_prelu(LayerCall *c) {
   const Shape *shape = c->inputs[0].shape, *slope = c->inputs[1].shape;
-  if (slope->rank == 1 && shape->rank > 1 && slope->dims[0] == shape->dims[1])
-    lay_against(c, 1, shape, 1);
-  else if (shape_count(slope) == 1)
-    make_scalar(c, 1);
+  const bool per_channel = slope->rank == 1 && shape->rank > 1 && slope->dims[0] == shape->dims[1];
+  lay_against(c, 1, shape, per_channel ? 1 : max64(shape->rank - slope->rank, 0));
   return compute(c);
 }
 

@@ -199,6 +199,7 @@ WRONG_LAYERS = [
     ("Add", [CUBE, CUBE[0]], {"auto_broadcast": "none"}, "differ"),
     ("Add", [CUBE, CUBE[0]], pdpd(2), "does not fit"),
     ("Add", [CUBE, CUBE], {"auto_broadcast": "torch"}, "'torch'"),
+    ("PReLU", [CUBE[..., :1], ODD], {}, "does not fit"),
     ("Elu", [CUBE], {}, "'alpha'"),
     ("Elu", [CUBE], {"alpha": "1,5"}, "not a number"),
     ("Swish", [CUBE, CUBE], {}, "'beta' must be one number"),
