@@ -167,6 +167,15 @@ static _Noreturn void refuse_grids(const Pass *pass, int a, int b) {
   arena_escape(arena);
 }
 
+/* To a place that it has met. Most values then share their operand's. */
+static bool adds_nothing(const Place *both, const Place *place) {
+  for (int axis = 0; axis < GRID_AXES; axis++)
+    if (!contains(&place->tracks[axis], &both->tracks[axis]) ||
+        count_steps(&place->tracks[axis]) != count_steps(&both->tracks[axis]))
+      return false;
+  return both->input == place->input;
+}
+
 /* Parts of one raster may meet as the user likes. With `overlaid`, two rasters must agree. */
 static const Place *combine(const Pass *pass, const Place *a, const Place *b, Meeting least,
                             bool overlaid) {
@@ -178,8 +187,7 @@ static const Place *combine(const Pass *pass, const Place *a, const Place *b, Me
   const bool foreign = a->input != b->input;
   if (foreign && overlaid && meeting != MEETING_TOGETHER) refuse_grids(pass, a->input, b->input);
   if (meeting < least) return &scattered;
-  const bool same = both.input == a->input && memcmp(both.tracks, a->tracks, sizeof a->tracks) == 0;
-  return same ? a : keep(pass, &both);
+  return adds_nothing(&both, a) ? a : keep(pass, &both);
 }
 
 static const Place *place_elementwise(const Pass *pass) {
@@ -378,18 +386,15 @@ static const Place *place_constant(const Pass *pass, const Shape *shape) {
   return place;
 }
 
-static const Grid *grid_of_result(Pass *pass, const Result *result) {
+static const Grid *grid_of_result(Pass pass, const Result *result) {
   const Parts parts = result->tensor.parts;
   const Shape *shape = result->tensor.shape;
   if (result->mask || shape->rank < GRID_AXES) return NULL;
-  pass->value = &(Value){.shape = shape, .node = result->output};
-  const bool constant =
-      is_constant(pass->program, parts.re) && is_constant(pass->program, parts.im);
-  return grid_at(pass,
-                 constant ? place_constant(pass, shape)
-                          : combine(pass, pass->places[parts.re], pass->places[parts.im],
-                                    MEETING_SHIFTED, true),
-                 shape);
+  if (is_constant(pass.program, parts.re) && is_constant(pass.program, parts.im))
+    return grid_at(&pass, place_constant(&pass, shape), shape);
+  const Value whole = {.shape = shape, .operands = {parts.re, parts.im}, .node = result->output};
+  pass.value = &whole;
+  return grid_at(&pass, place_elementwise(&pass), shape);
 }
 
 const Grid **georeference(const Lowered *lowered, const Graph *graph, const Grid *const *inputs) {
@@ -404,6 +409,6 @@ const Grid **georeference(const Lowered *lowered, const Graph *graph, const Grid
   const Grid **outputs = ARENA_NEW(program->arena, const Grid *, graph->counts[GRAPHRUN_OUTPUT]);
   for (const Result *result = lowered->results; result < lowered->results + lowered->result_count;
        result++)
-    outputs[result->output->index] = grid_of_result(&pass, result);
+    outputs[result->output->index] = grid_of_result(pass, result);
   return outputs;
 }

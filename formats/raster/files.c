@@ -58,7 +58,8 @@ static void find_changed(const void *node, VISIT visit, void *changed) {
   struct stat now;
   if ((visit != postorder && visit != leaf) || S_ISDIR(before->st_mode)) return;
   if (stat(file->path, &now) != 0 || now.st_ino != before->st_ino ||
-      now.st_size != before->st_size || memcmp(&now.st_mtim, &before->st_mtim, sizeof now.st_mtim))
+      now.st_size != before->st_size || now.st_mtim.tv_sec != before->st_mtim.tv_sec ||
+      now.st_mtim.tv_nsec != before->st_mtim.tv_nsec)
     *(const Watched **)changed = file;
 }
 
@@ -94,18 +95,11 @@ static Wide envi_size(GDALDatasetH dataset, GDALRasterBandH band) {
 
 /* Where the last block ends. Any other that is missing fails when it is read. */
 static Wide tiff_size(GDALDatasetH dataset, GDALRasterBandH band) {
-  static const char *const items[] = {"OFFSET", "SIZE"};
-  int width, height;
-  gdal.GetBlockSize(band, &width, &height);
-  Wide end = 0;
-  for (int i = 0; i < COUNT_OF(items); i++) {
-    char item[64];
-    snprintf(item, sizeof item, "BLOCK_%s_%d_%d", items[i],
-             (gdal.GetRasterXSize(dataset) - 1) / width,
-             (gdal.GetRasterYSize(dataset) - 1) / height);
-    end += integer_or(gdal.GetMetadataItem(band, item, "TIFF"), 0);
-  }
-  return end;
+  int cols, rows;
+  gdal.GetBlockSize(band, &cols, &rows);
+  const TiffBlock last = gdal_tiff_block(band, (gdal.GetRasterXSize(dataset) - 1) / cols,
+                                         (gdal.GetRasterYSize(dataset) - 1) / rows);
+  return (Wide)last.offset + last.size;
 }
 
 static bool check_whole(const Watched *file, GDALDatasetH dataset, Error *error) {

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "core/library.h"
 #include "formats/file_error.h"
@@ -66,7 +67,7 @@ static const graphrun_setting terms[] = {
     {"GDAL_ONE_BIG_READ", "NO"},
     {"GTIFF_IGNORE_READ_ERRORS", "NO"}};
 
-static void note_failure(GdalCall *call, const char *message) {
+void gdal_note_failure(GdalCall *call, const char *message) {
   if (*call->failure) return;
   snprintf(call->failure, sizeof call->failure, "%.*s", (int)strcspn(message, "\n"), message);
 }
@@ -76,14 +77,14 @@ static void note_error(CPLErr level, CPLErrorNum number, const char *message) {
   GdalCall *call = gdal.GetErrorHandlerUserData();
   const bool cut_short = level == CE_Warning && strstr(message, "IO error"); /* from libtiff */
   call->cut_short |= cut_short;
-  if (level >= CE_Failure || cut_short) note_failure(call, message);
+  if (level >= CE_Failure || cut_short) gdal_note_failure(call, message);
 }
 
 static CPLHTTPResult *refuse_fetch(const char *url, CSLConstList settings,
                                    GDALProgressFunc progress, void *watcher,
                                    CPLHTTPFetchWriteFunc write, void *writer, void *call) {
   (void)url, (void)settings, (void)progress, (void)watcher, (void)write, (void)writer;
-  note_failure(call, "it needs the network, and only local files are read");
+  gdal_note_failure(call, "it needs the network, and only local files are read");
   CPLHTTPResult *result = gdal.Calloc(1, sizeof *result);
   result->nStatus = 1;
   return result;
@@ -112,14 +113,18 @@ bool gdal_check(GdalCall *call, bool succeeded, const char *path, const char *ac
 }
 
 static void explain_refusal(GdalCall *call, const char *name, const char *path, Error *error) {
+  struct stat info = {.st_size = -1};
+  stat(name, &info);
   if (gdal.IdentifyDriverEx(name, GDAL_OF_RASTER, remote_drivers, NULL))
     file_error(error, path, "describes a service or a catalogue, and only local files are read");
   else if (*call->failure)
     gdal_check(call, false, path, "open it as a raster", error);
+  else if (S_ISDIR(info.st_mode) || info.st_size == 0)
+    file_error(error, path, "is %s", S_ISDIR(info.st_mode) ? "a directory" : "empty");
   else
     error_format(error, GRAPHRUN_ERROR_USAGE,
-                 "%s: unknown file type: it has no extension of ours, such as .npy, and is not a "
-                 "raster that GDAL knows. Bare data needs an <input> with format=\"raw\"",
+                 "%s: unknown file type: it is no raster that GDAL knows, and other formats go by "
+                 "their extension, such as .npy. Bare data needs an <input> with format=\"raw\"",
                  path);
 }
 
@@ -138,6 +143,18 @@ GDALDatasetH gdal_open(GdalCall *call, const char *name, const char *path, Error
 
 const char *gdal_driver_of(GDALDatasetH dataset) {
   return gdal.GetDriverShortName(gdal.GetDatasetDriver(dataset));
+}
+
+static int64_t block_item(GDALRasterBandH band, const char *item, int column, int row) {
+  Label name;
+  snprintf(name.text, sizeof name.text, "BLOCK_%s_%d_%d", item, column, row);
+  const char *number = gdal.GetMetadataItem(band, name.text, "TIFF");
+  return number ? strtoll(number, NULL, 10) : 0;
+}
+
+TiffBlock gdal_tiff_block(GDALRasterBandH band, int column, int row) {
+  return (TiffBlock){block_item(band, "OFFSET", column, row),
+                     block_item(band, "SIZE", column, row)};
 }
 
 char **gdal_add_number(char **options, const char *name, int64_t number) {

@@ -1,6 +1,7 @@
 /* GDAL's functions, found when they are first needed, and the terms on which they are called. */
 #pragma once
 
+#include <cpl_compressor.h>
 #include <cpl_conv.h>
 #include <cpl_http.h>
 #include <cpl_minixml.h>
@@ -20,20 +21,20 @@
   X(GDAL, GetRasterBand) X(GDAL, GetRasterDataType) X(GDAL, GetDataTypeByName)                     \
   X(GDAL, GetDataTypeName) X(GDAL, GetDataTypeSizeBytes) X(GDAL, DataTypeUnion)                    \
   X(GDAL, GetBlockSize) X(GDAL, ReadBlock) X(GDAL, WriteBlock) X(GDAL, RasterIOEx)                 \
-  X(GDAL, DatasetRasterIOEx) X(GDAL, GetMaskFlags) X(GDAL, GetMaskBand)                            \
-  X(GDAL, GetRasterScale) X(GDAL, GetRasterOffset) X(GDAL, AddBand)                                \
-  X(GDAL, GetRasterNoDataValue) X(GDAL, GetRasterNoDataValueAsInt64)                               \
-  X(GDAL, GetRasterNoDataValueAsUInt64) X(GDAL, SetRasterNoDataValue)                              \
-  X(GDAL, SetRasterNoDataValueAsInt64) X(GDAL, SetRasterNoDataValueAsUInt64)                       \
-  X(GDAL, GetGeoTransform) X(GDAL, SetGeoTransform) X(GDAL, GetSpatialRef) X(GDAL, SetProjection)  \
-  X(GDAL, GetGCPCount) X(GDAL, GetGCPs) X(GDAL, GetGCPSpatialRef) X(GDAL, SetGCPs)                 \
+  X(GDAL, DatasetRasterIOEx) X(GDAL, GetMaskFlags) X(GDAL, GetMaskBand) X(GDAL, GetRasterScale)    \
+  X(GDAL, GetRasterOffset) X(GDAL, AddBand) X(GDAL, GetRasterNoDataValue)                          \
+  X(GDAL, GetRasterNoDataValueAsInt64) X(GDAL, GetRasterNoDataValueAsUInt64)                       \
+  X(GDAL, SetRasterNoDataValue) X(GDAL, SetRasterNoDataValueAsInt64)                               \
+  X(GDAL, SetRasterNoDataValueAsUInt64) X(GDAL, GetGeoTransform) X(GDAL, SetGeoTransform)          \
+  X(GDAL, GetSpatialRef) X(GDAL, SetProjection) X(GDAL, GetGCPCount) X(GDAL, GetGCPs)              \
+  X(GDAL, GetGCPSpatialRef) X(GDAL, SetGCPs) X(GDAL, GetRasterBandYSize)                           \
   X(OSR, NewSpatialReference) X(OSR, DestroySpatialReference) X(OSR, ExportToWktEx)                \
-  X(OSR, IsSameEx) X(OSR, GetName)                                                                 \
-  X(CPL, PushErrorHandlerEx) X(CPL, PopErrorHandler) X(CPL, GetErrorHandlerUserData)               \
-  X(CPL, GetThreadLocalConfigOptions) X(CPL, SetThreadLocalConfigOptions)                          \
-  X(CPL, SetThreadLocalConfigOption) X(CPL, HTTPPushFetchCallback) X(CPL, HTTPPopFetchCallback)    \
-  X(CPL, ParseXMLFile) X(CPL, GetXMLValue) X(CPL, DestroyXMLNode) X(CPL, Calloc)                   \
-  X(CSL, AddString) X(CSL, SetNameValue) X(CSL, FindString) X(CSL, Destroy)                       \
+  X(OSR, IsSameEx) X(OSR, GetName) X(CPL, PushErrorHandlerEx) X(CPL, PopErrorHandler)              \
+  X(CPL, GetErrorHandlerUserData) X(CPL, GetThreadLocalConfigOptions)                              \
+  X(CPL, SetThreadLocalConfigOptions) X(CPL, SetThreadLocalConfigOption)                           \
+  X(CPL, HTTPPushFetchCallback) X(CPL, HTTPPopFetchCallback) X(CPL, ParseXMLFile)                  \
+  X(CPL, GetXMLValue) X(CPL, DestroyXMLNode) X(CPL, Calloc) X(CPL, ZLibInflate)                    \
+  X(CPL, GetCompressor) X(CSL, AddString) X(CSL, SetNameValue) X(CSL, FindString) X(CSL, Destroy)  \
   X(VSI, GetMemFileBuffer) X(VSI, Free)
 /* clang-format on */
 
@@ -58,12 +59,21 @@ typedef struct GdalCall {
 
 void gdal_enter(GdalCall *call);
 void gdal_leave(GdalCall *call);
+void gdal_note_failure(GdalCall *call, const char *message);
 /* GDAL may report a failure and still return success, so both count: "PATH: cannot ACTION: ...". */
 bool gdal_check(GdalCall *call, bool succeeded, const char *path, const char *action, Error *error);
 
 /* Opens a dataset to read, with any driver but those for web services and databases. */
 GDALDatasetH gdal_open(GdalCall *call, const char *name, const char *path, Error *error);
 const char *gdal_driver_of(GDALDatasetH dataset);
+
+/* Where a block of a GeoTIFF lies in its file; zeros if it was left out. */
+typedef struct TiffBlock {
+  int64_t offset, size;
+} TiffBlock;
+
+TiffBlock gdal_tiff_block(GDALRasterBandH band, int column, int row);
+
 /* Adds NAME=NUMBER to a list of options, which may be NULL, and is for gdal.Destroy. */
 char **gdal_add_number(char **options, const char *name, int64_t number);
 

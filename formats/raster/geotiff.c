@@ -18,16 +18,16 @@ enum { TILE = 256, TILE_MULTIPLE = 16, MOST_BANDS = 65535, PAGE = 4096 };
 
 typedef struct Codec {
   const char *name, *gdal_name;
-  const char *level_option; /* NULL if it has no levels */
-  int usual_level, highest_level;
+  int highest_level;      /* 0 if it has no levels */
+  const char *compressor; /* GDAL's name for it, if it can be called on its own */
 } Codec;
 
 static const Codec codecs[] = {{"none", "NONE"},
-                               {"deflate", "DEFLATE", "ZLEVEL", 1, 9},
-                               {"gzip", "DEFLATE", "ZLEVEL", 1, 9},
-                               {"zstd", "ZSTD", "ZSTD_LEVEL", 1, 22},
-                               {"lzma", "LZMA", "LZMA_PRESET", 1, 9},
+                               {"deflate", "DEFLATE", 9, "zlib"},
+                               {"gzip", "DEFLATE", 9, "zlib"},
+                               {"zstd", "ZSTD", 22, "zstd"},
                                {"lzw", "LZW"},
+                               {"lzma", "LZMA"},
                                {"packbits", "PACKBITS"}};
 
 /* A file that GDAL has made in memory; its bytes are for gdal.Free. */
@@ -47,6 +47,7 @@ typedef struct GeoTiff {
   Dtype dtype, stored;
   Extent extent, tile;
   const Codec *codec;
+  const CPLCompressor *compressor; /* or NULL */
   int level;
   Blob header;
   TiffIndex index;
@@ -98,7 +99,6 @@ static GDALDatasetH create_in_memory(const GeoTiff *tiff, const void *owner, Ext
   options = gdal_add_number(options, "BLOCKXSIZE", tiff->tile.cols);
   options = gdal_add_number(options, "BLOCKYSIZE", tiff->tile.rows);
   options = gdal.SetNameValue(options, "COMPRESS", tiff->codec->gdal_name);
-  if (tiff->level) options = gdal_add_number(options, tiff->codec->level_option, tiff->level);
   if (tiff->stored == GRAPHRUN_INT8 && type == GDT_Byte)
     options = gdal.SetNameValue(options, "PIXELTYPE", "SIGNEDBYTE");
   GDALDatasetH dataset =
@@ -119,22 +119,45 @@ static bool store(GeoTiff *tiff, int64_t number, const void *data, int64_t size,
   return output_file_write(tiff->file, offset, data, size, error);
 }
 
-/* Through a TIFF of this one tile, which serves for every codec alike. */
+/* A compressed tile, of size 0 on failure. */
+typedef struct Packed {
+  char *bytes; /* for gdal.Free */
+  int64_t start, size;
+} Packed;
+
+static Packed compress_alone(const GeoTiff *tiff, const void *tile) {
+  const CPLCompressor *compressor = tiff->compressor;
+  char **options = gdal_add_number(NULL, "LEVEL", tiff->level);
+  void *bytes = NULL;
+  size_t size = 0;
+  if (!compressor->pfnFunc(tile, (size_t)tile_bytes(tiff), &bytes, &size, options,
+                           compressor->user_data))
+    size = 0;
+  gdal.Destroy(options);
+  return (Packed){bytes, 0, (int64_t)size};
+}
+
+/* Some codecs can be reached only by way of a TIFF, here of this one tile. */
+static Packed compress_as_tiff(const GeoTiff *tiff, const void *tile) {
+  Packed packed = {0};
+  GDALDatasetH dataset = create_in_memory(tiff, &packed, tiff->tile, NULL);
+  if (!dataset) return packed;
+  const CPLErr status = gdal.WriteBlock(gdal.GetRasterBand(dataset, 1), 0, 0, (void *)tile);
+  gdal.Close(dataset);
+  packed.bytes = take_blob(&packed, "").bytes;
+  TiffIndex index;
+  if (status != CE_None || !packed.bytes || !tiff_index_find(packed.bytes, &index)) return packed;
+  return (Packed){packed.bytes, tiff_array_get(index.offsets, 0), tiff_array_get(index.sizes, 0)};
+}
+
 static bool store_compressed(GeoTiff *tiff, int64_t number, const void *tile, Error *error) {
   GdalCall call;
   gdal_enter(&call);
-  GDALDatasetH dataset = create_in_memory(tiff, &call, tiff->tile, NULL);
-  const bool written =
-      dataset && gdal.WriteBlock(gdal.GetRasterBand(dataset, 1), 0, 0, (void *)tile) == CE_None;
-  if (dataset) gdal.Close(dataset);
-  const Blob blob = take_blob(&call, "");
-  TiffIndex index = {0};
-  const bool stored =
-      gdal_check(&call, written && blob.bytes && tiff_index_find(blob.bytes, &index),
-                 tiff->sink.path, "compress", error) &&
-      store(tiff, number, blob.bytes + tiff_array_get(index.offsets, 0),
-            tiff_array_get(index.sizes, 0), error);
-  gdal.Free(blob.bytes);
+  const Packed packed =
+      tiff->compressor ? compress_alone(tiff, tile) : compress_as_tiff(tiff, tile);
+  const bool stored = gdal_check(&call, packed.size > 0, tiff->sink.path, "compress", error) &&
+                      store(tiff, number, packed.bytes + packed.start, packed.size, error);
+  gdal.Free(packed.bytes);
   gdal_leave(&call);
   return stored;
 }
@@ -208,15 +231,16 @@ static bool choose_codec(GeoTiff *tiff, const SinkRequest *request, Error *error
   for (const Codec *codec = codecs; codec < codecs + COUNT_OF(codecs); codec++) {
     if (strlen(codec->name) != length || strncasecmp(codec->name, asked, length) != 0) continue;
     char *end = NULL;
-    const long level = asked[length] ? strtol(asked + length + 1, &end, 10) : codec->usual_level;
+    const long level = asked[length] ? strtol(asked + length + 1, &end, 10) : 1;
     if (end && (*end || level < 1 || level > codec->highest_level)) break;
     tiff->codec = codec;
     tiff->level = (int)level;
+    tiff->compressor = codec->compressor ? gdal.GetCompressor(codec->compressor) : NULL;
     return true;
   }
   return FAIL(error, GRAPHRUN_ERROR_USAGE,
               "%s: cannot compress a GeoTIFF with '%s'; the codecs are none, deflate[:1-9], "
-              "zstd[:1-22], lzma[:1-9], lzw and packbits",
+              "zstd[:1-22], lzw, lzma and packbits",
               request->path, asked);
 }
 

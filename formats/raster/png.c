@@ -34,7 +34,6 @@ typedef struct Png {
 /* The work of finishing. */
 typedef struct Painter {
   const Png *png;
-  InputFile *scratch;
   Error *error;
   double black, white; /* the values that become these */
   bool has_gaps;
@@ -56,9 +55,10 @@ static int64_t values_size(const Png *png) {
 static bool load_batch(Painter *painter, int64_t first, int64_t count) {
   const Png *png = painter->png;
   const int size = dtype_size(png->dtype), planes = png->planar ? png->bands : 1;
+  const InputFile scratch = output_file_view(png->scratch);
   const int64_t run = png->bands / planes;
   for (int plane = 0; plane < planes; plane++) {
-    if (!input_file_read(painter->scratch, (plane * png->rows * png->cols + first * run) * size,
+    if (!input_file_read(&scratch, (plane * png->rows * png->cols + first * run) * size,
                          painter->stored, count * run * size, painter->error))
       return false;
     for (int64_t i = 0; i < count * run; i++) {
@@ -140,13 +140,13 @@ static bool paint(Painter *painter) {
 
 /* ---- Encoding -------------------------------------------------------------------------------- */
 
-static GDALDatasetH open_pixels(const Painter *painter) {
+static GDALDatasetH open_pixels(const Painter *painter, const char *scratch) {
   const Png *png = painter->png;
   GDALDatasetH dataset = gdal.Create(gdal.GetDriverByName("VRT"), "", (int)png->cols,
                                      (int)png->rows, 0, GDT_Byte, NULL);
   for (int channel = 0; dataset && channel < painter->channels; channel++) {
     char **options = gdal.SetNameValue(NULL, "subClass", "VRTRawRasterBand");
-    options = gdal.SetNameValue(options, "SourceFilename", painter->scratch->path);
+    options = gdal.SetNameValue(options, "SourceFilename", scratch);
     options = gdal_add_number(options, "ImageOffset", values_size(png) + channel);
     options = gdal_add_number(options, "PixelOffset", painter->channels);
     options = gdal_add_number(options, "LineOffset", painter->channels * png->cols);
@@ -156,13 +156,13 @@ static GDALDatasetH open_pixels(const Painter *painter) {
   return dataset;
 }
 
-static bool encode(const Painter *painter, const char *draft) {
+static bool encode(const Painter *painter, const char *scratch, const char *draft) {
   enum { CACHE_BYTES = 8 << 20 };
   GdalCall call;
   gdal_enter(&call);
   gdal_limit_cache(CACHE_BYTES);
   gdal.SetThreadLocalConfigOption("GDAL_PAM_ENABLED", "NO");
-  GDALDatasetH pixels = open_pixels(painter);
+  GDALDatasetH pixels = open_pixels(painter, scratch);
   GDALDatasetH picture = pixels ? gdal.CreateCopy(gdal.GetDriverByName("PNG"), draft, pixels, true,
                                                   (char *[]){"ZLEVEL=1", NULL}, NULL, NULL)
                                 : NULL;
@@ -202,10 +202,7 @@ static bool png_finish(Sink *sink, int64_t length, Error *error) {
   if (!painter) return false;
   painter->png = png;
   painter->error = error;
-  painter->scratch = input_file_open(scratch, error);
-  const bool drawn =
-      painter->scratch && survey_values(painter) && paint(painter) && encode(painter, draft);
-  input_file_close(painter->scratch);
+  const bool drawn = survey_values(painter) && paint(painter) && encode(painter, scratch, draft);
   free(painter);
   return drawn && check_ending(png, draft, error) &&
          output_file_finish(png->file, SIZE_AS_WRITTEN, error);
@@ -260,7 +257,8 @@ Sink *png_create(const SinkRequest *request, Error *error) {
     png->nodata = stored_nodata(nodata, png->dtype);
   if (!choose_layout(png, request->path, error) ||
       !(png->file = output_file_create(request->path, 0, error)) ||
-      !(png->scratch = output_file_create(request->path, values_size(png), error))) {
+      !(png->scratch = output_file_scratch(png->file, NULL, error)) ||
+      !output_file_reserve(png->scratch, values_size(png), error)) {
     png_close(&png->sink);
     return NULL;
   }

@@ -5,6 +5,7 @@
 
 #include "formats/member.h"
 #include "formats/raster/description.h"
+#include "formats/raster/differences.h"
 #include "formats/raster/files.h"
 #include "formats/raster/raster.h"
 #include "formats/tiles.h"
@@ -36,7 +37,8 @@ struct Raster {
   Arena arena;
   RasterFiles files;
   const char *gdal_name;
-  int block_rows; /* if tiles are columns of blocks that need no conversion, else 0 */
+  int block_rows;         /* if tiles are columns of blocks that need no conversion, else 0 */
+  InputFile *differences; /* or NULL */
   pthread_mutex_t lock;
   Handle *idle;
 };
@@ -100,18 +102,24 @@ static Area area_of(const Source *source, const Window *box) {
 }
 
 /* Straight into place, past GDAL's cache. */
-static bool read_blocks(const Raster *raster, GDALDatasetH dataset, Area area, char *tile) {
+static bool read_blocks(GdalCall *call, const Raster *raster, GDALDatasetH dataset, Area area,
+                        char *tile) {
   GDALRasterBandH band = gdal.GetRasterBand(dataset, area.band);
   const int column = (int)(area.col * area.pixel_bytes / area.row_bytes);
-  for (int64_t row = 0; row < area.rows; row += raster->block_rows)
-    if (gdal.ReadBlock(band, column, (int)((area.row + row) / raster->block_rows),
-                       tile + row * area.row_bytes) != CE_None)
-      return false;
+  for (int64_t done = 0; done < area.rows; done += raster->block_rows) {
+    const int row = (int)((area.row + done) / raster->block_rows);
+    void *block = tile + done * area.row_bytes;
+    const bool read = raster->differences
+                          ? differences_read(call, raster->differences, band, column, row, block)
+                          : gdal.ReadBlock(band, column, row, block) == CE_None;
+    if (!read) return false;
+  }
   return true;
 }
 
-static bool read_values(const Raster *raster, GDALDatasetH dataset, Area area, char *tile) {
-  if (raster->block_rows) return read_blocks(raster, dataset, area, tile);
+static bool read_values(GdalCall *call, const Raster *raster, GDALDatasetH dataset, Area area,
+                        char *tile) {
+  if (raster->block_rows) return read_blocks(call, raster, dataset, area, tile);
   return gdal.DatasetRasterIOEx(dataset, GF_Read, area.col, area.row, area.cols, area.rows, tile,
                                 area.cols, area.rows, dtype_to_gdal(raster->values.source.dtype),
                                 area.bands, area.bands == 1 ? &area.band : NULL, area.pixel_bytes,
@@ -133,12 +141,13 @@ static bool decode_tile(Source *source, const Window *box, void *tile, Error *er
   GdalCall call;
   gdal_enter(&call);
   Handle *handle = take_handle(raster, &call, error);
-  const bool read = handle && gdal_check(&call,
-                                         source == &raster->mask.source
-                                             ? read_mask(handle->dataset, area, tile)
-                                             : read_values(raster, handle->dataset, area, tile),
-                                         source->path, "read", error);
-  if (handle) give_back(raster, handle);
+  bool read = false;
+  if (handle) {
+    read = source == &raster->mask.source ? read_mask(handle->dataset, area, tile)
+                                          : read_values(&call, raster, handle->dataset, area, tile);
+    read = gdal_check(&call, read, source->path, "read", error);
+    give_back(raster, handle);
+  }
   gdal_leave(&call);
   if (!read) raster_files_check_unchanged(&raster->files, error); /* the better explanation */
   return read;
@@ -163,6 +172,7 @@ static void raster_close(Source *source) {
   gdal_leave(&call);
   tile_reader_free(raster->values.reader);
   tile_reader_free(raster->mask.reader);
+  input_file_close(raster->differences);
   raster_files_free(&raster->files);
   pthread_mutex_destroy(&raster->lock);
   arena_free(&raster->arena);
@@ -264,6 +274,8 @@ static void open_raster(void *context) {
                      .nodata = description.nodata,
                      .grid = description.grid};
   choose_tile(raster, handle->dataset);
+  if (raster->block_rows && !opening->request->member)
+    raster->differences = differences_open(handle->dataset);
   start_layer(opening, &raster->values);
   if (!description.masked) return;
   *mask = *values;
