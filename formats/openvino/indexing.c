@@ -64,7 +64,7 @@ static Operand lower_strided_slice(LayerCall *c) {
     } else if (is_masked(c, "new_axis_mask", i))
       items[i] = none;
     else if (is_masked(c, "shrink_axis_mask", i))
-      items[i] = is_masked(c, "begin_mask", i) ? integer_operand(0) : begins.items[i];
+      items[i] = begins.items[i];
     else
       items[i] = make_slice(c, is_masked(c, "begin_mask", i) ? none : begins.items[i],
                             is_masked(c, "end_mask", i) ? none : ends[i],

@@ -44,7 +44,7 @@ NOTHING = np.empty((2, 0), float32)
 ODD = float32([nan, inf, -inf, 1])
 LARGEST = np.finfo(float32).max
 AWAY = {"mode": "half_away_from_zero"}
-MASKS = {"begin_mask": "", "end_mask": "", "new_axis_mask": "0, 1", "shrink_axis_mask": "1"}
+MASKS = {"begin_mask": "1", "end_mask": "", "new_axis_mask": "0, 1", "shrink_axis_mask": "1"}
 
 EDGE_CASES = [
     ("Divide", [int32([-7, 7, 1]), int32([2, -2, 0])], {}, int32([-4, -4, 0])),
