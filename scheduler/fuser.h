@@ -17,6 +17,7 @@ typedef struct Root {
   BackendSet backends;
   int level;     /* its stage comes after those of lower levels */
   ValueId early; /* if a stage of the same level turned out to need this value in memory */
+  bool is_slice; /* its values too are taken from `start` on */
 } Root;
 
 typedef struct Fuser {
@@ -65,3 +66,6 @@ const Array *home_of(Fuser *fuser, ValueId id);
 
 /* stage_builder.c. The roots have one shape. May add more to the fuser. */
 void build_stage(Fuser *fuser, Stage *stage, const Root *roots, int count);
+
+/* unrolling.c: builds the stage again, if it gains by having a short axis written out. */
+void unroll_short_axis(Fuser *fuser, Stage *stage, const Root *roots, int count);

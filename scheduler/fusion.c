@@ -253,6 +253,7 @@ static void build_stages(Fuser *fuser) {
       group_root(fuser, &grouping, &fuser->roots[grouped]);
     Group *group = &grouping.groups[built];
     build_stage(fuser, &group->stage, group->roots, group->root_count);
+    unroll_short_axis(fuser, &group->stage, group->roots, group->root_count);
     group->stage.backends = group->backends;
   }
   if (grouping.count) qsort(grouping.groups, (size_t)grouping.count, sizeof(Group), compare_groups);

@@ -23,8 +23,9 @@ typedef struct Builder {
   Table emitted, known_accesses, known_nodes;
   Request *pending;
   int pending_count, pending_room;
-  ValueId computing; /* the stored value that the current root computes rather than loads */
-  Split split;       /* if it has an axis, the stage must start over in a finer space */
+  ValueId computing;   /* the stored value that the current root computes rather than loads */
+  const Map *root_map; /* from the space to the current root's values */
+  Split split;         /* if it has an axis, the stage must start over in a finer space */
 } Builder;
 
 /* ---- Accesses -------------------------------------------------------------------------------- */
@@ -230,7 +231,7 @@ static int resolve(Builder *builder, Request request) {
 
 /* Depth first on a stack of its own: a chain may be a million values long. */
 static int compute(Builder *builder, ValueId id) {
-  const Request wanted = operand_request(builder, id, builder->stage->to_shape);
+  const Request wanted = operand_request(builder, id, builder->root_map);
   for (push(builder, wanted); builder->pending_count && builder->split.axis == NO_AXIS;) {
     const Request request = builder->pending[builder->pending_count - 1];
     int instruction = emitted(builder, request);
@@ -260,6 +261,8 @@ static void add_fault(Builder *builder, ValueId fault) {
 
 static void compute_root(Builder *builder, const Root *root) {
   const bool own_home = root->array && builder->fuser->homes[root->values[0]] == root->array;
+  builder->root_map = map_shifted(&builder->maps, builder->stage->to_shape, root->axis,
+                                  root->is_slice ? root->start : 0);
   builder->computing = own_home ? root->values[0] : NO_VALUE;
   if (root->array) {
     Store store = {root->fold ? STORE_FOLD : root->mask ? STORE_EXTRACT : STORE_ELEMENTS};

@@ -1,6 +1,7 @@
 """Views, and the operations that move elements."""
 
 import numpy as np
+import pytest
 
 from compare import assert_same, check
 from support import (
@@ -162,3 +163,15 @@ BAD_SHAPES = """x + y; x[3]; x[0, 0, 0]; x[::0]; reshape(x, (5, -1)); reshape(x,
 def test_bad_shapes_are_refused(text):
     with fails("graph", "culprit"):
         evaluate(f"culprit = {text}", x=np.ones((2, 3), np.int32), y=np.ones((3, 2), np.int32))
+
+
+@pytest.mark.parametrize("colours", [2, 3, 4, 5])
+def test_pixels_become_planes(colours):
+    x = np.arange(3 * 37 * 41 * colours, dtype=np.uint16).reshape(3, 37, 41, colours)
+    k = np.arange(1, colours + 1, dtype=np.float32)
+    text = "a = transpose(float32(x[..., ::-1]) / k, (0, 3, 1, 2)); b = sum(a, axis=2) > a[:, :, 0]"
+    want = (x[..., ::-1].astype(np.float32) / k).transpose(0, 3, 1, 2)
+    got = evaluate(text, x=x, k=k)
+    assert np.array_equal(got["a"], want)
+    assert np.array_equal(got["b"], want.sum(axis=2) > want[:, :, 0])
+    assert np.array_equal(evaluate(text.split(";")[0], x=x, k=k), want)
