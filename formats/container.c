@@ -63,10 +63,20 @@ typedef struct Creation {
   Shared *shared;
 } Creation;
 
+/* So that a format can add up sizes without overflow. */
+static void check_total(Arena *arena, const SinkRequest *requests, int count) {
+  int64_t total = 0;
+  for (int i = 0; i < count; i++)
+    if ((total += shape_count(&requests[i].shape)) > MAX_ELEMENTS)
+      arena_fail(arena, GRAPHRUN_ERROR_FILE, "%s: its tensors are too large for one file",
+                 requests->path);
+}
+
 static void create_shared(void *context) {
   Creation *creation = context;
   Arena *arena = &creation->arena;
   const int count = creation->count;
+  check_total(arena, creation->requests, count);
   Shared *shared = creation->shared = ARENA_NEW(arena, Shared, 1);
   shared->unfinished = shared->uncommitted = shared->open = count;
   shared->members = ARENA_NEW(arena, MemberSink, count);

@@ -7,9 +7,8 @@
 #include <zlib.h>
 
 #include "formats/file_error.h"
-#include "formats/output_file.h"
 
-enum { STEP_BYTES = 128 << 10, INPUT_BYTES = 32 << 10 };
+enum { STEP_BYTES = 128 << 10, LEAD_BYTES = 4 * STEP_BYTES, INPUT_BYTES = 32 << 10 };
 
 /* What is held only from the stream's first byte to its last. */
 typedef struct Inflater {
@@ -21,13 +20,14 @@ typedef struct Inflater {
 typedef struct DeflatedSource {
   Source source;
   InputFile *file;
-  Deflated deflated;
+  Piece deflated;
   int64_t array_offset;
-  _Atomic int64_t ready; /* bytes in the scratch file */
-  pthread_mutex_t lock;  /* for the rest */
-  OutputFile *scratch;
+  Room room;
+  _Atomic int64_t ready; /* bytes in the room */
+  pthread_mutex_t lock;
+  pthread_cond_t stepped;
+  bool stepping, over, failed; /* under the lock; the rest belongs to the thread that is stepping */
   Inflater *inflater;
-  bool ended, failed;
   Error failure;
   char path[];
 } DeflatedSource;
@@ -35,7 +35,6 @@ typedef struct DeflatedSource {
 /* ---- Inflating ------------------------------------------------------------------------------- */
 
 static bool start(DeflatedSource *source, Error *error) {
-  if (!(source->scratch = output_file_scratch(NULL, source->path, error))) return false;
   if (!(source->inflater = allocate(sizeof(Inflater), error))) return false;
   return inflateInit2(&source->inflater->stream, -MAX_WBITS) == Z_OK || FAIL_NO_MEMORY(error);
 }
@@ -58,10 +57,10 @@ static bool refill(const DeflatedSource *source, Error *error) {
 
 static bool end_stream(DeflatedSource *source, Error *error) {
   const Inflater *inflater = source->inflater;
-  source->ended = (int64_t)inflater->stream.total_out == source->deflated.size &&
-                  inflater->crc == source->deflated.crc;
+  const bool intact = (int64_t)inflater->stream.total_out == source->deflated.size &&
+                      inflater->crc == source->deflated.crc;
   stop(source);
-  return source->ended || FAIL_FILE(error, source->path, "is damaged: its checksum does not match");
+  return intact || FAIL_FILE(error, source->path, "is damaged: its checksum does not match");
 }
 
 /* Bytes that are not kept are only checked. */
@@ -78,26 +77,40 @@ static bool step(DeflatedSource *source, bool keep, Error *error) {
                      stream->msg ? stream->msg : "its size is not as declared");
   const uInt count = STEP_BYTES - stream->avail_out;
   inflater->crc = (uint32_t)crc32(inflater->crc, inflater->output, count);
-  if (keep && !output_file_write(source->scratch, source->ready, inflater->output, count, error))
+  if (keep && !output_file_write(source->room.file, source->room.offset + source->ready,
+                                 inflater->output, count, error))
     return false;
   if (keep) source->ready += count;
   return status == Z_OK || end_stream(source, error);
 }
 
-/* The lock is let go after each step, so that a thread whose bytes have come need not wait. */
+/* The lock is held before and after, but not meanwhile. */
+static void take_turn(DeflatedSource *source, bool keep) {
+  source->stepping = true;
+  pthread_mutex_unlock(&source->lock);
+  const bool stepped = step(source, keep, &source->failure);
+  pthread_mutex_lock(&source->lock);
+  source->stepping = false;
+  source->failed = !stepped;
+  source->over = !stepped || !source->inflater;
+  pthread_cond_broadcast(&source->stepped);
+}
+
+/* One thread steps at a time. It stays a little ahead of the windows, so that the others need not
+ * wait for it, and can step other streams meanwhile. */
 static bool inflate_to(DeflatedSource *source, int64_t end, bool keep, Error *error) {
-  for (bool over = false; !over && source->ready < end;) {
-    pthread_mutex_lock(&source->lock);
-    if (!source->failed && !source->ended && source->ready < end)
-      source->failed = !step(source, keep, &source->failure);
-    const bool failed = source->failed;
-    over = source->ended;
-    pthread_mutex_unlock(&source->lock);
-    if (!failed) continue;
-    *error = source->failure;
-    return false;
-  }
-  return true;
+  pthread_mutex_lock(&source->lock);
+  while (!source->over && source->ready < end)
+    if (source->stepping)
+      pthread_cond_wait(&source->stepped, &source->lock);
+    else
+      take_turn(source, keep);
+  if (!source->over && !source->stepping && source->ready - end < LEAD_BYTES)
+    take_turn(source, keep);
+  const bool failed = source->failed;
+  pthread_mutex_unlock(&source->lock);
+  if (failed) *error = source->failure;
+  return !failed;
 }
 
 /* ---- The source ------------------------------------------------------------------------------ */
@@ -110,8 +123,9 @@ static bool deflated_read(Source *base, const Window *region, void *data, Error 
     end += (range.start + (range_count(range) - 1) * range.step) * base->strides[axis];
   }
   if (!inflate_to(source, end, true, error)) return false;
-  const InputFile scratch = output_file_view(source->scratch);
-  return dense_read_region(&scratch, source->array_offset, base, region, data, error);
+  const InputFile scratch = output_file_view(source->room.file);
+  return dense_read_region(&scratch, source->room.offset + source->array_offset, base, region, data,
+                           error);
 }
 
 /* Only the end of the stream shows whether what was read from it is right. */
@@ -124,14 +138,14 @@ static bool deflated_check(Source *base, Error *error) {
 static void deflated_close(Source *base) {
   DeflatedSource *source = (DeflatedSource *)base;
   stop(source);
-  output_file_close(source->scratch);
   input_file_close(source->file);
+  pthread_cond_destroy(&source->stepped);
   pthread_mutex_destroy(&source->lock);
   free(source);
 }
 
-Source *deflated_source_in(InputFile *file, const char *path, const Deflated *deflated,
-                           const DenseLayout *layout, Error *error) {
+Source *deflated_source_in(InputFile *file, const char *path, const Piece *deflated,
+                           const DenseLayout *layout, Room room, Error *error) {
   static const SourceMethods methods = {deflated_read, deflated_check, deflated_close};
   const size_t path_size = strlen(path) + 1;
   DeflatedSource *source = allocate(sizeof *source + path_size, error);
@@ -140,7 +154,9 @@ Source *deflated_source_in(InputFile *file, const char *path, const Deflated *de
   dense_describe(layout, &source->source);
   source->file = input_file_share(file);
   source->deflated = *deflated;
+  source->room = room;
   source->array_offset = layout->offset;
+  pthread_cond_init(&source->stepped, NULL);
   pthread_mutex_init(&source->lock, NULL);
   return &source->source;
 }

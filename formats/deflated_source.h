@@ -5,14 +5,16 @@
 #pragma once
 
 #include "formats/dense_source.h"
+#include "formats/output_file.h"
+#include "formats/piece.h"
 
-typedef struct Deflated {
-  int64_t offset, stored_size; /* in the file */
-  int64_t size;                /* once inflated */
-  uint32_t crc;
-} Deflated;
+/* Where a stream is inflated to. Many may share one file, which must outlive them. */
+typedef struct Room {
+  OutputFile *file;
+  int64_t offset;
+} Room;
 
 /* Shares `file`. The layout must fit the inflated bytes, and `path` names them in messages. NULL on
  * failure. */
-Source *deflated_source_in(InputFile *file, const char *path, const Deflated *deflated,
-                           const DenseLayout *layout, Error *error);
+Source *deflated_source_in(InputFile *file, const char *path, const Piece *deflated,
+                           const DenseLayout *layout, Room room, Error *error);

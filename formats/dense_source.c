@@ -146,13 +146,6 @@ Source *dense_source_in(InputFile *file, const DenseLayout *layout, bool map, Er
   return &dense->source;
 }
 
-Source *dense_source_at(const SourceRequest *request, const DenseLayout *layout, Error *error) {
-  InputFile *file = input_file_open(request->path, error);
-  Source *source = file ? dense_source_in(file, layout, request->map, error) : NULL;
-  input_file_close(file);
-  return source;
-}
-
 Source *dense_source_open(const SourceRequest *request, DenseLocator *locate, Error *error) {
   DenseLayout layout = {0};
   InputFile *file = input_file_open(request->path, error);

@@ -19,7 +19,6 @@ typedef bool DenseLocator(const InputFile *file, const SourceRequest *request, D
 
 /* These check that the shape is sane and that the file holds it all, and give NULL on failure. */
 Source *dense_source_open(const SourceRequest *request, DenseLocator *locate, Error *error);
-Source *dense_source_at(const SourceRequest *request, const DenseLayout *layout, Error *error);
 /* Shares a file that is open. */
 Source *dense_source_in(InputFile *file, const DenseLayout *layout, bool map, Error *error);
 

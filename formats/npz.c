@@ -12,6 +12,7 @@
 
 /* A larger stored member is used in place with no pass for its checksum, as a .npy file is. */
 enum { LARGEST_CHECKED = 16 << 20 };
+enum { BEST_DEFLATE_RATIO = 1032 };
 
 typedef struct Entry {
   zip_stat_t stat;
@@ -21,10 +22,12 @@ typedef struct Entry {
 typedef struct Npz {
   Archive *archive;
   Entry *entries; /* numbered as the catalog's names */
+  Room unused;    /* for deflated members; its file is made for the first */
 } Npz;
 
 static void release_npz(void *npz) {
   archive_close(((Npz *)npz)->archive);
+  output_file_close(((Npz *)npz)->unused.file);
 }
 
 /* Of two entries with one name the later counts, as in NumPy. */
@@ -85,8 +88,9 @@ static bool member_open(Member *member, const Catalog *catalog, int number, Erro
   if (!is_stored(member) && stat->comp_method != ZIP_CM_DEFLATE)
     return FAIL_FILE(error, member->path, "is compressed by zip method %d, and not by Deflate",
                      stat->comp_method);
-  if (is_stored(member) && stat->size != stat->comp_size)
-    return FAIL_FILE(error, member->path, "is damaged: its two sizes differ");
+  if (is_stored(member) ? stat->size != stat->comp_size
+                        : stat->size / BEST_DEFLATE_RATIO > stat->comp_size)
+    return FAIL_FILE(error, member->path, "is damaged: its two sizes do not agree");
   zip_t *handle = archive_handle(npz->archive);
   if (!(member->stream = libzip.fopen_index(handle, stat->index, 0)))
     return archive_fail(npz->archive, member->path, libzip.get_error(handle), error);
@@ -111,21 +115,29 @@ static bool check_small_member(const Member *member, Error *error) {
   return entry->checked || fail_to_read(member, error);
 }
 
-static Source *source_of(Member *member, InputFile *file, const SourceRequest *request,
-                         Error *error) {
+static Source *open_deflated(const Member *member, const Catalog *catalog, const Piece *place,
+                             Error *error) {
+  Room *unused = &((Npz *)catalog->content)->unused;
+  if (!unused->file && !(unused->file = output_file_scratch(NULL, catalog->path, error)))
+    return NULL;
+  const Room room = *unused;
+  unused->offset += place->size;
+  return deflated_source_in(catalog->file, member->path, place, &member->layout, room, error);
+}
+
+static Source *source_of(Member *member, const Catalog *catalog, bool map, Error *error) {
+  InputFile *file = catalog->file;
   const zip_stat_t *stat = &member->entry->stat;
-  Deflated place = {0, (int64_t)stat->comp_size, (int64_t)stat->size, stat->crc};
+  Piece place = {0, (int64_t)stat->comp_size, (int64_t)stat->size, stat->crc};
   if (!archive_locate(member->archive, stat->index, &place.offset, error)) return NULL;
   if (place.offset + place.stored_size > file->size) {
     file_error(error, member->path, "is too short: it runs past the end of the archive");
     return NULL;
   }
-  if (!is_stored(member))
-    return deflated_source_in(file, member->path, &place, &member->layout, error);
+  if (!is_stored(member)) return open_deflated(member, catalog, &place, error);
   member->layout.offset += place.offset;
-  return check_small_member(member, error)
-             ? dense_source_in(file, &member->layout, request->map, error)
-             : NULL;
+  return check_small_member(member, error) ? dense_source_in(file, &member->layout, map, error)
+                                           : NULL;
 }
 
 static Source *npz_open(const SourceRequest *request, Error *error) {
@@ -134,7 +146,7 @@ static Source *npz_open(const SourceRequest *request, Error *error) {
   if (number < 0) return NULL;
   Member member;
   Source *source = member_open(&member, catalog, number, error)
-                       ? source_of(&member, catalog->file, request, error)
+                       ? source_of(&member, catalog, request->map, error)
                        : NULL;
   member_close(&member);
   return source;

@@ -1,16 +1,24 @@
 /* Windows come in any order and a zip entry is written from its start, so the outputs wait in a
- * scratch file, each as a .npy file, until all are complete. */
+ * scratch file until all are complete. */
 #include "formats/npz_sink.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/deflated_sink.h"
 #include "formats/dense_sink.h"
 #include "formats/npy_header.h"
 #include "formats/zip.h"
 
 enum { LONGEST_NAME = UINT16_MAX - sizeof NPZ_MEMBER_EXTENSION };
+
+/* An output in the scratch file. */
+typedef struct Staged {
+  DeflatedSink *deflated; /* or NULL, and then: */
+  int64_t start;          /* of its data, after room for its header */
+  Piece whole;
+} Staged;
 
 typedef struct Writer {
   Container container;
@@ -20,27 +28,46 @@ typedef struct Writer {
   InputFile *old; /* or NULL */
   Archive *archive;
   OutputFile *scratch;
-  InputFile staged; /* the scratch file, for reading */
-  int64_t starts[]; /* of each output's data there, after room for its header */
+  _Atomic int64_t scratch_size;
+  InputFile scratch_view;
+  Staged staged[];
 } Writer;
 
 static bool npz_write(Container *container, int member, const Window *region, const void *data,
                       Error *error) {
   const Writer *writer = (Writer *)container;
   const SinkRequest *output = &writer->outputs[member];
-  return dense_write_region(writer->scratch, writer->starts[member], output->dtype, &output->shape,
-                            region, data, error);
+  const Staged *staged = &writer->staged[member];
+  if (staged->deflated) return deflated_sink_write(staged->deflated, region, data, error);
+  return dense_write_region(writer->scratch, staged->start, output->dtype, &output->shape, region,
+                            data, error);
+}
+
+static void npz_tile(const Container *container, int member, int64_t *tile) {
+  const DeflatedSink *deflated = ((const Writer *)container)->staged[member].deflated;
+  if (deflated) memcpy(tile, deflated_sink_tile(deflated), MAX_RANK * sizeof *tile);
+}
+
+static bool complete_entry(Writer *writer, int member, ArchiveEntry *entry, Error *error) {
+  const SinkRequest *output = &writer->outputs[member];
+  Staged *staged = &writer->staged[member];
+  char header[DENSE_HEADER_CAPACITY];
+  const int header_size = npy_header_write(output->dtype, &output->shape, header);
+  if (staged->deflated)
+    return deflated_sink_finish(staged->deflated, header, header_size, entry, error);
+  const int64_t size = header_size + dense_size(output);
+  staged->whole = (Piece){staged->start - header_size, size, size};
+  *entry = (ArchiveEntry){&staged->whole, 1};
+  return output_file_write(writer->scratch, staged->whole.offset, header, header_size, error);
 }
 
 static bool add_output(Writer *writer, int member, Error *error) {
-  const SinkRequest *output = &writer->outputs[member];
-  char header[DENSE_HEADER_CAPACITY], *name = NULL;
-  const int header_size = npy_header_write(output->dtype, &output->shape, header);
-  const int64_t start = writer->starts[member] - header_size;
-  if (asprintf(&name, "%s" NPZ_MEMBER_EXTENSION, output->member) < 0) return FAIL_NO_MEMORY(error);
-  const bool added = output_file_write(writer->scratch, start, header, header_size, error) &&
-                     archive_add(writer->archive, name, &writer->staged, start,
-                                 header_size + dense_size(output), writer->deflate, error);
+  char *name = NULL;
+  if (asprintf(&name, "%s" NPZ_MEMBER_EXTENSION, writer->outputs[member].member) < 0)
+    return FAIL_NO_MEMORY(error);
+  ArchiveEntry entry;
+  const bool added = complete_entry(writer, member, &entry, error) &&
+                     archive_add(writer->archive, name, &writer->scratch_view, &entry, error);
   free(name);
   return added;
 }
@@ -55,6 +82,7 @@ static bool npz_finish(Container *container, Error *error) {
 static void npz_close(Container *container) {
   Writer *writer = (Writer *)container;
   archive_close(writer->archive);
+  for (int i = 0; i < writer->count; i++) deflated_sink_free(writer->staged[i].deflated);
   input_file_close(writer->old);
   output_file_close(writer->scratch);
   output_file_close(container->file);
@@ -85,23 +113,35 @@ static bool open_archive(Writer *writer, Error *error) {
   return writer->archive || (writer->old && container_refuse_old(error));
 }
 
-static bool stage_outputs(Writer *writer, Error *error) {
-  if (!(writer->scratch = output_file_scratch(writer->container.file, NULL, error))) return false;
-  writer->staged = output_file_view(writer->scratch);
+static bool stage_deflated(Writer *writer, Error *error) {
+  for (int i = 0; i < writer->count; i++)
+    if (!(writer->staged[i].deflated = deflated_sink_create(&writer->outputs[i], writer->scratch,
+                                                            &writer->scratch_size, error)))
+      return false;
+  return true;
+}
+
+static bool stage_stored(Writer *writer, Error *error) {
   int64_t size = 0;
   bool exact = true;
   for (int i = 0; i < writer->count; i++) {
-    writer->starts[i] = size + DENSE_HEADER_CAPACITY;
-    size = writer->starts[i] + dense_size(&writer->outputs[i]);
+    writer->staged[i].start = size + DENSE_HEADER_CAPACITY;
+    size = writer->staged[i].start + dense_size(&writer->outputs[i]);
     exact &= !writer->outputs[i].variable_length;
   }
   return !exact || (output_file_reserve(writer->scratch, size, error) &&
-                    (writer->deflate || output_file_reserve(writer->container.file, size, error)));
+                    output_file_reserve(writer->container.file, size, error));
+}
+
+static bool stage_outputs(Writer *writer, Error *error) {
+  if (!(writer->scratch = output_file_scratch(writer->container.file, NULL, error))) return false;
+  writer->scratch_view = output_file_view(writer->scratch);
+  return writer->deflate ? stage_deflated(writer, error) : stage_stored(writer, error);
 }
 
 Container *npz_create(const SinkRequest *members, int count, Error *error) {
-  static const ContainerMethods methods = {npz_write, npz_finish, npz_close};
-  Writer *writer = allocate(sizeof *writer + (size_t)count * sizeof *writer->starts, error);
+  static const ContainerMethods methods = {npz_write, npz_finish, npz_close, npz_tile};
+  Writer *writer = allocate(sizeof *writer + (size_t)count * sizeof(Staged), error);
   if (!writer) return NULL;
   *writer = (Writer){{&methods}, members, count};
   if (check_requests(writer, error) && open_archive(writer, error) && stage_outputs(writer, error))

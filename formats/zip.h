@@ -4,13 +4,14 @@
 #include <zip.h>
 
 #include "formats/output_file.h"
+#include "formats/piece.h"
 
 /* clang-format off */
 #define LIBZIP_FUNCTIONS(X)                                                                        \
   X(open_from_source) X(close) X(discard) X(get_error) X(get_num_entries) X(stat_index)            \
   X(fopen_index) X(fread) X(fclose) X(file_get_error) X(file_add) X(set_file_compression)          \
   X(source_function_create) X(source_free) X(source_seek_compute_offset)                           \
-  X(error_strerror) X(error_fini)
+  X(error_strerror) X(error_fini) X(file_set_external_attributes)
 /* clang-format on */
 
 typedef struct Libzip {
@@ -34,7 +35,14 @@ bool archive_fail(Archive *archive, const char *path, zip_error_t *cause, Error 
 /* Where in the file the bytes of an entry that is not empty start, as they are stored. */
 bool archive_locate(Archive *archive, uint64_t entry, int64_t *offset, Error *error);
 
-/* Adds or replaces an entry with bytes of a file, which archive_write reads. */
-bool archive_add(Archive *archive, const char *name, const InputFile *file, int64_t offset,
-                 int64_t size, bool deflate, Error *error);
+/* Pieces of a file, in order. Only deflated ones need their checksums. */
+typedef struct ArchiveEntry {
+  const Piece *pieces;
+  int64_t count;
+  bool deflated;
+} ArchiveEntry;
+
+/* Adds or replaces an entry. The file and the pieces must last until archive_write reads them. */
+bool archive_add(Archive *archive, const char *name, const InputFile *file,
+                 const ArchiveEntry *entry, Error *error);
 bool archive_write(Archive *archive, Error *error);

@@ -20,6 +20,7 @@ from support import BFLOAT16, DTYPES, each, evaluate, fails, random_values, seed
 
 COMMAND = Path(os.environ.get("GRAPHRUN_COMMAND", "build/graphrun")).resolve()
 CONTAINERS = ["c.npz", "c.safetensors"]
+WAYS_TO_WRITE = [("c.npz", None), ("c.npz", "deflate"), ("c.safetensors", None)]
 X = np.arange(12, dtype=np.int32).reshape(3, 4)
 
 
@@ -98,9 +99,7 @@ def test_every_type_is_read(path):
     assert [*shown(f"{path}:scalar")] == ["scalar"]
 
 
-@pytest.mark.parametrize(
-    ("path", "codec"), [*((p, None) for p in CONTAINERS), ("c.npz", "deflate")]
-)
+@pytest.mark.parametrize(("path", "codec"), WAYS_TO_WRITE)
 def test_every_type_is_written_by_one_run(path, codec):
     arrays = samples(path) | {"large": np.arange(700_001.0)}
     text = ";".join(f"{name} = in_{name}" for name in arrays)
@@ -168,13 +167,13 @@ def test_other_members_are_kept(path):
     assert os.stat(path).st_mode & 0o777 == 0o640
 
 
-@each("path", CONTAINERS)
-def test_outputs_of_variable_length(path):
+@pytest.mark.parametrize(("path", "codec"), WAYS_TO_WRITE)
+def test_outputs_of_variable_length(path, codec):
     save(path, old=X)
-    x = np.arange(100_000, dtype=np.int16)
-    text = "a = extract(x % 7 == 0, x); b = float64(x); c = extract(x > 32767, x)"
-    evaluate(text, x=x, out=dict.fromkeys("abc", path))
-    assert_holds(path, old=X, a=x[x % 7 == 0], b=np.float64(x), c=x[:0])
+    x = np.arange(200_000, dtype=np.int32)
+    text = "a = extract(x % 2 == 0, x); b = float64(x); c = extract(x < 0, x)"
+    evaluate(text, x=x, out=dict.fromkeys("abc", path), compress=codec)
+    assert_holds(path, old=X, a=x[::2], b=np.float64(x), c=x[:0])
 
 
 @each("path", CONTAINERS)
@@ -183,6 +182,8 @@ def test_a_failure_changes_nothing(path):
     before = Path(path).read_bytes()
     with fails("fault"):
         evaluate("a = x; b = 1 // x", x=X, out={"a": path, "b": f"new-{path}"})
+    with fails("file", "too large|no room"):
+        evaluate("a = x; b = x", x=np.broadcast_to(1j, 2**58), out=dict.fromkeys("ab", path))
     with fails("usage", "is also where output 'a' goes"):
         evaluate("a = x; b = x", x=X, out={"a": path, "b": f"./{path}:a"})
     small = (len(before) + 100,) * 2
@@ -222,18 +223,18 @@ def test_a_target_that_is_no_container(path):
     assert_holds(path, y=X)
 
 
-@each("path", CONTAINERS)
-def test_many_members_share_one_descriptor(path):
+@pytest.mark.parametrize(("path", "codec"), WAYS_TO_WRITE)
+def test_many_members_share_one_descriptor(path, codec):
     count = 300
-    save(path, **{f"x{i}": X + i for i in range(count)})
-    line = []
+    (np.savez_compressed if codec else save)(path, **{f"x{i}": X + i for i in range(count)})
+    line = ["--compress", codec or "none"]
     for i in range(count):
         line += ["-e", f"y{i} = -x{i}", "-i", f"x{i}={path}", "-o", f"y{i}=new-{path}"]
     command(*line, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)))
     assert_holds(f"new-{path}", **{f"y{i}": -X - i for i in range(count)})
 
 
-@each("saver", [np.savez, np.savez_compressed, None])
+@pytest.mark.parametrize("saver", [np.savez, np.savez_compressed, None])
 def test_damage_is_an_error(saver):
     path = "c.npz" if saver else "c.safetensors"
     (saver or save)(path, x=X)
@@ -253,7 +254,7 @@ def test_damage_is_an_error(saver):
 # ---- .npz
 
 
-@each("saver", [np.savez, np.savez_compressed])
+@pytest.mark.parametrize("saver", [np.savez, np.savez_compressed])
 def test_npz_members_in_any_layout_and_order(saver):
     x = seeded("npz").integers(0, 1000, (900, 700), np.int32)
     saver("c.npz", c=x, fortran=np.asfortranarray(x), big=x.astype(">i4"))
@@ -263,6 +264,14 @@ def test_npz_members_in_any_layout_and_order(saver):
             assert_same(read(f"c.npz:{name}", expression), want)
         command("-e", "y = x", "-i", f"x=c.npz:{name}", "-o", "y=y.npy")
         assert_same(np.load("y.npy"), x)
+
+
+@each("shape", [(3, 100_001), (701, 3, 101), (2, 3, 40_000, 2)])
+def test_npz_deflates_noise_in_slabs(shape):
+    x = seeded(shape).integers(0, 2**32, shape, np.uint32)
+    text = "y = x; t = transpose(x)"
+    evaluate(text, x=x, out=dict.fromkeys("yt", "c.npz"), compress="deflate")
+    assert_holds("c.npz", y=x, t=x.T)
 
 
 def test_npz_damage_past_the_window_is_found():
