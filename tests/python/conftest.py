@@ -7,6 +7,13 @@ import pytest
 
 pytest.register_assert_rewrite("support", "compare", "cuda_support")
 
+# By a word in the test's name.
+NOT_ON_DEVICES = {
+    "fork": "a forked child has no devices",
+    "can_interrupt": "it is timed for the CPU, and a launch cannot be cut short",
+    "a_handler_that_returns": "it is timed for the CPU",
+}
+
 
 def pytest_addoption(parser):
     parser.addoption("--backend", help="run every graph on this backend")
@@ -35,8 +42,9 @@ def pytest_configure(config):
 def pytest_runtest_setup(item):
     import support
 
-    if "fork" in item.name and support.OPTIONS["backend"] not in (None, "cpu"):
-        pytest.skip("a forked child has no devices")
+    for word, reason in NOT_ON_DEVICES.items():
+        if word in item.name and support.OPTIONS["backend"] not in (None, "cpu"):
+            pytest.skip(reason)
 
 
 def pytest_report_header(config):
