@@ -98,19 +98,13 @@ static bool has_own_folder(const Target *target) {
   return target->kind == TARGET_NEW || target->kind == TARGET_FILE;
 }
 
-static void find_temporary_folder(Target *beside) {
+static bool create_temporary_draft(OutputFile *file, Error *error) {
   const char *folder = secure_getenv("TMPDIR");
   if (!folder || !*folder) folder = P_tmpdir;
-  beside->folder_length =
-      snprintf(beside->path, sizeof beside->path, "%.*s/", PATH_MAX - 2, folder);
-}
-
-static bool create_temporary_draft(OutputFile *file, Error *error) {
   Target beside;
-  find_temporary_folder(&beside);
+  beside.folder_length = snprintf(beside.path, sizeof beside.path, "%.*s/", PATH_MAX - 2, folder);
   if (open_draft(file, &beside, S_IRUSR | S_IWUSR)) return true;
-  beside.path[beside.folder_length - 1] = '\0';
-  file_system_error(error, beside.path, "create a temporary file");
+  file_system_error(error, folder, "create a temporary file");
   error_prefix(error, "%s", file->path);
   return false;
 }
@@ -212,15 +206,9 @@ bool output_file_check_unchanged(const OutputFile *file, Error *error) {
 
 /* ---- Filling it ------------------------------------------------------------------------------ */
 
-const char *output_file_draft(OutputFile *file, bool named, Error *error) {
+const char *output_file_draft(OutputFile *file, Error *error) {
   if (file->draft < 0 && !create_draft(file, error)) return NULL; /* /dev/null had none */
-  if (file->draft_path[0]) return file->draft_path;
-  if (!named) return file->draft_link;
-  Target beside = file->target;
-  if (!has_own_folder(&beside)) find_temporary_folder(&beside);
-  if (give_draft_a_name(file, &beside)) return file->draft_path;
-  file_system_error(error, file->path, "create a temporary file");
-  return NULL;
+  return file->draft_path[0] ? file->draft_path : file->draft_link;
 }
 
 static bool fail_to_write(const OutputFile *file, Error *error) {

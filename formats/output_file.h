@@ -29,10 +29,10 @@ OutputFile *output_file_scratch(const OutputFile *beside, const char *path, Erro
 /* For reading back what was written. It lasts as long as the file, and is not closed. */
 InputFile output_file_view(OutputFile *file);
 
-/* For a library that takes a path: the draft's, until the file is finished. The library must write
- * into that very file, and not remove it or put another in its place. The path is a link in /proc
- * unless `named` is set; a named draft outlives a killed process. NULL on failure. */
-const char *output_file_draft(OutputFile *file, bool named, Error *error);
+/* For a library that takes a path: the draft's, until the file is finished. It is most often a link
+ * in /proc. The library must write into that very file, and not remove it or put another in its
+ * place. NULL on failure. */
+const char *output_file_draft(OutputFile *file, Error *error);
 
 /* May be called from many threads, in any order. */
 bool output_file_write(OutputFile *file, int64_t offset, const void *data, int64_t size,

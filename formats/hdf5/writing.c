@@ -266,7 +266,7 @@ static bool start_draft(Output *output, Error *error) {
     if (!is_chunked(member)) reserve = min64(reserve + dense_size(member->request), INT64_MAX / 4);
   OutputFile *file = output_file_create(path, reserve, error);
   output->container.file = output->draft.file = file;
-  const char *draft_path = file ? output_file_draft(file, false, error) : NULL;
+  const char *draft_path = file ? output_file_draft(file, error) : NULL;
   output->draft.reader = draft_path ? input_file_open(draft_path, error) : NULL;
   return output->draft.reader && (!output_file_replaces(file) || copy_earlier(output, path, error));
 }

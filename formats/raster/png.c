@@ -196,8 +196,8 @@ static bool png_write(Sink *sink, const Window *region, const void *data, Error 
 static bool png_finish(Sink *sink, int64_t length, Error *error) {
   (void)length;
   const Png *png = (Png *)sink;
-  const char *scratch = output_file_draft(png->scratch, false, error);
-  const char *draft = scratch ? output_file_draft(png->file, false, error) : NULL;
+  const char *scratch = output_file_draft(png->scratch, error);
+  const char *draft = scratch ? output_file_draft(png->file, error) : NULL;
   Painter *painter = draft ? allocate(sizeof *painter, error) : NULL;
   if (!painter) return false;
   painter->png = png;
