@@ -4,6 +4,7 @@
 
 #define NANOSECONDS_PER_COST 0.02
 #define NANOSECONDS_PER_BYTE 0.015
+#define NANOSECONDS_PER_CODED_BYTE 0.3
 #define NANOSECONDS_PER_THREAD 4000 /* less work than this does not repay waking one */
 
 double estimate_nanoseconds(const Stage *stage) {
@@ -19,6 +20,27 @@ double estimate_nanoseconds(const Stage *stage) {
   for (int i = 0; i < stage->access_count; i++) bytes += stage->accesses[i].size;
   return (double)shape_count(&stage->space) *
          (cost * NANOSECONDS_PER_COST + bytes * NANOSECONDS_PER_BYTE);
+}
+
+/* A tile costs as much however little of it is used. */
+double estimate_coding_nanoseconds(const Stage *stage) {
+  Window space, region;
+  window_whole(&stage->space, &space);
+  double total = 0;
+  for (const Access *access = stage->accesses; access < stage->accesses + stage->access_count;
+       access++) {
+    const int64_t *tile = access->array && access->map ? access->array->layout.tile : NULL;
+    if (!tile) continue;
+    access_region(access, &space, &region);
+    double bytes = access->size;
+    bool tiled = false;
+    for (int axis = 0; axis < region.rank; axis++) {
+      bytes *= (double)max64(range_count(region.axes[axis]), tile[axis]);
+      tiled |= tile[axis] > 0;
+    }
+    if (tiled) total += bytes * NANOSECONDS_PER_CODED_BYTE;
+  }
+  return total;
 }
 
 int estimate_threads(double nanoseconds, int threads) {

@@ -35,7 +35,8 @@ static void prepare_for_cpu(const Planning *planning) {
   const Resources resources = planning->resources;
   Pass *pass = planning->pass;
   const Stage *stage = pass->stage;
-  pass->threads = estimate_threads(pass->nanoseconds, resources.threads);
+  pass->threads =
+      estimate_threads(pass->nanoseconds + estimate_coding_nanoseconds(stage), resources.threads);
   tiling_choose(&pass->tiling, stage, machine, pass->threads,
                 max64(resources.memory / 4 / resources.threads, SMALLEST_BUFFER_BUDGET));
   const Tuning tuning = {machine->cache_bytes[0],

@@ -127,6 +127,14 @@ static void follow_tiles(const Stage *stage, int64_t *units) {
   }
 }
 
+static int64_t tile_elements(const Stage *stage) {
+  Shape units = {stage->space.rank};
+  follow_tiles(stage, units.dims);
+  for (int axis = 0; axis < units.rank; axis++)
+    units.dims[axis] = clamp64(units.dims[axis], 1, stage->space.dims[axis]);
+  return shape_count(&units);
+}
+
 /* The bytes for each point of the space. */
 typedef struct Traffic {
   int64_t all, buffered, totals;
@@ -231,6 +239,19 @@ static void fit_buffers(Tiling *tiling, const Stage *stage, int64_t budget) {
   }
 }
 
+/* Where whole tiles would leave threads idle, as in a mean over frames, they share each tile and
+ * take turns at decoding. */
+static void share_tiles(Tiling *tiling, const Stage *stage, int threads) {
+  for (int level = 0; level < stage->space.rank; level++) {
+    int64_t tasks = 1, *sizes = tiling->window.dims;
+    for (int axis = 0; axis < stage->space.rank; axis++)
+      tasks *= divide_up(stage->space.dims[axis],
+                         axis == stage->fold_axis ? stage->fold_chunk : sizes[axis]);
+    const int axis = tiling->order[level];
+    if (axis != stage->fold_axis) sizes[axis] = divide_up(sizes[axis], divide_up(threads, tasks));
+  }
+}
+
 /* Integer totals may take any order, so they use lanes only where rows are too short without. */
 static int choose_fold_lanes(const Tiling *tiling, const Stage *stage) {
   if (stage->fold_axis == NO_AXIS || stage->fold_lanes) return (int)max64(stage->fold_lanes, 1);
@@ -276,8 +297,9 @@ void tiling_choose(Tiling *tiling, const Stage *stage, const Machine *machine, i
   for (int axis = 0; axis < rank; axis++) sizes[axis] = 1;
   choose_order(tiling, stage);
   const int across = rank > 1 ? conflicting_axis(tiling, stage) : NO_AXIS;
-  const Traffic traffic = measure_traffic(stage, machine);
-  const int64_t band = across == NO_AXIS ? start_band(tiling, stage, &traffic) : 1;
+  Traffic traffic = measure_traffic(stage, machine);
+  const bool large_tiles = tile_elements(stage) * traffic.all > machine->cache_bytes[1];
+  const int64_t band = across == NO_AXIS && !large_tiles ? start_band(tiling, stage, &traffic) : 1;
   int64_t elements = window_elements(stage, &traffic, machine, threads, band);
   if (across != NO_AXIS) {
     move_to_level(tiling->order, across, rank - 2);
@@ -292,8 +314,11 @@ void tiling_choose(Tiling *tiling, const Stage *stage, const Machine *machine, i
         min64(sizes[axis], axis == stage->fold_axis ? stage->fold_chunk : stage->space.dims[axis]);
   tiling->fold_lanes = choose_fold_lanes(tiling, stage);
   grow_window(tiling, stage, elements, kept_elements(tiling, stage, &traffic, threads));
+  if (large_tiles && !stage_extracts(stage)) share_tiles(tiling, stage, threads);
   fit_buffers(tiling, stage, buffer_bytes);
   close_holes(tiling, stage);
+  /* The parts of a tile follow each other, or it would be decoded again for each. */
+  if (large_tiles) memset(traffic.along, 0, sizeof traffic.along);
   lay_out_tasks(tiling, stage, &traffic);
 }
 
