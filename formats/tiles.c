@@ -7,13 +7,13 @@
 
 #include "core/walk.h"
 
-enum { BUCKETS = 1021, NO_TILE = -1 };
+enum { BUCKETS = 1021, HISTORY = 1 << 20, NO_TILE = -1 };
 
 /* ---- Where regions meet tiles ---------------------------------------------------------------- */
 
 typedef struct Layout {
   Shape shape, tile;
-  int64_t element_size, tile_bytes;
+  int64_t element_size, tile_bytes, tile_count;
   int order[MAX_RANK]; /* of the axes in a tile and in a region, outermost first */
   int64_t tile_strides[MAX_RANK];
 } Layout;
@@ -21,12 +21,25 @@ typedef struct Layout {
 static void lay_out(Layout *layout, Dtype dtype, const Shape *shape, const int64_t *tile,
                     const int64_t *strides) {
   layout->shape = layout->tile = *shape;
-  for (int axis = 0; axis < shape->rank; axis++)
+  layout->tile_count = 1;
+  for (int axis = 0; axis < shape->rank; axis++) {
     layout->tile.dims[axis] = tile[axis] ? tile[axis] : max64(shape->dims[axis], 1);
+    layout->tile_count *= divide_up(shape->dims[axis], layout->tile.dims[axis]);
+  }
   layout->element_size = dtype_size(dtype);
   layout->tile_bytes = shape_count(&layout->tile) * layout->element_size;
   strides_order(shape->rank, strides, layout->order);
   strides_in_order(&layout->tile, layout->element_size, layout->order, layout->tile_strides);
+}
+
+static void box_of_tile(const Layout *layout, int64_t number, Window *box) {
+  box->rank = layout->shape.rank;
+  for (int axis = box->rank - 1; axis >= 0; axis--) {
+    const int64_t size = layout->tile.dims[axis], end = layout->shape.dims[axis];
+    const int64_t across = divide_up(end, size), start = number % across * size;
+    box->axes[axis] = (Range){start, min64(start + size, end), 1};
+    number /= across;
+  }
 }
 
 /* The part of a region that lies in one tile. */
@@ -185,8 +198,8 @@ static void forget(Tile *tile) {
   tile->number = NO_TILE;
 }
 
-/* Gives the piece's tile a place: that of the first idle tile if `reuse`, or else a new one. */
-static Tile *pool_add(Pool *pool, const Piece *piece, bool reuse, Error *error) {
+/* Gives a tile a place: that of the first idle tile if `reuse`, or else a new one. */
+static Tile *pool_add(Pool *pool, int64_t number, const Window *box, bool reuse, Error *error) {
   Tile *tile = reuse ? TAILQ_FIRST(&pool->idle) : NULL;
   if (tile) {
     TAILQ_REMOVE(&pool->idle, tile, in_queue);
@@ -196,8 +209,8 @@ static Tile *pool_add(Pool *pool, const Piece *piece, bool reuse, Error *error) 
     if (!tile) return NULL;
     pool->count++;
   }
-  tile->number = piece->number;
-  tile->pending = window_count(&piece->box);
+  tile->number = number;
+  tile->pending = window_count(box);
   LIST_INSERT_HEAD(&pool->buckets[tile->number % BUCKETS], tile, in_bucket);
   return tile;
 }
@@ -217,31 +230,33 @@ static void pool_end(Pool *pool) {
 
 /* ---- Reading --------------------------------------------------------------------------------- */
 
-/* Most runs read each element once, so a tile that has been read through is the first to be reused,
- * and stays in the CPU's cache. Once a tile has had to be decoded again, all are kept while they
- * fit. */
+/* Most runs read each element once, so few tiles are kept, and one that has been read through is
+ * the first to be reused. Each tile that has to be decoded again earns the cache one more place. */
 struct TileReader {
   Pool pool;
   Source *source;
   TileDecoder *decode;
-  int64_t capacity;
+  int64_t places, most_places;
   pthread_cond_t decoded;
   bool rereads;
-  int64_t history[BUCKETS]; /* the last tile decoded in each bucket */
+  uint8_t history[]; /* whether each tile, by its number modulo HISTORY, has been decoded */
 };
 
 TileReader *tile_reader_create(Source *source, TileDecoder *decode, int64_t cache_bytes,
                                Error *error) {
-  TileReader *reader = allocate(sizeof *reader, error);
+  enum { FIRST_BYTES = 8 << 20, MOST_PLACES = 64 * BUCKETS };
+  Layout layout;
+  lay_out(&layout, source->dtype, &source->shape, source->tile, source->strides);
+  TileReader *reader = allocate(sizeof *reader + (size_t)min64(layout.tile_count, HISTORY), error);
   if (!reader) return NULL;
-  lay_out(&reader->pool.layout, source->dtype, &source->shape, source->tile, source->strides);
+  reader->pool.layout = layout;
   pool_start(&reader->pool);
   pthread_cond_init(&reader->decoded, NULL);
   reader->source = source;
   reader->decode = decode;
-  reader->capacity = min64(cache_bytes / (reader->pool.layout.tile_bytes + (int64_t)sizeof(Tile)),
-                           64 * (int64_t)BUCKETS);
-  for (int i = 0; i < BUCKETS; i++) reader->history[i] = NO_TILE;
+  const int64_t place_bytes = layout.tile_bytes + (int64_t)sizeof(Tile);
+  reader->most_places = min64(cache_bytes / place_bytes, MOST_PLACES);
+  reader->places = min64(FIRST_BYTES / place_bytes, reader->most_places);
   return reader;
 }
 
@@ -249,19 +264,15 @@ static bool is_spent(const TileReader *reader, const Tile *tile) {
   return tile->number == NO_TILE || (tile->pending <= 0 && !reader->rereads);
 }
 
-static void note_decoding(TileReader *reader, int64_t number) {
-  reader->rereads |= reader->history[number % BUCKETS] == number;
-  reader->history[number % BUCKETS] = number;
+static bool has_spent(const TileReader *reader) {
+  return !TAILQ_EMPTY(&reader->pool.idle) && is_spent(reader, TAILQ_FIRST(&reader->pool.idle));
 }
 
-/* Waits for a tile that another thread is decoding; if that fails, the tile is gone. */
-static Tile *use_cached(TileReader *reader, int64_t number) {
-  Pool *pool = &reader->pool;
-  Tile *tile;
-  while ((tile = pool_find(pool, number)) && tile->decoding)
-    pthread_cond_wait(&reader->decoded, &pool->lock);
-  if (tile && tile->users++ == 0) TAILQ_REMOVE(&pool->idle, tile, in_queue);
-  return tile;
+static void note_decoding(TileReader *reader, int64_t number) {
+  uint8_t *decoded = &reader->history[number % HISTORY];
+  reader->rereads |= *decoded;
+  reader->places = min64(reader->places + *decoded, reader->most_places);
+  *decoded = true;
 }
 
 static void release(TileReader *reader, Tile *tile) {
@@ -273,16 +284,15 @@ static void release(TileReader *reader, Tile *tile) {
 }
 
 /* Called with the lock, which it drops for the decoding. */
-static Tile *use_decoded(TileReader *reader, const Piece *piece, Error *error) {
+static Tile *use_decoded(TileReader *reader, int64_t number, const Window *box, Error *error) {
   Pool *pool = &reader->pool;
-  const Tile *oldest = TAILQ_FIRST(&pool->idle);
-  const bool reuse = pool->count >= reader->capacity || (oldest && is_spent(reader, oldest));
-  Tile *tile = pool_add(pool, piece, reuse, error);
+  Tile *tile =
+      pool_add(pool, number, box, pool->count >= reader->places || has_spent(reader), error);
   if (!tile) return NULL;
   tile->users = 1;
   tile->decoding = true;
   pthread_mutex_unlock(&pool->lock);
-  const bool ok = reader->decode(reader->source, &piece->box, tile->data, error);
+  const bool ok = reader->decode(reader->source, box, tile->data, error);
   pthread_mutex_lock(&pool->lock);
   tile->decoding = false;
   pthread_cond_broadcast(&reader->decoded);
@@ -292,13 +302,41 @@ static Tile *use_decoded(TileReader *reader, const Piece *piece, Error *error) {
   return NULL;
 }
 
+/* Decodes the first tile after `number` that nobody has, if there is room for it. A failure will be
+ * met again by whoever needs that tile. */
+static bool decode_ahead(TileReader *reader, int64_t number) {
+  Pool *pool = &reader->pool;
+  const int64_t first = number - 1; /* which a slower thread may still be reading */
+  const int64_t end = min64(first + reader->most_places, pool->layout.tile_count);
+  while (number < end && pool_find(pool, number)) number++;
+  if (number >= end) return false;
+  reader->places = max64(reader->places, number - first + 1);
+  Window box;
+  box_of_tile(&pool->layout, number, &box);
+  reader->history[number % HISTORY] = true;
+  Tile *tile = use_decoded(reader, number, &box, &(Error){0});
+  if (tile) release(reader, tile);
+  return true;
+}
+
+/* Rather than wait for a tile that another thread is decoding, decodes one more. If the other
+ * thread fails, the tile is gone. */
+static Tile *use_cached(TileReader *reader, int64_t number) {
+  Pool *pool = &reader->pool;
+  Tile *tile;
+  for (bool first = true; (tile = pool_find(pool, number)) && tile->decoding; first = false)
+    if (!first || !decode_ahead(reader, number)) pthread_cond_wait(&reader->decoded, &pool->lock);
+  if (tile && tile->users++ == 0) TAILQ_REMOVE(&pool->idle, tile, in_queue);
+  return tile;
+}
+
 static bool read_piece(TileReader *reader, const Piece *piece, char *data, Error *error) {
   pthread_mutex_t *lock = &reader->pool.lock;
   pthread_mutex_lock(lock);
   Tile *tile = use_cached(reader, piece->number);
   if (!tile) note_decoding(reader, piece->number);
   const bool direct = !tile && !reader->rereads && lies_in_place(piece);
-  if (!tile && !direct) tile = use_decoded(reader, piece, error);
+  if (!tile && !direct) tile = use_decoded(reader, piece->number, &piece->box, error);
   pthread_mutex_unlock(lock);
   if (direct)
     return reader->decode(reader->source, &piece->box, data + offset_in_region(piece), error);
@@ -350,7 +388,7 @@ TileWriter *tile_writer_create(Sink *sink, Dtype dtype, const Shape *shape, Tile
 static Tile *gathering_tile(Pool *pool, const Piece *piece, Error *error) {
   pthread_mutex_lock(&pool->lock);
   Tile *tile = pool_find(pool, piece->number);
-  if (!tile && (tile = pool_add(pool, piece, true, error)) &&
+  if (!tile && (tile = pool_add(pool, piece->number, &piece->box, true, error)) &&
       window_count(&piece->part) < shape_count(&pool->layout.tile))
     memset(tile->data, 0, (size_t)pool->layout.tile_bytes);
   pthread_mutex_unlock(&pool->lock);
@@ -386,16 +424,6 @@ bool tile_writer_write(TileWriter *writer, const Window *region, const void *dat
     if (!write_piece(writer, &piece, data, error)) return false;
   } while (next_piece(&piece));
   return true;
-}
-
-static void box_of_tile(const Layout *layout, int64_t number, Window *box) {
-  box->rank = layout->shape.rank;
-  for (int axis = box->rank - 1; axis >= 0; axis--) {
-    const int64_t size = layout->tile.dims[axis], end = layout->shape.dims[axis];
-    const int64_t across = divide_up(end, size), start = number % across * size;
-    box->axes[axis] = (Range){start, min64(start + size, end), 1};
-    number /= across;
-  }
 }
 
 bool tile_writer_flush(TileWriter *writer, Error *error) {
