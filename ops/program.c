@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ops/loops.h"
+#include "ops/narrowing.h"
 #include "ops/ranges.h"
 #include "ops/simplify.h"
 
@@ -132,6 +133,8 @@ ValueId program_primitive(Program *program, Primitive primitive, ValueId a, Valu
   const ValueId simpler = simplify_primitive(program, &value);
   if (simpler) return simpler;
   const bool folds = all_constant(program, value.operands);
+  const ValueId narrower = folds ? NO_VALUE : narrow_primitive(program, &value);
+  if (narrower) return narrower;
   return add_elementwise(program, value,
                          folds ? loops_baseline()->primitives[primitive][from] : NULL);
 }

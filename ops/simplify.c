@@ -28,13 +28,29 @@ static void order_operands(const Program *p, ValueId *operands) {
     operands[0] = b, operands[1] = a;
 }
 
+/* Fills a concatenation's invalid elements piece by piece, so that each piece can still go straight
+ * to its output. */
+static ValueId fill_pieces(Program *p, ValueId x, ValueId filler, ValueId valid) {
+  const Value *values = value_of(p, x), *flags = value_of(p, valid);
+  if (values->kind != VALUE_JOIN || flags->kind != VALUE_JOIN) return NO_VALUE;
+  Join join = *(const Join *)values->detail;
+  const Join *validity = flags->detail;
+  if (join.shapes != validity->shapes) return NO_VALUE;
+  ValueId *pieces = ARENA_NEW(p->arena, ValueId, join.count);
+  for (int i = 0; i < join.count; i++)
+    pieces[i] = choose(p, validity->pieces[i], join.pieces[i], filler);
+  join.pieces = pieces;
+  return program_join(p, join, values->shape);
+}
+
 static ValueId simplify_select(Program *p, ValueId a, ValueId b, ValueId condition) {
   if (condition == VALUE_TRUE || a == b) return a;
   if (condition == VALUE_FALSE) return b;
   if (b == VALUE_FALSE) return both(p, condition, a);
   if (a == VALUE_TRUE) return either(p, condition, b);
   if (a == VALUE_FALSE) return both(p, negation(p, condition), b);
-  return b == VALUE_TRUE ? either(p, negation(p, condition), a) : NO_VALUE;
+  if (b == VALUE_TRUE) return either(p, negation(p, condition), a);
+  return is_constant(p, b) ? fill_pieces(p, a, b, condition) : NO_VALUE;
 }
 
 static ValueId simplify_negation(Program *p, const Value *x) {
