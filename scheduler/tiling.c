@@ -179,7 +179,8 @@ static int64_t window_elements(const Stage *stage, const Traffic *traffic, const
   const int64_t l2 = machine->cache_bytes[1], count = shape_count(&stage->space);
   int64_t elements = WINDOW_BYTES * band / max64(traffic->all, 1 + stage->instruction_count / 4);
   if (traffic->buffered) elements = min64(elements, l2 / 2 / traffic->buffered);
-  if (traffic->written) elements = max64(elements, WRITE_BYTES / traffic->written);
+  if (traffic->written)
+    elements = max64(elements, WRITE_BYTES / max64(traffic->written, traffic->buffered / 4));
   if (traffic->shared) elements = min64(elements, l2 / 2 / traffic->shared * band);
   const int64_t share = divide_up(count, threads);
   if (threads > 1)

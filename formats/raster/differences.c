@@ -33,14 +33,20 @@ InputFile *differences_open(GDALDatasetH dataset) {
   return NULL;
 }
 
+#ifdef __clang__
+#define SHUFFLE __builtin_shufflevector
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (Lanes){__VA_ARGS__})
+#endif
+
 static void add_up(Lanes *row, int count) {
   const Lanes zero = {0};
   Lanes carry = zero;
   for (int i = 0; i < count; i++) {
     Lanes sums = row[i];
-    sums += __builtin_shufflevector(zero, sums, 7, 8, 9, 10, 11, 12, 13, 14);
-    sums += __builtin_shufflevector(zero, sums, 6, 7, 8, 9, 10, 11, 12, 13);
-    sums += __builtin_shufflevector(zero, sums, 4, 5, 6, 7, 8, 9, 10, 11);
+    sums += SHUFFLE(zero, sums, 7, 8, 9, 10, 11, 12, 13, 14);
+    sums += SHUFFLE(zero, sums, 6, 7, 8, 9, 10, 11, 12, 13);
+    sums += SHUFFLE(zero, sums, 4, 5, 6, 7, 8, 9, 10, 11);
     row[i] = sums + carry;
     carry += sums[LANES - 1];
   }
