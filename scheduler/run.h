@@ -35,7 +35,7 @@ bool run_await(Run *run, _Atomic int64_t *counter, int64_t value);
 void *run_stream(const Run *run);
 
 /* task.c */
-void run_task(Run *run, Worker *worker, int pass, int64_t task);
+void run_task(Run *run, Worker *worker, int pass, int64_t number);
 /* The memory of an array that is not streamed: on the device, if it is resident. */
 char *run_memory(const Run *run, const Array *array);
 /* Of an input that is streamed. */

@@ -160,7 +160,7 @@ static bool bind_access(const Task *task, int number, const Window *window) {
   } else {
     set_operand(task, number, access->array ? run_memory(task->run, access->array) : NULL,
                 access->offset + offset_at(window, access->strides), access->strides);
-    if (access->gather_axis != NO_AXIS)
+    if (access->array && access->gather_axis != NO_AXIS)
       task->worker->work.gather_strides[number] =
           access->array->layout.strides[access->gather_axis];
   }

@@ -89,30 +89,34 @@ static bool equip_fleet(DeviceKernel *kernel, const Text *source, int64_t bytes,
   return true;
 }
 
+static size_t scratch_bytes(const Form *form) {
+  const size_t bytes = (size_t)form->word_count * sizeof(int64_t) + cargo_table_bytes(form->stage);
+  return (size_t)round_up((int64_t)bytes, 64);
+}
+
 Kernel *device_prepare(Arena *arena, const Stage *stage, const Tuning *tuning) {
   const Device *device = tuning->fleet->devices[0];
   if (shape_count(tuning->window) > INT32_MAX)
     arena_fail(arena, GRAPHRUN_ERROR_BACKEND, "a window of %s is too large for one launch",
                shape_label(tuning->window).text);
-  DeviceKernel *kernel = ARENA_NEW(arena, DeviceKernel, 1);
-  *kernel =
-      (DeviceKernel){{pipeline_run, release},
-                     .fleet = *tuning->fleet,
-                     .passages = choose_passages(arena, stage, tuning),
-                     .on_callers_stream = tuning->resident != NULL,
-                     device->driver == driver_of(BACKEND_CUDA) ? "cuda queue" : "opencl queue"};
+  Passage *passages = choose_passages(arena, stage, tuning);
   const Work work = typical_work(arena, stage, tuning);
   Cargo cargo;
-  cargo_lay_out(&cargo, stage, kernel->passages, &work,
-                arena_array(arena, cargo_table_bytes(stage), 1));
+  cargo_lay_out(&cargo, stage, passages, &work, arena_array(arena, cargo_table_bytes(stage), 1));
   const Shape extents = cargo_extents(&cargo);
-  kernel->form = form_choose(arena, stage, device, &extents);
-  kernel->constants = list_constants(arena, &kernel->form);
-  kernel->shared_elements = cargo.shared_elements;
-  kernel->base.scratch_bytes = (size_t)round_up(
-      kernel->form.word_count * (int64_t)sizeof(int64_t) + (int64_t)cargo_table_bytes(stage), 64);
-  note_traffic(kernel);
+  const Form form = form_choose(arena, stage, device, &extents);
 
+  DeviceKernel *kernel = ARENA_NEW(arena, DeviceKernel, 1);
+  *kernel =
+      (DeviceKernel){{pipeline_run, release, scratch_bytes(&form)},
+                     form,
+                     *tuning->fleet,
+                     .passages = passages,
+                     list_constants(arena, &form),
+                     cargo.shared_elements,
+                     .on_callers_stream = tuning->resident != NULL,
+                     device->driver == driver_of(BACKEND_CUDA) ? "cuda queue" : "opencl queue"};
+  note_traffic(kernel);
   const Text source = kernel_source(arena, &kernel->form, device);
   if (equip_fleet(kernel, &source, pipeline_bytes(kernel, &cargo), arena->error))
     return &kernel->base;
