@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ops/expansion.h"
+#include "ops/ranges.h"
 
 /* ---- concatenate and stack ------------------------------------------------------------------- */
 
@@ -151,7 +152,30 @@ static Operand lower_take(Call *call) {
 static Number arange_argument(Call *call, Operand operand, Wide absent) {
   if (operand.kind == OPERAND_NONE) return number_integer(absent);
   if (operand.kind == OPERAND_NUMBER && operand.number.kind == KIND_FLOAT) return operand.number;
-  return number_integer(to_integer(call, operand, "an argument of arange"));
+  return number_integer(to_wide_integer(call, operand, "an argument of arange"));
+}
+
+static int64_t arange_length(const Call *call, Number start, Number stop, Number step, bool exact) {
+  const double estimate = ceil((stop.real - start.real) / step.real);
+  if (step.real == 0 || !(estimate <= (double)MAX_ELEMENTS)) refuse(call, "this arange has no end");
+  if (!exact) return estimate > 0 ? (int64_t)estimate : 0;
+  const Wide sign = step.integer < 0 ? -1 : 1, span = (stop.integer - start.integer) * sign;
+  const Wide length = span > 0 ? (span - 1) / (step.integer * sign) + 1 : 0;
+  if (length > MAX_ELEMENTS) refuse(call, "this arange has no end");
+  return (int64_t)length;
+}
+
+/* int64, or uint64 for what only that can hold. */
+static ValueId integer_steps(const Call *call, ValueId index, Wide start, Wide step) {
+  Program *p = call->program;
+  const Wide last = start + step * range_of(p, index).high;
+  const Interval range = range_hull((Interval){start, start}, (Interval){last, last});
+  const Dtype dtype = range_fits(range, GRAPHRUN_INT64) ? GRAPHRUN_INT64 : GRAPHRUN_UINT64;
+  if (!range_fits(range, dtype)) refuse(call, "this arange does not fit 64 bits");
+  index = program_cast(p, index, dtype);
+  return program_bound(
+      p, add(p, multiply(p, index, integer_like(p, index, step)), integer_like(p, index, start)),
+      range.low, range.high);
 }
 
 /* As NumPy fills it: the distance between the first two elements, as rounded, times the index. */
@@ -168,19 +192,14 @@ static Operand lower_arange(Call *call) {
   const Number stop = arange_argument(call, call->args[!from_zero], 0);
   const Number step = arange_argument(call, call->args[2], 1);
   const bool exact = number_is_exact(start) && number_is_exact(stop) && number_is_exact(step);
-  const double span = exact ? (double)(stop.integer - start.integer) : stop.real - start.real;
-  const double length = ceil(span / step.real);
-  if (step.real == 0 || !(length <= (double)MAX_ELEMENTS)) refuse(call, "this arange has no end");
-
-  const ValueId index = program_index(p, length > 0 ? (int64_t)length : 0);
-  const Dtype natural = exact ? GRAPHRUN_INT64 : GRAPHRUN_FLOAT64;
-  const Dtype dtype = call->args[3].kind == OPERAND_NONE ? natural : to_dtype(call, call->args[3]);
-  const ValueId steps = exact ? add(p, multiply(p, index, integer_like(p, index, step.integer)),
-                                    integer_like(p, index, start.integer))
-                              : float_steps(p, index, start.real, step.real, dtype);
+  const ValueId index = program_index(p, arange_length(call, start, stop, step, exact));
+  const Dtype asked =
+      call->args[3].kind == OPERAND_NONE ? GRAPHRUN_NO_DTYPE : to_dtype(call, call->args[3]);
+  const ValueId steps = exact ? integer_steps(call, index, start.integer, step.integer)
+                              : float_steps(p, index, start.real, step.real, asked);
   const Tensor range =
       tensor_of(dtype_of_value(p, steps), value_of(p, index)->shape, (Parts){steps});
-  return operand_of_tensor(tensor_cast(call, range, dtype));
+  return operand_of_tensor(tensor_cast(call, range, asked ? asked : range.dtype));
 }
 
 /* ---- packbits and unpackbits ----------------------------------------------------------------- */

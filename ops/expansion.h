@@ -38,6 +38,8 @@ Tensor constant_tensor(Call *call, const char *name, const Number *numbers, int6
 Number tensor_number(Program *program, Tensor tensor);
 
 /* These name the parameter `what` if the operand is not of the kind wanted. */
+Wide to_wide_integer(const Call *call, Operand operand, const char *what);
+/* Clamped to beyond any size or index. */
 int64_t to_integer(const Call *call, Operand operand, const char *what);
 bool to_flag(const Call *call, Operand operand, const char *what);
 int to_axis(const Call *call, Operand operand, int rank);

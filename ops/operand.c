@@ -187,7 +187,7 @@ Number tensor_number(Program *program, Tensor tensor) {
   return (Number){0, number.real, constant_of(program, tensor.parts.im).real, KIND_COMPLEX};
 }
 
-int64_t to_integer(const Call *call, Operand operand, const char *what) {
+Wide to_wide_integer(const Call *call, Operand operand, const char *what) {
   const Tensor *tensor = &operand.tensor;
   if (operand.kind == OPERAND_TENSOR && tensor->shape->rank == 0 && tensor->valid == VALUE_TRUE &&
       tensor->fault == VALUE_FALSE && is_constant(call->program, tensor->parts.re) &&
@@ -196,8 +196,11 @@ int64_t to_integer(const Call *call, Operand operand, const char *what) {
   if (operand.kind != OPERAND_NUMBER || !number_is_exact(operand.number))
     refuse(call, "%s must be an integer that is known before the run, but is %s", what,
            describe(operand));
-  /* Larger ones mean no more to a slice, and are errors anywhere else. */
-  const Wide limit = 2 * MAX_ELEMENTS, value = operand.number.integer;
+  return operand.number.integer;
+}
+
+int64_t to_integer(const Call *call, Operand operand, const char *what) {
+  const Wide limit = 2 * (Wide)MAX_ELEMENTS, value = to_wide_integer(call, operand, what);
   return (int64_t)(value > limit ? limit : value < -limit ? -limit : value);
 }
 

@@ -60,14 +60,15 @@ static bool interleaves(const Join *join, const Array *array) {
 static void add_pieces(Fuser *fuser, Root whole, const Join *join) {
   const int parts = whole.array->parts;
   const bool record = interleaves(join, whole.array);
-  Root piece = whole, check = {.backends = whole.backends, .level = whole.level};
+  /* A fault is checked over the whole, so that its index is the one that users know. */
+  if (whole.fault > VALUE_FALSE)
+    add_root(fuser, (Root){whole.shape, .fault = whole.fault, .backends = whole.backends});
+  Root piece = whole;
   piece.axis = join->axis;
   piece.run = record ? join->count : 1;
   piece.fault = NO_VALUE;
   for (int i = 0; i < join->count; i++) {
-    check.shape = piece.shape = join->shapes[i];
-    check.fault = piece_of(fuser, whole.fault, i);
-    if (check.fault > VALUE_FALSE) add_root(fuser, check);
+    piece.shape = join->shapes[i];
     for (int part = 0; part < parts; part++)
       piece.values[(record ? i * parts : 0) + part] = piece_of(fuser, whole.values[part], i);
     if (!record || i == join->count - 1) add_root(fuser, piece);
@@ -82,13 +83,10 @@ static const Join *common_join(const Fuser *fuser, const Root *root) {
     return NULL;
   if (root->array->layout.streamed && join->axis > 0 && !interleaves(join, root->array))
     return NULL;
-  ValueId values[MAX_LANES + 2];
-  for (int i = root_values(root, values); i--;) {
-    const Join *other = join_of(fuser, values[i]);
-    if (other ? other->shapes != join->shapes : !is_constant(fuser->program, values[i]))
-      return NULL;
-  }
-  return join;
+  const ValueId imaginary = root->values[1];
+  const Join *other = join_of(fuser, imaginary);
+  return (other ? other->shapes == join->shapes : is_constant(fuser->program, imaginary)) ? join
+                                                                                          : NULL;
 }
 
 /* ---- Roots ----------------------------------------------------------------------------------- */

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "formats/member.h"
+#include "formats/raster/deflated.h"
 #include "formats/raster/description.h"
-#include "formats/raster/differences.h"
 #include "formats/raster/files.h"
 #include "formats/raster/raster.h"
 #include "formats/tiles.h"
@@ -37,8 +37,8 @@ struct Raster {
   Arena arena;
   RasterFiles files;
   const char *gdal_name;
-  int block_rows;         /* if tiles are columns of blocks that need no conversion, else 0 */
-  InputFile *differences; /* or NULL */
+  int block_rows; /* if tiles are columns of blocks that need no conversion, else 0 */
+  Deflated deflated;
   pthread_mutex_t lock;
   Handle *idle;
 };
@@ -109,16 +109,28 @@ static bool read_blocks(GdalCall *call, const Raster *raster, GDALDatasetH datas
   for (int64_t done = 0; done < area.rows; done += raster->block_rows) {
     const int row = (int)((area.row + done) / raster->block_rows);
     void *block = tile + done * area.row_bytes;
-    const bool read = raster->differences
-                          ? differences_read(call, raster->differences, band, column, row, block)
+    const bool read = raster->deflated.decodes
+                          ? deflated_read(call, &raster->deflated, band, column, row, block)
                           : gdal.ReadBlock(band, column, row, block) == CE_None;
     if (!read) return false;
   }
   return true;
 }
 
+static bool check_blocks(GdalCall *call, const Deflated *tiff, GDALDatasetH dataset, Area area) {
+  for (int band = area.band; band < area.band + (tiff->interleaved ? 1 : area.bands); band++)
+    for (int row = area.row / tiff->rows; row <= (area.row + area.rows - 1) / tiff->rows; row++)
+      if (!deflated_check(call, tiff, gdal.GetRasterBand(dataset, band), area.col / tiff->cols,
+                          row))
+        return false;
+  return true;
+}
+
 static bool read_values(GdalCall *call, const Raster *raster, GDALDatasetH dataset, Area area,
                         char *tile) {
+  if (raster->deflated.file && !raster->deflated.decodes &&
+      !check_blocks(call, &raster->deflated, dataset, area))
+    return false;
   if (raster->block_rows) return read_blocks(call, raster, dataset, area, tile);
   return gdal.DatasetRasterIOEx(dataset, GF_Read, area.col, area.row, area.cols, area.rows, tile,
                                 area.cols, area.rows, dtype_to_gdal(raster->values.source.dtype),
@@ -172,7 +184,7 @@ static void raster_close(Source *source) {
   gdal_leave(&call);
   tile_reader_free(raster->values.reader);
   tile_reader_free(raster->mask.reader);
-  input_file_close(raster->differences);
+  input_file_close(raster->deflated.file);
   raster_files_free(&raster->files);
   pthread_mutex_destroy(&raster->lock);
   arena_free(&raster->arena);
@@ -274,8 +286,8 @@ static void open_raster(void *context) {
                      .nodata = description.nodata,
                      .grid = description.grid};
   choose_tile(raster, handle->dataset);
-  if (raster->block_rows && !opening->request->member)
-    raster->differences = differences_open(handle->dataset);
+  if (!opening->request->member) raster->deflated = deflated_open(handle->dataset);
+  raster->deflated.decodes &= raster->block_rows > 0;
   start_layer(opening, &raster->values);
   if (!description.masked) return;
   *mask = *values;

@@ -216,8 +216,10 @@ def test_a_short_file_is_an_error(name, arguments):
     assert "x.vrt: " in refused(command("x", x=vrt(name)))
 
 
-def test_a_damaged_tile_is_an_error():
-    data = bytearray(Path(gdal.write("x.tif", values(), f"{TILED} {DIFFERENCES}")).read_bytes())
+@pytest.mark.parametrize("options", [DIFFERENCES, "-co INTERLEAVE=BAND", "-co PREDICTOR=2"])
+def test_a_damaged_tile_is_an_error(options):
+    name = gdal.write("x.tif", values("uint16", 2) // 300, f"{TILED} {options}")
+    data = bytearray(Path(name).read_bytes())
     data[5000:5100] = bytes(100)
     Path("x.tif").write_bytes(data)
     assert "x.tif: cannot read" in refused(command("x", x="x.tif"))

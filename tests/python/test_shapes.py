@@ -175,3 +175,31 @@ def test_pixels_become_planes(colours):
     assert np.array_equal(got["a"], want)
     assert np.array_equal(got["b"], want.sum(axis=2) > want[:, :, 0])
     assert np.array_equal(evaluate(text.split(";")[0], x=x, k=k), want)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        (17 * 10**17, 17 * 10**17 + 5),
+        (0, 2**62, 2**60),
+        (0, 2**58 + 1, 2**57),
+        (2**62, -2, -(2**61)),
+    ],
+)
+def test_arange_is_exact_for_any_integers(arguments):
+    assert evaluate(f"arange{arguments}").tolist() == list(range(*arguments))
+
+
+@pytest.mark.parametrize(
+    ("text", "index"),
+    [
+        ("concatenate([a, b + 1])", "[4]"),
+        ("stack([a, b + 1], axis=0)", "[1, 1]"),
+        ("stack([a, b + 1], axis=1)", "[1, 1]"),
+        ("concatenate([a, b[:2] + 1, b + 2])", "[4]"),
+    ],
+)
+def test_a_fault_in_a_piece_has_its_index_in_the_whole(text, index):
+    with pytest.raises(Exception, match="overflows") as failure:
+        evaluate(text, a=np.uint8([1, 2, 3]), b=np.uint8([1, 255, 3]))
+    assert f"at index {index};" in str(failure.value)
