@@ -255,7 +255,7 @@ TileReader *tile_reader_create(Source *source, TileDecoder *decode, int64_t cach
   reader->source = source;
   reader->decode = decode;
   const int64_t place_bytes = layout.tile_bytes + (int64_t)sizeof(Tile);
-  reader->most_places = min64(cache_bytes / place_bytes, MOST_PLACES);
+  reader->most_places = min64(divide_up(cache_bytes, place_bytes), MOST_PLACES);
   reader->places = min64(FIRST_BYTES / place_bytes, reader->most_places);
   return reader;
 }

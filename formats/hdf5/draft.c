@@ -61,8 +61,9 @@ static herr_t draft_read(H5FD_t *handle, H5FD_mem_t kind, hid_t transfer, haddr_
   Draft *draft = draft_of(handle);
   const int64_t present = clamp64(draft->written - (int64_t)offset, 0, (int64_t)size);
   memset((char *)data + present, 0, size - (size_t)present);
+  const InputFile view = output_file_view(draft->file);
   Error error;
-  if (input_file_read(draft->reader, (int64_t)offset, data, present, &error)) return 0;
+  if (input_file_read(&view, (int64_t)offset, data, present, &error)) return 0;
   if (!draft->failed) draft->failure = error;
   draft->failed = true;
   return -1;

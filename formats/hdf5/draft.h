@@ -7,10 +7,9 @@
 
 typedef struct Draft {
   OutputFile *file;
-  InputFile *reader; /* of the same bytes */
-  int64_t written;   /* the end of what the library may read back */
-  int64_t size;      /* as it believes */
-  bool failed;       /* from then on writes are dropped, and the library is none the wiser */
+  int64_t written; /* the end of what the library may read back */
+  int64_t size;    /* as it believes */
+  bool failed;     /* from then on writes are dropped, and the library is none the wiser */
   Error failure;
 } Draft;
 

@@ -178,13 +178,19 @@ bool pipeline_prepare(Pipeline *pipeline) {
   return decodable;
 }
 
+/* An old plugin may pass on what it does not know, as bitshuffle before 0.4 does with zstd. */
+static bool refuse_for_plugin(const Filter *filter, Error *error) {
+  return FAIL(error, GRAPHRUN_ERROR_FILE, "is damaged, or needs a newer %s plugin; %s",
+              filter->name, plugin_advice);
+}
+
 static bool call_plugin(const Filter *filter, Bytes *bytes, Error *error) {
   size_t capacity = bytes->size;
   void *data = bytes->data;
   bytes->size = filter->plugin(filter->flags | H5Z_FLAG_REVERSE, filter->value_count,
                                filter->values, bytes->size, &capacity, &data);
   bytes->data = data;
-  return bytes->size || FAIL_DAMAGED(error, "the %s plugin cannot decode it", filter->name);
+  return bytes->size || refuse_for_plugin(filter, error);
 }
 
 /* The last filter to be undone writes into `chunk`, where it can. Before that, the data may be a
@@ -201,14 +207,10 @@ static bool undo(const Filter *filter, Bytes *bytes, Bytes chunk, bool last, Err
   return undone;
 }
 
-/* An old plugin may pass on what it does not know, as bitshuffle before 0.4 does with zstd. */
 static bool check_size(const Pipeline *pipeline, size_t size, size_t expected, Error *error) {
   if (size == expected) return true;
   for (int i = 0; i < pipeline->count; i++)
-    if (pipeline->filters[i].plugin)
-      return FAIL(error, GRAPHRUN_ERROR_FILE,
-                  "is damaged, or needs a newer %s plugin: it decodes to %zu bytes, not %zu",
-                  pipeline->filters[i].name, size, expected);
+    if (pipeline->filters[i].plugin) return refuse_for_plugin(&pipeline->filters[i], error);
   return FAIL_DAMAGED(error, "it decodes to %zu bytes, not %zu", size, expected);
 }
 

@@ -28,11 +28,12 @@ static KnownFilter what_is_known(H5Z_filter_t id) {
   return (KnownFilter){id};
 }
 
+const char plugin_advice[] =
+    "`pip install hdf5plugin` and set HDF5_PLUGIN_PATH to its folder hdf5plugin/plugins";
+
 static _Noreturn void refuse(const Filter *filter, const char *package) {
-  give_up("needs the HDF5 plugin for filter %d (%s); install %s%s%s`pip install hdf5plugin` and "
-          "set HDF5_PLUGIN_PATH to its folder hdf5plugin/plugins",
-          filter->id, filter->name, package ? "the package " : "it, or ", package ? package : "",
-          package ? ", or " : "");
+  give_up("needs the HDF5 plugin for filter %d (%s); %s%s", filter->id, filter->name,
+          package ? "install the package " : "", package ? package : plugin_advice);
 }
 
 /* Looks only at plugins that the library has loaded, and that it keeps loaded. */

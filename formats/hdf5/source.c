@@ -12,7 +12,7 @@
 
 enum {
   DEFAULT_CACHE_BYTES = 64 << 20,
-  CACHE_SHARES = 4 /* a run seldom has more inputs whose chunks are needed twice */
+  CACHE_SHARES = 2 /* a run seldom has more inputs whose chunks are needed twice */
 };
 
 typedef struct Hdf5Source {

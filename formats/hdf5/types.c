@@ -125,7 +125,9 @@ hid_t wide_complex_like(hid_t compound) {
 
 static StoredType stored_string(hid_t type) {
   if (h5.H5Tis_variable_str(type)) refuse("strings of variable length");
-  return (StoredType){GRAPHRUN_UINT8, .bytes = (int64_t)h5.H5Tget_size(type), .plain = type};
+  const hid_t padded = held(h5.H5Tcopy(type)); /* with zeros, not what follows a terminator */
+  checked(h5.H5Tset_strpad(padded, H5T_STR_NULLPAD));
+  return (StoredType){GRAPHRUN_UINT8, .bytes = (int64_t)h5.H5Tget_size(type), .plain = padded};
 }
 
 static StoredType recognise(hid_t type) {

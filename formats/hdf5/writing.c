@@ -128,7 +128,6 @@ static void output_close(Container *container) {
   session_close(&output->session);
   for (int i = 0; i < output->count; i++) tile_writer_free(output->members[i].chunks);
   input_file_close(output->earlier);
-  input_file_close(output->draft.reader);
   output_file_close(container->file);
   free(output);
 }
@@ -244,7 +243,10 @@ static void for_each_member(Output *output, Work *work) {
 /* All that is replaced goes first, so that one output cannot replace another by way of a link. */
 static void lay_out(void *context) {
   Output *output = context;
-  within(output->members[0].request->path, open_draft, output);
+  if (!attempt(output->members[0].request->path, open_draft, output)) {
+    if (output->earlier) container_refuse_old(session_arena()->error);
+    arena_escape(session_arena());
+  }
   for_each_member(output, remove_earlier);
   for_each_member(output, create_dataset);
 }
@@ -266,9 +268,7 @@ static bool start_draft(Output *output, Error *error) {
     if (!is_chunked(member)) reserve = min64(reserve + dense_size(member->request), INT64_MAX / 4);
   OutputFile *file = output_file_create(path, reserve, error);
   output->container.file = output->draft.file = file;
-  const char *draft_path = file ? output_file_draft(file, error) : NULL;
-  output->draft.reader = draft_path ? input_file_open(draft_path, error) : NULL;
-  return output->draft.reader && (!output_file_replaces(file) || copy_earlier(output, path, error));
+  return file && (!output_file_replaces(file) || copy_earlier(output, path, error));
 }
 
 static bool choose_level(Member *member, Error *error) {
