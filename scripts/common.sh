@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build_packages=(build-essential cmake pkg-config libxml2-dev libhwloc-dev libjansson-dev
   libxxhash-dev libzip-dev zlib1g-dev opencl-c-headers)
 test_packages=("${build_packages[@]}" libgdal-dev time libcriterion-dev python3-venv python3-dev
-  pocl-opencl-icd ocl-icd-libopencl1)
+  pocl-opencl-icd ocl-icd-libopencl1 libhdf5-dev libdeflate-dev bitshuffle)
 lint_packages=("${test_packages[@]}" clang-format clang-tidy libomp-dev)
 
 build=${GRAPHRUN_BUILD_DIR:-build}
