@@ -5,11 +5,6 @@
 #include "core/trace.h"
 #include "graph/stage.h"
 
-/* NULL for a load. */
-static inline const Store *store_at(const Stage *stage, int access) {
-  return access < stage->load_count ? NULL : &stage->stores[access - stage->load_count];
-}
-
 static inline bool access_stores(const Stage *stage, int access, StoreKind kind) {
   return access >= stage->load_count && store_at(stage, access)->kind == kind;
 }

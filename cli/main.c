@@ -1,5 +1,6 @@
 /* The graphrun command. */
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "cli/commands.h"
 #include "cli/signals.h"
@@ -13,10 +14,19 @@ static bool perform(const Arguments *arguments, Error *error) {
   return done;
 }
 
+/* All the files of a run are open at once. */
+static void allow_many_files(void) {
+  struct rlimit files;
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
 int main(int argc, char **argv) {
   /* hwloc's plugins take longer to load than a small run takes to finish. */
   setenv("HWLOC_PLUGINS_PATH", "", /*overwrite=*/0);
   signals_prepare();
+  allow_many_files();
 
   Arguments arguments;
   Error error;

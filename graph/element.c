@@ -43,7 +43,22 @@ static const Expression *parse_shape(Arena *arena, const char *text) {
   return shape;
 }
 
-static const Expression *parse_values(Arena *arena, const char *text) {
+/* Whether some numbers are parted by a bare comma and others by white space, as in "0,5 1,5". */
+static bool mixes_separators(const char *text) {
+  bool bare_comma = false, bare_space = false;
+  for (size_t gap; *(text += strcspn(text, ", \t\r\n")); text += gap) {
+    gap = strspn(text, ", \t\r\n");
+    bare_comma |= gap == 1 && *text == ',' && text[1];
+    bare_space |= text[gap] && !memchr(text, ',', gap);
+  }
+  return bare_comma && bare_space;
+}
+
+static const Expression *parse_values(Arena *arena, const char *text, bool counted) {
+  if (strstr(text, ",,")) REFUSE(arena, "a value is missing between two commas");
+  if (!counted && mixes_separators(text + strspn(text, " \t\r\n")))
+    REFUSE(arena, "value '%.80s' is ambiguous; the decimal mark is a point, and rows need a shape",
+           text);
   const Expression *values = expression_of_list(arena, text);
   for (Term *term = values->terms; term < values->terms + values->count; term++)
     if (term->kind == TERM_NAME)
@@ -112,7 +127,7 @@ static void parse_value(Arena *arena, Element *element) {
   case GRAPHRUN_INPUT: break;
   case GRAPHRUN_CONST:
     if (!text->dtype || !text->value) REFUSE(arena, "it needs a dtype and a value");
-    element->value = parse_values(arena, text->value);
+    element->value = parse_values(arena, text->value, text->shape != NULL);
     break;
   case GRAPHRUN_PARAM:
     if (text->value) parse_number(arena, "value", text->value);

@@ -354,7 +354,18 @@ static Precedence parse_operators(Parser *parser, Precedence lowest) {
   return loosest;
 }
 
+/* Text pasted from a document looks right, but these would become parts of names. */
+static void reject_typography(Parser parser) {
+  static const char *const marks[][2] = {{"\u00a0", "this is a no-break space; type a plain one"},
+                                         {"\u2212", "this is a typeset minus; type '-'"},
+                                         {"\u2013", "this is a dash; type '-'"},
+                                         {"\u00d7", "this is a typeset cross; type '*'"}};
+  for (int i = 0; i < COUNT_OF(marks); i++)
+    if ((parser.at = strstr(parser.text, marks[i][0]))) reject(&parser, marks[i][1]);
+}
+
 static Parser start_parser(Arena *arena, const char *text, Expression *expression) {
+  reject_typography((Parser){arena, text});
   return (Parser){arena, text, text + strspn(text, spaces),
                   expression ? expression : ARENA_NEW(arena, Expression, 1)};
 }

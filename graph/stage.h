@@ -133,6 +133,11 @@ static inline int needed_operands(const Instruction *instruction) {
   return instruction->kind == INSTRUCTION_CHECK ? 1 : instruction->operand_count;
 }
 
+/* NULL if the access is a load. */
+static inline const Store *store_at(const Stage *stage, int access) {
+  return access < stage->load_count ? NULL : &stage->stores[access - stage->load_count];
+}
+
 static inline bool stage_extracts(const Stage *stage) {
   return stage->store_count && stage->stores[0].kind == STORE_EXTRACT;
 }

@@ -13,8 +13,16 @@ static const char *declared_nodata(const Lowering *lowering, const Element *elem
   return set[element->index] ? set[element->index] : element->text.nodata;
 }
 
+/* Halfway from the largest finite value to the next power of two. */
+static double rounds_to_infinity(Dtype dtype) {
+  if (dtype == GRAPHRUN_FLOAT16) return 0x1.ffep15;
+  if (dtype == GRAPHRUN_BFLOAT16) return 0x1.ffp127;
+  return dtype == GRAPHRUN_FLOAT32 ? 0x1.ffffffp127 : INFINITY;
+}
+
 static bool can_hold(Dtype dtype, Number number) {
-  if (dtype_is(dtype, KINDS_INEXACT)) return true;
+  if (dtype_is(dtype, KINDS_INEXACT))
+    return !isfinite(number.real) || fabs(number.real) < rounds_to_infinity(dtype_part(dtype));
   if (number_is_exact(number)) return range_has(range_of_dtype(dtype), number.integer);
   return number.real == trunc(number.real) && number.real >= (double)dtype_lowest(dtype) &&
          number.real < (double)(dtype_highest(dtype) + 1);
@@ -98,7 +106,8 @@ static bool shared_nodata(const Lowering *lowering, Dtype dtype, Number *shared)
     if (lowering->inputs[i].dtype != dtype ||
         !input_nodata(lowering, lowering->graph->elements[GRAPHRUN_INPUT][i], &own))
       continue;
-    if (found && own.real != shared->real) return false;
+    if (!number_is_exact(own) && can_hold(dtype, own)) own = number_integer((Wide)own.real);
+    if (found && own.integer != shared->integer) return false;
     *shared = own;
     found = true;
   }

@@ -41,11 +41,17 @@ static Operand lower_clip(Call *call) {
 }
 
 static Operand lower_astype(Call *call) {
-  const Operand x = call->args[0];
+  Operand x = call->args[0];
   const Dtype dtype = to_dtype(call, call->args[1]);
-  const bool any_value = x.kind == OPERAND_NODATA;
+  /* A literal beyond 64 bits would come by way of a float, and might be rounded into range. */
+  const bool huge = x.kind == OPERAND_NUMBER && number_is_exact(x.number) &&
+                    dtype_is(dtype, KINDS_INTEGER) &&
+                    dtype_is(to_tensor(call, x).dtype, KIND_FLOAT);
+  if (huge && call->overflow == OVERFLOW_WRAP)
+    x.number = number_integer((uint64_t)x.number.integer);
+  const bool as_it_is = x.kind == OPERAND_NODATA || (huge && call->overflow == OVERFLOW_ERROR);
   return operand_of_tensor(
-      to_tensor_of(call, any_value ? x : operand_of_tensor(to_tensor(call, x)), dtype));
+      to_tensor_of(call, as_it_is ? x : operand_of_tensor(to_tensor(call, x)), dtype));
 }
 
 static Operand lower_is_valid(Call *call) {
@@ -102,6 +108,7 @@ static Operand search_members(Call *call, Operand x, const Number *members, int6
 
 /* Compares every element with every member, along a new first axis. */
 static Operand compare_with_all(Call *call, Tensor x, Tensor set) {
+  x.fault = VALUE_FALSE; /* `any` would insist on it, though a `where` may yet discard it */
   set = tensor_reshape(call->program, set, &(Shape){1, {shape_count(set.shape)}});
   for (int axis = 0; axis < x.shape->rank; axis++) set = tensor_insert_axis(call, set, 1, 1);
   Operand same = apply_binary(call, "equal", operand_of_tensor(x), operand_of_tensor(set));
@@ -128,7 +135,9 @@ static Operand compare_with_each(Call *call, Tensor x, const Number *members, in
 static Operand lower_isin(Call *call) {
   const Tensor x = to_tensor(call, call->args[0]), set = to_tensor(call, call->args[1]);
   int64_t count = 0;
-  const Number *members = sorted_members(call->program, set, &count);
+  program_require(call->program, set.fault, set.shape);
+  const Number *members =
+      set.valid == VALUE_TRUE ? sorted_members(call->program, set, &count) : NULL;
   Operand found;
   if (!members || x.parts.im)
     found = compare_with_all(call, x, set);

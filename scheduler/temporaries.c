@@ -71,7 +71,12 @@ static int place_temporary(Arena *arena, Schedule *schedule, Lots *lots, int pas
       schedule->temporaries[index] = lot->offset;
       return after;
     }
-  const Lot lot = {*lots->bytes, lifetime->bytes, lifetime->last_read_by};
+  /* Where intermediates keep growing, each new place leaves room for the next ones. */
+  bool outgrown = false;
+  for (int i = 0; reused && i < lots->count; i++)
+    outgrown |= lots->lots[i].free_after <= pass && 2 * lots->lots[i].bytes > lifetime->bytes;
+  const Lot lot = {*lots->bytes, lifetime->bytes + (outgrown ? lifetime->bytes / 2 : 0),
+                   lifetime->last_read_by};
   if (reused) *ARENA_PUSH(arena, lots->lots, lots->count) = lot;
   schedule->temporaries[index] = lot.offset;
   if (__builtin_add_overflow(lot.offset, round_up(lot.bytes, WORKSPACE_ALIGNMENT), lots->bytes))

@@ -12,12 +12,8 @@ enum {
   FAR = 64 /* bytes: a stride that leaves the cache line */
 };
 
-static const Store *store_of(const Stage *stage, int access) {
-  return access < stage->load_count ? NULL : &stage->stores[access - stage->load_count];
-}
-
 static bool moves_elements(const Stage *stage, int access) {
-  const Store *store = store_of(stage, access);
+  const Store *store = store_at(stage, access);
   return stage->accesses[access].array && (!store || store->kind != STORE_FOLD);
 }
 
@@ -48,7 +44,7 @@ void access_region(const Access *access, const Window *window, Window *region) {
 }
 
 bool access_is_buffered(const Stage *stage, int access) {
-  const Store *store = store_of(stage, access);
+  const Store *store = store_at(stage, access);
   if (store && store->kind != STORE_ELEMENTS) return false;
   const Array *array = stage->accesses[access].array;
   return array && (array->layout.streamed || (store && store->deferred));
@@ -56,7 +52,7 @@ bool access_is_buffered(const Stage *stage, int access) {
 
 int64_t access_buffer_bytes(const Tiling *tiling, const Stage *stage, int number) {
   const Access *access = &stage->accesses[number];
-  const Store *store = store_of(stage, number);
+  const Store *store = store_at(stage, number);
   const int64_t count = shape_count(&tiling->window);
   if (store && store->kind == STORE_EXTRACT) return count * access->size;
   if (store && store->kind == STORE_FOLD)

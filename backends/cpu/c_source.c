@@ -153,12 +153,37 @@ static void write_lanes(Writer *w, int cursor, const int *values, int lanes) {
   }
 }
 
+/* GCC makes trunc(x) of (float)(int)x, which keeps the sign of a zero. */
+static bool could_undo_truncation(const Stage *stage, int number) {
+  bool truncates = false;
+  for (const Instruction *cast = stage->instructions; cast <= stage->instructions + number;
+       cast++) {
+    if (cast->kind != INSTRUCTION_CAST) continue;
+    const bool from_float = dtype_is(stage->instructions[cast->operands[0]].dtype, KIND_FLOAT);
+    const bool to_float = dtype_is(cast->dtype, KIND_FLOAT);
+    if (cast == stage->instructions + number) return truncates && to_float && !from_float;
+    truncates |= from_float && !to_float;
+  }
+  return false;
+}
+
+/* `streams` is never negative, but the compiler cannot know. */
+static void write_opaque_cast(Writer *w, int number) {
+  const Instruction *cast = &w->stage->instructions[number];
+  const char *from = emit_type(w->stage->instructions[cast->operands[0]].dtype);
+  text_printf(&w->body, "const %s v%d = (%s)(v%d ^ (streams >> 31));\n", emit_type(cast->dtype),
+              number, from, cast->operands[0]);
+}
+
 static void compute_step(Writer *w, const Step *step) {
   const Stage *stage = w->stage;
   if (step->kind == STEP_INSTRUCTION) {
     const Instruction *instruction = &stage->instructions[step->source];
     for (int i = 0; i < instruction->operand_count; i++) define(w, instruction->operands[i]);
-    emit_statement(&w->body, stage, step->source);
+    if (could_undo_truncation(stage, step->source))
+      write_opaque_cast(w, step->source);
+    else
+      emit_statement(&w->body, stage, step->source);
     w->defined[step->source] = true;
     w->written[step->uses[0]] = step->source;
   } else if (step->kind == STEP_JOIN) {

@@ -126,3 +126,12 @@ def test_streamed_outputs_at_any_alignment(mode, offset):
     assert np.array_equal(views["wide"], x * np.uint64(3))
     assert np.array_equal(views["odd"], x & 1 == 1)
     assert not any(a[:offset].any() or a[offset + count :].any() for a in out.values())
+
+
+@pytest.mark.parametrize("overflow", ["error", "saturate"])
+def test_a_zero_loses_its_sign_on_the_way_through_an_integer(overflow):
+    x = np.full(200, -0.5, np.float32)
+    text = "a = float32(int32(x)); b = float64(int16(x)); c = float64(int64(float64(x)))"
+    for result in graphrun.evaluate(text, x=x, compile="wait", overflow=overflow).values():
+        assert not result.any()
+        assert not np.signbit(result).any()

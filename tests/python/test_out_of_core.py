@@ -23,10 +23,10 @@ def folder(tmp_path_factory):
         file.unlink()
 
 
-def peak_of(folder, expression, file="x.npy"):
-    """Runs it with a budget of 16 MiB, and gives the peak of the command's own memory, in MiB."""
+def peak_of(folder, expression, file="x.npy", memory="16M"):
+    """Runs it, and gives the peak of the command's own memory, in MiB."""
     (folder / "y.npy").unlink(missing_ok=True)
-    words = ["-e", f"y = {expression}", "-i", f"x={file}", "-o", "y=y.npy", "--memory", "16M"]
+    words = ["-e", f"y = {expression}", "-i", f"x={file}", "-o", "y=y.npy", "--memory", memory]
     # A child of this process would inherit its peak, so a small one stands in between.
     done = subprocess.run(
         ["/usr/bin/time", "-f", "%M", Path(COMMAND).resolve(), *words, "--threads", "2"],
@@ -65,3 +65,10 @@ def test_the_answer_comes_within_the_budget(folder, expression, file):
 def test_ten_times_the_data_takes_no_more_memory(folder):
     small, large = (peak_of(folder, "x - mean(x, axis=0)", file) for file in ("tenth.npy", "x.npy"))
     assert large < small + 4  # the windows' share of the budget, which the small file leaves unused
+
+
+def test_growing_intermediates_reuse_their_memory(folder):
+    steps = [f"_n{i + 1} = concatenate([_n{i}, _n0])" for i in range(60)]
+    text = "; ".join(["_n60", "_n0 = x[:4] + 1", *steps])
+    assert peak_of(folder, text, "tenth.npy", memory="1G") < 60  # the steps add up to 120 MB
+    assert np.load(folder / "y.npy").shape == (4 * 61, COLS)

@@ -4,6 +4,7 @@ import math
 import operator
 
 import numpy as np
+import pytest
 
 from compare import assert_same
 from reference import integer_power
@@ -203,3 +204,16 @@ def test_a_node_chooses_its_own_mode():
         assert {name: int(y[0]) for name, y in graph.run(x).items()} == {"own": 255, "default": 44}
     with fails("fault", "default"):
         parse(elements).run(x)
+
+
+@pytest.mark.parametrize("members", ["[3]", "[3, 4]", "int32([3, 4])", "a[:2] - 3"])
+def test_where_guards_a_fault_under_isin(members):
+    a, b = np.int32([6, 6, 6]), np.int32([2, 0, 1])
+    found = evaluate(f"where(b != 0, isin(a // b, {members}), False)", a=a, b=b)
+    assert found.tolist() == [True, False, False]
+
+
+def test_a_literal_beyond_64_bits_is_not_rounded_into_range():
+    with pytest.raises(Exception, match="does not fit int64"):
+        evaluate("int64(-2 ** 63 - 1000)")
+    assert evaluate("int64(-2 ** 63 - 1000)", overflow="wrap") == 2**63 - 1000

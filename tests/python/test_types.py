@@ -1,7 +1,9 @@
 """Promotion, literals and casts."""
 
 import numpy as np
+import pytest
 
+import graphrun
 from compare import assert_same, check
 from support import (
     BFLOAT16,
@@ -129,3 +131,28 @@ def test_bool_has_no_difference_and_no_negative():
     for text in ("a - a", "-a"):
         with fails("graph", "bool"):
             evaluate(text, a=np.array([True]))
+
+
+@pytest.mark.parametrize(
+    ("element", "cause"),
+    [
+        ('<const name="y" dtype="float32" value="0,5 1,5"/>', "decimal mark"),
+        ('<const name="y" dtype="float32" value="1,,2"/>', "missing"),
+        ('<node name="y" expr="1\u00a0+ 2"/>', "no-break space"),
+        ('<node name="y" expr="1 \u2212 2"/>', "typeset minus"),
+    ],
+)
+def test_what_only_looks_like_numbers_is_refused(element, cause):
+    with pytest.raises(graphrun.Error, match=cause):
+        graphrun.parse(f'<graph>{element}<output name="y"/></graph>')
+
+
+def test_a_nodata_that_the_type_cannot_hold_is_refused():
+    with pytest.raises(graphrun.Error, match="does not fit float16"):
+        graphrun.evaluate("x", x=np.float16([1, np.inf]), nodata={"x": 1e6})
+
+
+def test_nearly_equal_nodata_values_are_not_shared():
+    x, nodata = np.int64([1]), {"a": 2**62, "b": 2**62 + 1}
+    with pytest.raises(graphrun.Error, match="give the output a nodata"):
+        graphrun.evaluate("a + b", a=x, b=x, nodata=nodata)
