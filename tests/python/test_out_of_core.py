@@ -63,8 +63,9 @@ def test_the_answer_comes_within_the_budget(folder, expression, file):
 
 
 def test_ten_times_the_data_takes_no_more_memory(folder):
-    small, large = (peak_of(folder, "x - mean(x, axis=0)", file) for file in ("tenth.npy", "x.npy"))
-    assert large < small + 4  # the windows' share of the budget, which the small file leaves unused
+    files = ("tenth.npy", "x.npy")
+    small, large = (peak_of(folder, "x - mean(x, axis=0)", file, "4M") for file in files)
+    assert large < small + 5  # huge pages come 2 MiB at a time; the data grows by 84 MiB
 
 
 def test_growing_intermediates_reuse_their_memory(folder):

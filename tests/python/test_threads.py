@@ -22,6 +22,7 @@ LONG_RUNS = {
 @each("size", LONG_RUNS)
 def test_another_thread_runs_meanwhile_and_can_interrupt(size):
     text, x = LONG_RUNS[size]
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     for _ in ("first run", "warm run"):
         start = time.monotonic()
         with pytest.raises(KeyboardInterrupt):
