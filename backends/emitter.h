@@ -26,4 +26,4 @@ void emit_prelude(Text *text, const Dialect *dialect, const Stage *stage);
 bool emit_is_immediate(const Stage *stage, int instruction);
 
 /* Declares the variable of anything but a load, a gather or a constant that is an argument. */
-void emit_statement(Text *text, const Stage *stage, int instruction);
+void emit_statement(Text *text, const Stage *stage, int number);

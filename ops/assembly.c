@@ -54,7 +54,7 @@ static Tensor join_tensors(const Call *call, Tensor *pieces, int count, int axis
 
 static Tensor *read_pieces(Call *call) {
   const Operand list = call->args[0];
-  if (!operand_is_sequence(list) || list.count == 0)
+  if (!operand_is_sequence(list) || list.count < 1)
     refuse(call, "%s takes a list of tensors, as in %s([a, b], axis=0)", call->op->name,
            call->op->name);
   const Dtype dtype = common_dtype(call, list.items, list.count);
@@ -67,8 +67,7 @@ static Operand lower_concatenate(Call *call) {
   Tensor *pieces = read_pieces(call);
   const Operand asked = call->given >> 1 & 1 ? call->args[1] : operand_of_number(number_integer(0));
   int axis = 0;
-  for (int i = call->args[0].count - 1; i >= 0; i--)
-    axis = axis_or_flatten(call, asked, &pieces[i]);
+  for (int i = 0; i < call->args[0].count; i++) axis = axis_or_flatten(call, asked, &pieces[i]);
   return operand_of_tensor(join_tensors(call, pieces, call->args[0].count, axis));
 }
 
@@ -235,9 +234,10 @@ static Operand lower_packbits(Call *call) {
   const int axis = axis_or_flatten(call, call->args[1], &x);
   const int64_t whole = x.shape->dims[axis] / BYTE_BITS;
   const int left = (int)(x.shape->dims[axis] % BYTE_BITS);
-  Tensor pieces[2] = {pack_bytes(call, x, axis, 0, whole, BYTE_BITS)};
-  if (left) pieces[1] = pack_bytes(call, x, axis, whole * BYTE_BITS, 1, left);
-  return operand_of_tensor(join_tensors(call, pieces, left ? 2 : 1, axis));
+  const Tensor bytes = pack_bytes(call, x, axis, 0, whole, BYTE_BITS);
+  if (!left) return operand_of_tensor(bytes);
+  Tensor pieces[] = {bytes, pack_bytes(call, x, axis, whole * BYTE_BITS, 1, left)};
+  return operand_of_tensor(join_tensors(call, pieces, 2, axis));
 }
 
 static Operand lower_unpackbits(Call *call) {

@@ -55,7 +55,11 @@ PyObject *settings_read(PyObject *mapping, const char *what) {
 }
 
 static bool same_bits(double a, double b) {
-  return memcmp(&a, &b, sizeof a) == 0;
+  const union {
+    double values[2];
+    uint64_t bits[2];
+  } both = {{a, b}};
+  return both.bits[0] == both.bits[1];
 }
 
 static bool same_item(PyObject *a, PyObject *b) {

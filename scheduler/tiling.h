@@ -29,6 +29,6 @@ void access_region(const Access *access, const Window *window, Window *region);
 /* Whether the kernel sees an access through a buffer, a window at a time. */
 bool access_is_buffered(const Stage *stage, int access);
 /* What a worker holds for an access: its buffer, or a fold's totals. */
-int64_t access_buffer_bytes(const Tiling *tiling, const Stage *stage, int access);
+int64_t access_buffer_bytes(const Tiling *tiling, const Stage *stage, int number);
 /* The bytes that an access reaches over the whole space, each counted once. */
 int64_t access_footprint(const Stage *stage, const Access *access);

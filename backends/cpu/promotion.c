@@ -116,7 +116,8 @@ void promotion_advance(CpuKernel *kernel, const Walk *window) {
   if (due == INT64_MAX) return;
   double nanoseconds = promotion->nanoseconds_per_element;
   for (int axis = 0; axis < window->rank; axis++) nanoseconds *= (double)window->counts[axis];
-  const int64_t work = promotion->work += (int64_t)nanoseconds + WORK_OF_ANY_WINDOW;
+  const int64_t work =
+      atomic_fetch_add(&promotion->work, (int64_t)nanoseconds + WORK_OF_ANY_WINDOW);
   if (work < due || !atomic_compare_exchange_strong(&promotion->due, &due, INT64_MAX)) return;
   promotion->phase = take_step(promotion, false);
   if (promotion->phase == PHASE_COMPILE)

@@ -72,7 +72,7 @@ static void keep_results(Translation *t) {
 
 static int translate_constant(Translation *t, const Instruction *instruction) {
   const int size = dtype_size(instruction->dtype);
-  char *group = arena_array(t->arena, 1, (size_t)(GROUP * size + CACHE_LINE));
+  char *group = arena_array(t->arena, 1, (size_t)size * GROUP + CACHE_LINE);
   group += -(uintptr_t)group % CACHE_LINE;
   t->loops->copy((Plane){group, 0, size}, (Plane){(char *)&instruction->bits}, 1, GROUP, size);
   return add_cursor(t, (Place){size, group});
