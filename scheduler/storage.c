@@ -7,6 +7,7 @@
 /* In the unit of a primitive's cost. */
 enum {
   LOAD_COST = 1,
+  SPARE_COST = 1, /* this much more arithmetic hides behind the loads */
   GATHER_COST = 10,
   CACHED_STORE_COST = 4,
   STORE_COST = 40, /* a trip to main memory and back */
@@ -82,9 +83,13 @@ static void assign_levels(Fuser *fuser) {
   }
 }
 
+static double load_cost(const Value *value) {
+  return dtype_size(value->dtype) / 2.0;
+}
+
 static double own_cost(const Value *value) {
   switch (value->kind) {
-  case VALUE_INPUT:
+  case VALUE_INPUT: return load_cost(value);
   case VALUE_INDEX:
   case VALUE_CAST: return LOAD_COST;
   case VALUE_PRIMITIVE: return primitive_table[value->primitive].cost;
@@ -128,7 +133,8 @@ static bool pays_to_store(const Chooser *chooser, ValueId id) {
   const Demand *demand = &chooser->demands[id];
   const double count = element_count(value), bytes = count * dtype_size(value->dtype);
   if (value_is_leaf(value) || value->kind == VALUE_BITCAST || count == 0) return false;
-  if (demand->use_count > MOST_USES) return chooser->costs[id] > LOAD_COST;
+  if (demand->use_count > MOST_USES)
+    return !is_view(value) || chooser->costs[id] > load_cost(value);
   if (is_view(value) && count >= element_count(value_of(chooser->program, value->operands[0])))
     return false;
   double used = 0;
@@ -136,7 +142,7 @@ static bool pays_to_store(const Chooser *chooser, ValueId id) {
   const double cost = chooser->costs[id];
   const double store = bytes <= CACHED_BYTES ? CACHED_STORE_COST : STORE_COST;
   return bytes <= (double)chooser->fuser->layouts->memory / 4 &&
-         count * (cost + store) + used * LOAD_COST + STAGE_COST < used * cost;
+         count * (cost + store) + used * (load_cost(value) + SPARE_COST) + STAGE_COST < used * cost;
 }
 
 static void pass_uses_down(Chooser *chooser, ValueId id) {

@@ -69,7 +69,9 @@ static void load_into_slot(Driver *driver, int access, Plane plane, const Block 
 
 static void point_store(Driver *driver, int access, Plane plane, const Block *block) {
   const Port *port = &driver->kernel->ports[access];
-  bool direct = block->whole && is_dense(plane, block, port->size);
+  /* What the last group writes beyond the block, the next block writes again. */
+  const bool may_spill_over = block->overread && driver->kernel->may_repeat && !port->beyond_cache;
+  bool direct = (block->whole || may_spill_over) && is_dense(plane, block, port->size);
   if (direct && port->beyond_cache) {
     const int store = access - driver->kernel->stage->load_count;
     direct = store < STREAMED_STORES && (driver->tier->streamable >> store & 1) &&
@@ -306,14 +308,20 @@ static int64_t band_height(const Driver *driver, int64_t cols) {
 }
 
 /* Very short rows always gain by it; longer ones if no operand then has to be copied each time. */
-static bool lays_rows_end_to_end(const Driver *driver, int64_t cols) {
-  if (cols < SHORT_ROW) return cols <= driver->tier->block;
-  if (cols * max64(GROUP / gcd64(GROUP, cols), 2) > driver->tier->block) return false;
-  for (int i = 0; i < driver->kernel->stage->access_count; i++) {
-    const Port *port = &driver->kernel->ports[i];
+static bool lays_rows_end_to_end(const Driver *driver, int64_t rows, int64_t cols) {
+  enum { BLOCKS_TO_REPAY_A_COPY = 8 };
+  const CpuKernel *kernel = driver->kernel;
+  const int64_t block = driver->tier->block;
+  if (cols < SHORT_ROW) return cols <= block;
+  const bool needs_whole = kernel->streams || !kernel->may_repeat;
+  if (cols * max64(needs_whole ? GROUP / gcd64(GROUP, cols) : 0, 2) > block) return false;
+  const bool repays = rows * cols >= BLOCKS_TO_REPAY_A_COPY * block &&
+                      (cols % GROUP || kernel->stage->fold_axis != NO_AXIS);
+  for (int i = 0; i < kernel->stage->access_count; i++) {
+    const Port *port = &kernel->ports[i];
     const Plane plane = driver->scratch->feeds[i].plane;
-    if (port->role != ROLE_OTHER && !is_dense(plane, &(Block){.rows = 2, cols}, port->size))
-      return false;
+    const bool dense = is_dense(plane, &(Block){.rows = 2, cols}, port->size);
+    if (port->role != ROLE_OTHER && !dense && !(repays && plane.row_stride == 0)) return false;
   }
   return true;
 }
@@ -341,7 +349,8 @@ bool run_rectangle(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_
   if (kernel->may_only_move && move_rectangle(kernel, scratch, work, rows, cols)) return true;
   Driver driver = {kernel, atomic_load_explicit(&kernel->tier, memory_order_acquire), scratch,
                    work};
-  if (rows > 1 && lays_rows_end_to_end(&driver, cols)) return run_short_rows(&driver, rows, cols);
+  if (rows > 1 && lays_rows_end_to_end(&driver, rows, cols))
+    return run_short_rows(&driver, rows, cols);
   if (rows == 1 && cols % GROUP == 0 && cols <= min64(driver.tier->block, WORTH_ALIGNING))
     return run_blocks(&driver, (Block){0, 0, 1, cols, cols, true}, 1, false);
   const int64_t height = rows > 1 ? min64(band_height(&driver, cols), rows) : 1;

@@ -202,11 +202,16 @@ def test_a_graph_split_between_backends_keeps_both_busy(tmp_path, operand):
     np.save(tmp_path / "x.npy", x)
     (tmp_path / "model.xml").write_text(SPLIT.format(operand))
     command = [COMMAND, "model.xml", "--threads", "2", "--trace", "trace.json"]
-    subprocess.run(command, cwd=tmp_path, check=True)
+
+    def overlaps():
+        subprocess.run(command, cwd=tmp_path, check=True)
+        return busy_at_once(tmp_path / "trace.json", "worker", "compute", "opencl", "kernel")
+
+    # The CPU may be done before a cold driver starts its first kernel; taking turns never overlaps.
+    assert any(overlaps() for _ in range(10))
     values = {"x": x, "root": np.sqrt(x) + 1}
     assert np.allclose(np.load(tmp_path / "y.npy"), np.tanh(values[operand]))
     assert_same(np.load(tmp_path / "square.npy"), values["root"] ** 2)
-    assert busy_at_once(tmp_path / "trace.json", "worker", "compute", "opencl", "kernel")
 
 
 def test_a_missing_driver_is_explained(tmp_path):
