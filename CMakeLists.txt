@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.18)
 
 file(STRINGS include/graphrun.h version_line REGEX "define GRAPHRUN_VERSION ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
-project(graphrun VERSION ${version} DESCRIPTION "A dataflow graph executor" LANGUAGES C)
+project(graphrun VERSION ${version} LANGUAGES C
+        DESCRIPTION "Runs a graph of tensor operations in one fused pass")
 
 option(GRAPHRUN_TESTS "Build the tests, which need Criterion" OFF)
 option(GRAPHRUN_WERROR "Treat warnings as errors" OFF)
@@ -21,16 +22,29 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 # Each op rounds as if it ran alone. Without errno and traps, the maths can be vectorised.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
 
-include(GNUInstallDirs)
+include(cmake/on_demand.cmake)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET libxml-2.0 hwloc)
+pkg_check_modules(DEPENDENCIES REQUIRED libxml-2.0 hwloc jansson zlib)
+
+# What the library is linked with, as plain flags, which its packages can hand on to a static link.
+set(link_flags ${DEPENDENCIES_LDFLAGS})
+foreach(name ${OpenMP_C_LIB_NAMES})
+  get_filename_component(folder ${OpenMP_${name}_LIBRARY} DIRECTORY)
+  list(APPEND link_flags -L${folder} -l${name})
+endforeach()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(x86_64 ON)
+  list(APPEND link_flags -lmvec)
+endif()
+list(APPEND link_flags -lm -ldl)
+list(REMOVE_DUPLICATES link_flags)
 
 # What every part of the library, and its tests, is compiled and linked with.
 add_library(graphrun_internal INTERFACE)
 target_include_directories(graphrun_internal INTERFACE ${PROJECT_SOURCE_DIR})
-target_link_libraries(graphrun_internal INTERFACE PkgConfig::DEPENDENCIES OpenMP::OpenMP_C m
-                                                  ${CMAKE_DL_LIBS})
+target_include_directories(graphrun_internal SYSTEM INTERFACE ${DEPENDENCIES_INCLUDE_DIRS})
+target_link_libraries(graphrun_internal INTERFACE OpenMP::OpenMP_C ${link_flags})
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.c ops/*.c graph/*.c scheduler/*.c api/*.c)
 add_library(graphrun_objects OBJECT ${sources})
@@ -38,33 +52,16 @@ target_link_libraries(graphrun_objects PUBLIC graphrun_internal)
 add_subdirectory(ops/loops)
 add_subdirectory(backends)
 add_subdirectory(formats)
-
-add_library(graphrun SHARED $<TARGET_OBJECTS:graphrun_objects> ${loop_objects})
-# Hidden names would still clash in a static link, so the archive is one object that has them local.
-add_custom_command(
-  OUTPUT graphrun.o
-  COMMAND ${CMAKE_LINKER} -r -o graphrun.o $<TARGET_OBJECTS:graphrun_objects> ${loop_objects}
-  COMMAND ${CMAKE_OBJCOPY} --localize-hidden graphrun.o
-  DEPENDS graphrun_objects $<TARGET_OBJECTS:graphrun_objects> ${loop_objects}
-  COMMAND_EXPAND_LISTS VERBATIM)
-add_library(graphrun_static STATIC graphrun.o)
-add_dependencies(graphrun_static ${loop_targets})
-set_target_properties(graphrun_static PROPERTIES LINKER_LANGUAGE C)
-set_target_properties(graphrun PROPERTIES VERSION ${version} SOVERSION ${PROJECT_VERSION_MAJOR})
-foreach(library graphrun graphrun_static)
-  target_include_directories(${library} INTERFACE include)
-  target_link_libraries(${library} PRIVATE graphrun_internal)
-endforeach()
+include(cmake/libraries.cmake)
 
 if(SKBUILD) # pip builds the Python module alone
   add_subdirectory(python)
   return()
 endif()
 
-install(TARGETS graphrun)
-install(FILES include/graphrun.h TYPE INCLUDE)
 add_subdirectory(cli)
 add_subdirectory(samples)
+add_subdirectory(packaging)
 if(GRAPHRUN_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,4 +1,4 @@
-pkg_check_modules(TEST_DEPENDENCIES REQUIRED IMPORTED_TARGET criterion jansson)
+pkg_check_modules(TEST_DEPENDENCIES REQUIRED IMPORTED_TARGET criterion)
 
 # The tests link the library's objects, so that they can reach what it does not export.
 file(GLOB test_sources CONFIGURE_DEPENDS *.c)
