@@ -1,0 +1,15 @@
+/* Tells a listener which files its thread opens as inputs. One input may be many files: shards, the
+ * sources of a VRT, sidecars, or the ends of HDF5's links. */
+#pragma once
+
+#include <sys/stat.h>
+
+typedef struct FileListener {
+  void (*hear)(void *context, const char *path, const struct stat *info);
+  void *context;
+} FileListener;
+
+/* For the calling thread, until it passes NULL. */
+void file_log_listen(const FileListener *listener);
+/* `info` is from before anything was read. A file may be noted more than once. */
+void file_log_note(const char *path, const struct stat *info);
