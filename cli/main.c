@@ -1,8 +1,10 @@
 /* The graphrun command. */
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "cli/commands.h"
+#include "cli/completion.h"
 #include "cli/signals.h"
 
 static bool perform(const Arguments *arguments, Error *error) {
@@ -23,6 +25,8 @@ static void allow_many_files(void) {
 }
 
 int main(int argc, char **argv) {
+  if (argc > 1 && strcmp(argv[1], "--complete") == 0) return !completion_print(argc - 2, argv + 2);
+
   /* hwloc's plugins take longer to load than a small run takes to finish. */
   setenv("HWLOC_PLUGINS_PATH", "", /*overwrite=*/0);
   signals_prepare();

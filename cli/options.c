@@ -87,6 +87,8 @@ static bool parse_compile(const char *text, void *field) {
   return false;
 }
 
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 static const OptionValue
     flag = {parse_flag, no_argument, "", "no value"},
     file = {parse_text, required_argument, " FILE", "a file"},
@@ -95,12 +97,16 @@ static const OptionValue
     statements = {parse_line, required_argument, " TEXT", "statements such as 'c = a + b'"},
     seed = {parse_seed, optional_argument, "[=SEED]", "a whole number"},
     slices = {parse_text, required_argument, " SLICES", "slices such as '100:200, 0:512'"},
-    overflow = {parse_text, required_argument, " MODE", "error, wrap or saturate"},
-    codec = {parse_text, required_argument, " CODEC", "a codec such as deflate, or none"},
-    backends = {parse_text, required_argument, " LIST", "backends such as 'cuda,cpu'"},
+    overflow = {parse_text, required_argument, " MODE", "error, wrap or saturate",
+                CHOICES("error", "wrap", "saturate")},
+    codec = {parse_text, required_argument, " CODEC", "a codec such as deflate, or none",
+             CHOICES("none", "deflate", "zstd")},
+    backends = {parse_text, required_argument, " LIST", "backends such as 'cuda,cpu'",
+                CHOICES("cuda", "opencl", "cpu")},
     threads = {parse_threads, required_argument, " N", "a whole number from 1 to 4096"},
     size = {parse_size, required_argument, " SIZE", "a size such as 512M or 1.5G"},
-    compile = {parse_compile, required_argument, " MODE", "auto, wait or off"};
+    compile = {parse_compile, required_argument, " MODE", "auto, wait or off",
+               CHOICES("auto", "wait", "off")};
 
 #define FIELD(member) offsetof(Arguments, member)
 

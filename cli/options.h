@@ -10,6 +10,7 @@ typedef struct OptionValue {
   int presence;                                 /* as getopt_long's has_arg */
   const char *placeholder;                      /* for the help text */
   const char *expected;                         /* for the message when `parse` refuses */
+  const char *const *choices;                   /* for completion: ends with NULL, or is NULL */
 } OptionValue;
 
 typedef struct Option {
