@@ -33,6 +33,7 @@ typedef struct Work {
   int fold_lanes;
   int64_t lane_stride; /* in totals, from one lane to the next */
   int64_t extracted;   /* set by the kernel */
+  bool is_first;       /* this thread is, of those in the run */
   Feeder feeder;
 } Work;
 
@@ -43,6 +44,7 @@ typedef struct Tuning {
   bool conflicting;         /* some operands lie in another order than the loops */
   graphrun_compile compile;
   double nanoseconds; /* that one run may take, summed over its threads */
+  int threads;
 
   /* For a device. */
   const struct Fleet *fleet;

@@ -5,7 +5,7 @@
 #define NANOSECONDS_PER_COST 0.02
 #define NANOSECONDS_PER_BYTE 0.015
 #define NANOSECONDS_PER_CODED_BYTE 0.3
-#define NANOSECONDS_PER_THREAD 4000 /* less work than this does not repay waking one */
+#define NANOSECONDS_PER_THREAD 1800 /* less work than this does not repay waking one */
 
 double estimate_nanoseconds(const Stage *stage) {
   double cost = 0, bytes = 0;

@@ -1,7 +1,6 @@
 /* Every worker goes through the passes in order and takes tasks while there are any. It waits only
  * for what a pass needs, so independent passes overlap. */
 #include <omp.h>
-#include <pthread.h>
 #include <sched.h>
 #include <time.h>
 
@@ -11,17 +10,6 @@
 #include "scheduler/standby.h"
 
 #define SECONDS_BETWEEN_REPORTS 0.05
-
-/* libgomp's threads do not survive a fork, and a child that asks for them hangs. */
-static bool forked;
-
-static void note_fork(void) {
-  forked = true;
-}
-
-__attribute__((constructor)) static void watch_for_forks(void) {
-  pthread_atfork(NULL, NULL, note_fork);
-}
 
 void run_stop(Run *run, const Error *error) {
   if (!atomic_exchange(&run->stopped, true)) *run->error = *error;
@@ -41,12 +29,13 @@ static bool goes_in_order(const Pass *pass) {
 
 static void fill_queues(const Pass *pass, PassState *state, int team) {
   const Range tasks = {0, pass->tiling.tasks, 1};
+  state->backwards = turns_round(pass);
   state->queue_count = team == 1 || goes_in_order(pass) ? 1 : (int)min64(pass->threads, team);
   for (int64_t i = 0; pass->leads && i < tasks.end; i++) atomic_init(&state->finished[i], 0);
   for (int i = 0; i < state->queue_count; i++) {
     const Range share = state->queue_count == 1 ? tasks : range_split(tasks, i, state->queue_count);
     atomic_init(&state->queues[i].next, share.start);
-    state->queues[i].end = share.end;
+    state->queues[i].start = share.start, state->queues[i].end = share.end;
   }
   atomic_init(&state->unfinished, pass->tiling.tasks);
   atomic_init(&state->extract_turn, 0);
@@ -119,8 +108,9 @@ static void work_on_pass(Shift *shift, int number) {
     Queue *queue = &state->queues[own < state->queue_count ? own : own % state->queue_count];
     while (atomic_load_explicit(&queue->next, memory_order_relaxed) < queue->end &&
            !atomic_load_explicit(&run->stopped, memory_order_relaxed)) {
-      const int64_t task = atomic_fetch_add_explicit(&queue->next, 1, memory_order_relaxed);
+      int64_t task = atomic_fetch_add_explicit(&queue->next, 1, memory_order_relaxed);
       if (task >= queue->end || (pass->leader_count && !await_leaders(shift, number, task))) break;
+      if (state->backwards) task = queue->start + queue->end - 1 - task;
       run_task(run, &run->workspace->workers[shift->number], number, task);
       if (pass->leads) atomic_store_explicit(&state->finished[task], 1, memory_order_release);
       atomic_fetch_sub_explicit(&state->unfinished, 1, memory_order_release);
@@ -160,8 +150,7 @@ static bool is_watched(const Run *run) {
          run->schedule->nanoseconds > NANOSECONDS_WORTH_WATCHING;
 }
 
-static void work(void *context, int number) {
-  Run *run = context;
+static void work(Run *run, int number) {
   const Schedule *schedule = run->schedule;
   const bool reports = number == 0 && is_watched(run);
   Shift shift = {run, number, reports, 0, float_mode_enter()};
@@ -178,6 +167,10 @@ static void work(void *context, int number) {
   }
   if (reports && run->in_crews) await_passes(&shift, &complete, schedule->pass_count);
   float_mode_leave(shift.callers_mode);
+}
+
+static void work_on_call(const TeamJob *job, int number) {
+  work(job->context, number);
 }
 
 /* OpenMP may give fewer threads than were asked for. Then all do the CPU's work, and the first also
@@ -207,13 +200,14 @@ static void await_stream(Run *run) {
 static void work_from_queues(Run *run) {
   static _Atomic uint64_t runs_on_devices;
   const Schedule *schedule = run->schedule;
-  const int team = forked ? 1 : schedule->threads;
+  const int team = team_lost_to_fork() ? 1 : schedule->threads;
   if (schedule->uses_devices) run->number = ++runs_on_devices;
   for (int i = 0; i < schedule->pass_count; i++)
     fill_queues(&schedule->passes[i], &run->workspace->passes[i], team);
   if (team == 1)
     work(run, 0);
-  else if (schedule->uses_devices || schedule->pins || !standby_run(work, run, team))
+  else if (schedule->uses_devices || schedule->pins ||
+           !standby_run(&(TeamJob){work_on_call, run, team}))
     work_as_team(run, team);
   if (schedule->device_bytes) await_stream(run);
 }
@@ -223,9 +217,9 @@ static void work_alone(Run *run) {
   Worker *worker = run->workspace->workers;
   worker->holds_regions = false;
   for (int pass = 0; pass < run->schedule->pass_count; pass++) {
+    const Pass *planned = &run->schedule->passes[pass];
     atomic_init(&run->workspace->passes[pass].extract_turn, 0);
-    for (int64_t task = 0; task < run->schedule->passes[pass].tiling.tasks && !run->stopped; task++)
-      run_task(run, worker, pass, task);
+    run_tasks(run, worker, pass, (Range){0, planned->tiling.tasks, 1}, turns_round(planned));
   }
 }
 
@@ -238,6 +232,8 @@ bool execute(Schedule *schedule, const Endpoint *inputs, Endpoint *results,
   if (!run.workspace) return false;
   if (schedule->threads == 1 && !schedule->uses_devices && !is_watched(&run))
     work_alone(&run);
+  else if (schedule->sprints && !trace_of(monitor))
+    sprint(&run);
   else
     work_from_queues(&run);
   if (run.faulted && !run.stopped) explain_fault(&run);

@@ -36,10 +36,20 @@ void *run_stream(const Run *run);
 
 /* task.c */
 void run_task(Run *run, Worker *worker, int pass, int64_t number);
+void run_tasks(Run *run, Worker *worker, int pass, Range tasks, bool backwards);
+/* Whether to take a pass's tasks backwards this time. Each time that data outgrows the caches, the
+ * direction turns, so that a pass starts with what the last one left in them. */
+static inline bool turns_round(const Pass *pass) {
+  extern _Thread_local bool went_backwards;
+  return pass->may_turn && (went_backwards = !went_backwards);
+}
 /* The memory of an array that is not streamed: on the device, if it is resident. */
 char *run_memory(const Run *run, const Array *array);
 /* Of an input that is streamed. */
 Source *run_source(const Run *run, const Array *array);
+
+/* sprint.c: runs a schedule that `sprints`. */
+void sprint(Run *run);
 
 /* explain.c: says what went wrong at `run->fault`, in `run->error`. */
 void explain_fault(Run *run);

@@ -6,7 +6,11 @@
 #include "scheduler/temporaries.h"
 #include "scheduler/workspace.h"
 
-enum { NANOSECONDS_TO_PIN = 1000000, SMALLEST_BUFFER_BUDGET = 1 << 20 };
+enum {
+  NANOSECONDS_TO_PIN = 1000000,
+  LONGEST_SPRINT = 400000 /* for each thread */,
+  SMALLEST_BUFFER_BUDGET = 1 << 20
+};
 
 typedef struct Planning {
   Schedule *schedule;
@@ -39,9 +43,10 @@ static void prepare_for_cpu(const Planning *planning) {
       estimate_threads(pass->nanoseconds + estimate_coding_nanoseconds(stage), resources.threads);
   tiling_choose(&pass->tiling, stage, machine, pass->threads,
                 max64(resources.memory / 4 / resources.threads, SMALLEST_BUFFER_BUDGET));
-  const Tuning tuning = {machine->cache_bytes[0],
-                         estimate_beyond_cache(planning->arena, stage, machine),
-                         pass->tiling.conflicting, resources.compile, pass->nanoseconds};
+  const Tuning tuning = {
+      machine->cache_bytes[0],  estimate_beyond_cache(planning->arena, stage, machine),
+      pass->tiling.conflicting, resources.compile,
+      pass->nanoseconds,        pass->threads};
   pass->kernel = backend_get(BACKEND_CPU)->prepare(planning->arena, stage, &tuning);
 }
 
@@ -103,7 +108,7 @@ static void prepare_pass(Planning *planning, Pass *pass, const Stage *stage) {
   if (!pass->on_device) prepare_for_cpu(planning);
   pass->threads = (int)min64(pass->threads, pass->tiling.tasks);
   lay_out_buffers(arena, schedule, pass);
-  pass->repeatable = !pass->on_device && pass->tiling.windows == 1;
+  pass->repeatable = !pass->on_device;
   for (int i = 0; i < stage->access_count; i++)
     pass->repeatable &= access_buffer_bytes(&pass->tiling, stage, i) == 0;
 
@@ -126,6 +131,26 @@ static void form_team(Schedule *schedule) {
   schedule->threads = (int)max64(size, 1);
 }
 
+/* Files are read and written forwards, and so are extracts and what devices wait for. */
+static bool takes_any_order(const Pass *pass) {
+  for (int i = 0; i < pass->stage->access_count; i++) {
+    const Array *array = pass->stage->accesses[i].array;
+    if (array && array->layout.streamed) return false;
+  }
+  return !stage_extracts(pass->stage);
+}
+
+static void choose_pace(Schedule *schedule) {
+  const bool plain = !schedule->uses_devices && !schedule->spills && !schedule->pins;
+  schedule->sprints = plain && schedule->threads > 1 &&
+                      schedule->nanoseconds < (double)LONGEST_SPRINT * schedule->threads;
+  for (Pass *pass = schedule->passes; pass < schedule->passes + schedule->pass_count; pass++) {
+    const bool any_order = plain && takes_any_order(pass);
+    pass->may_turn = any_order && pass->tiling.tasks > pass->threads;
+    schedule->sprints &= any_order;
+  }
+}
+
 static void plan_passes(Planning *planning, const Lowered *lowered, const Layouts *layouts) {
   Schedule *schedule = planning->schedule;
   Arena *arena = planning->arena;
@@ -143,6 +168,8 @@ static void plan_passes(Planning *planning, const Lowered *lowered, const Layout
   place_temporaries(arena, schedule, &fused);
   schedule->spills = schedule->temporary_bytes > (size_t)planning->resources.memory / 2;
   schedule->pins = planning->resources.pin_threads && schedule->nanoseconds > NANOSECONDS_TO_PIN;
+  schedule->endpoint_count = graph->counts[GRAPHRUN_INPUT] + lowered->result_count;
+  choose_pace(schedule);
 }
 
 static bool cpu_could_do_all(const Planning *planning) {

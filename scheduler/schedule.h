@@ -23,7 +23,8 @@ typedef struct Pass {
   Placement placement;
   Kernel *kernel;
   bool on_device;
-  bool repeatable; /* one window, in memory: only its addresses change from run to run */
+  bool repeatable; /* a task is one window, in memory: only its addresses change from run to run */
+  bool may_turn;   /* its tasks may be taken backwards, and a thread has several */
   Tiling tiling;
   int after;   /* it starts once this many passes, from the first, are complete */
   int threads; /* worth giving it */
@@ -49,6 +50,8 @@ typedef struct Schedule {
   int pass_count;
   int threads; /* of all the crews */
   bool pins, uses_devices;
+  bool sprints; /* it is too short for a queue to pay: see sprint.c */
+  int endpoint_count;
   double nanoseconds;
   size_t *temporaries; /* by index: where each is in a workspace */
   size_t temporary_bytes, worker_bytes;

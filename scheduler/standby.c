@@ -13,24 +13,40 @@
 
 #define SECONDS_TO_LINGER 0.002
 
-enum { CACHE_LINE = 64, SPINS_BETWEEN_YIELDS = 512 };
+enum { CACHE_LINE = 64, SPINS_BETWEEN_YIELDS = 512, LARGEST_TEAM = 1024 };
 
-/* The fields of `door`: how many helpers are inside, whether more may enter, and which job it is.
- */
-enum { INSIDE = (1 << 13) - 1, OPEN = 1 << 13, NEXT_JOB = 1 << 14 };
-
-/* One cache line, since each that changes hands costs a short run a tenth of a microsecond. */
+/* A cache line that changes hands costs a short run a quarter of a microsecond. So a job goes out
+ * in one line that only the caller writes, and each helper answers in one of its own. */
 static struct {
-  alignas(CACHE_LINE) _Atomic uint32_t door;
-  atomic_int team;
-  void (*work)(void *context, int number);
-  void *context;
-} job;
+  alignas(CACHE_LINE) _Atomic uint64_t call; /* the job's serial number, and below it its team */
+  _Atomic uint32_t bell;                     /* what the host sleeps on */
+  TeamJob job;
+} board;
+
+enum { SERIAL = 2 * LARGEST_TEAM, AT_WORK = 1 };
+
+/* The serial number of the last job whose share is done, or is AT_WORK. */
+static struct {
+  alignas(2 * CACHE_LINE) _Atomic uint64_t state; /* lines are fetched in pairs */
+} shares[LARGEST_TEAM];
 
 static alignas(CACHE_LINE) atomic_bool taken;
 static alignas(CACHE_LINE) atomic_bool asleep;
 static alignas(CACHE_LINE) atomic_bool leaving;
 static bool started; /* under `taken` */
+static bool forked;
+
+static void note_fork(void) {
+  forked = true;
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+  pthread_atfork(NULL, NULL, note_fork);
+}
+
+bool team_lost_to_fork(void) {
+  return forked;
+}
 
 /* Yields now and then, in case the thread that is waited for needs this very core. */
 static bool pause_or_yield(unsigned spins) {
@@ -41,27 +57,31 @@ static bool pause_or_yield(unsigned spins) {
   return false;
 }
 
-static void help(uint32_t door, int number) {
-  for (const uint32_t wanted = door & ~INSIDE; (door & ~INSIDE) == wanted;)
-    if (atomic_compare_exchange_weak(&job.door, &door, door + 1)) {
-      if (number < job.team) job.work(job.context, number);
-      atomic_fetch_sub_explicit(&job.door, 1, memory_order_release);
-      return;
-    }
+/* Does a share of the job, unless another thread has claimed it. */
+static void try_share(uint64_t serial, int number) {
+  _Atomic uint64_t *state = &shares[number].state;
+  uint64_t found = atomic_load_explicit(state, memory_order_relaxed);
+  if (found >= serial || !atomic_compare_exchange_strong(state, &found, serial + AT_WORK)) return;
+  board.job.work(&board.job, number);
+  atomic_store_explicit(state, serial, memory_order_release);
+}
+
+static int team_of(uint64_t call) {
+  return (int)(call % SERIAL);
 }
 
 /* The first helper decides when all leave: once jobs have stopped coming, or want a larger team. */
 static void stand_by(int number, int team) {
-  uint32_t served = 0;
+  uint64_t served = 0;
   double idle_since = 0;
   for (unsigned spins = 1; !atomic_load_explicit(&leaving, memory_order_relaxed); spins++) {
-    const uint32_t door = atomic_load_explicit(&job.door, memory_order_acquire);
-    if ((door & OPEN) && (door & ~INSIDE) != served) {
-      served = door & ~INSIDE, idle_since = 0, spins = 0;
-      if (number == 1 && job.team > team)
+    const uint64_t call = atomic_load_explicit(&board.call, memory_order_acquire);
+    if (call != served) {
+      served = call, idle_since = 0, spins = 0;
+      if (number == 1 && team_of(call) > team)
         leaving = true;
-      else
-        help(door, number);
+      else if (number < team_of(call))
+        try_share(call - call % SERIAL, number);
     } else if (pause_or_yield(spins) && number == 1) {
       if (idle_since == 0) idle_since = omp_get_wtime();
       if (omp_get_wtime() - idle_since > SECONDS_TO_LINGER) leaving = true;
@@ -69,17 +89,22 @@ static void stand_by(int number, int team) {
   }
 }
 
+static void sleep_until_called(int team) {
+  const uint32_t bell = board.bell;
+  const uint64_t last = board.call;
+  asleep = team_of(last) <= team;
+  while (asleep && board.call == last)
+    syscall(SYS_futex, &board.bell, FUTEX_WAIT_PRIVATE, bell, NULL);
+  asleep = false;
+}
+
 static void *host(void *unused) {
   for (;;) {
-    const int team = job.team;
+    const int team = team_of(board.call);
     leaving = false;
 #pragma omp parallel num_threads(team - 1)
     stand_by(1 + omp_get_thread_num(), team);
-    const uint32_t last = job.door & -NEXT_JOB;
-    asleep = job.team <= team;
-    for (uint32_t door; asleep && ((door = job.door) & -NEXT_JOB) == last;)
-      syscall(SYS_futex, &job.door, FUTEX_WAIT_PRIVATE, door, NULL);
-    asleep = false;
+    sleep_until_called(team);
   }
   return unused;
 }
@@ -97,17 +122,33 @@ static bool start_host(void) {
   return created && pthread_detach(thread) == 0;
 }
 
-bool standby_run(void (*work)(void *context, int number), void *context, int team) {
-  if (atomic_exchange_explicit(&taken, true, memory_order_acquire)) return false;
-  job.work = work, job.context = context;
-  atomic_store_explicit(&job.team, team, memory_order_relaxed);
+static uint64_t post(const TeamJob *job) {
+  static uint64_t serial; /* under `taken` */
+  board.job = *job;
+  board.call = (serial += SERIAL) + (uint64_t)job->team;
+  if (asleep && atomic_exchange(&asleep, false)) {
+    board.bell++;
+    syscall(SYS_futex, &board.bell, FUTEX_WAKE_PRIVATE, 1);
+  }
+  return serial;
+}
+
+static void finish_shares(uint64_t serial, int team) {
+  for (int number = 2; number < team; number++) __builtin_prefetch(&shares[number]);
+  for (int number = 1; number < team; number++) try_share(serial, number);
+  for (int number = 1; number < team; number++)
+    for (unsigned spins = 1; shares[number].state != serial; spins++) pause_or_yield(spins);
+}
+
+bool standby_run(const TeamJob *job) {
+  if (forked || job->team > LARGEST_TEAM ||
+      atomic_exchange_explicit(&taken, true, memory_order_acquire))
+    return false;
+  const uint64_t serial = post(job);
   const bool ready = started = started || start_host();
   if (ready) {
-    job.door += NEXT_JOB + OPEN;
-    if (asleep) syscall(SYS_futex, &job.door, FUTEX_WAKE_PRIVATE, 1);
-    work(context, 0);
-    job.door -= OPEN;
-    for (unsigned spins = 1; job.door & INSIDE; spins++) pause_or_yield(spins);
+    job->work(job, 0);
+    finish_shares(serial, job->team);
   }
   atomic_store_explicit(&taken, false, memory_order_release);
   return ready;

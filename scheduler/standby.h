@@ -7,8 +7,23 @@
 #pragma once
 
 #include <stdbool.h>
+/* Passes that need nothing of each other. */
+typedef struct Lap {
+  int first, end;
+  bool backwards;
+} Lap;
 
-/* Calls `work` with number 0, and meanwhile with each number below `team` whose thread is there in
- * time; so any one call must be able to do it all. False, having done nothing, if the team is
- * taken or cannot be started. Not for a forked child. */
-bool standby_run(void (*work)(void *context, int number), void *context, int team);
+typedef struct TeamJob {
+  void (*work)(const struct TeamJob *job, int number);
+  void *context;
+  int team;
+  Lap lap; /* this travels with the call, where the context would have to be fetched */
+} TeamJob;
+
+/* Calls `work` once for each number below `team`, on that number's thread if it is there in time,
+ * and otherwise on the caller's, after number 0. False, having done nothing, if the team is taken
+ * or cannot be started, and in a forked child. */
+bool standby_run(const TeamJob *job);
+
+/* libgomp's threads do not survive a fork, and a child that asks for them hangs. */
+bool team_lost_to_fork(void);

@@ -356,7 +356,8 @@ static __attribute__((noinline)) void run_afresh(Run *run, Worker *worker, int p
       !write_extracted(&task, outcome == OUTCOME_DONE ? worker->work.extracted : 0))
     outcome = OUTCOME_FAILED;
   if (outcome == OUTCOME_FAILED) run_stop(run, &worker->error);
-  if (outcome == OUTCOME_DONE && task.pass->repeatable) worker->walked = task.pass;
+  if (outcome == OUTCOME_DONE && task.pass->repeatable)
+    worker->walked = task.pass, worker->walked_task = number;
   if (run->schedule->spills) workspace_shed_pages(run->workspace, worker, &task.box);
   record(&task, task.pass->on_device ? "feed" : "compute", start);
 }
@@ -373,7 +374,14 @@ static bool run_again(const Run *run, Worker *worker, const Pass *pass) {
 
 void run_task(Run *run, Worker *worker, int pass, int64_t number) {
   const Pass *planned = &run->schedule->passes[pass];
-  if (worker->walked != planned || trace_of(run->monitor) || run->faulted ||
-      !run_again(run, worker, planned))
+  if (worker->walked != planned || worker->walked_task != number || trace_of(run->monitor) ||
+      run->faulted || !run_again(run, worker, planned))
     run_afresh(run, worker, pass, number);
+}
+
+_Thread_local bool went_backwards;
+
+void run_tasks(Run *run, Worker *worker, int pass, Range tasks, bool backwards) {
+  for (int64_t i = 0; i < tasks.end - tasks.start && !run->stopped; i++)
+    run_task(run, worker, pass, backwards ? tasks.end - 1 - i : tasks.start + i);
 }

@@ -171,7 +171,7 @@ static int64_t start_band(Tiling *tiling, const Stage *stage, const Traffic *tra
 }
 
 static int64_t window_elements(const Stage *stage, const Traffic *traffic, const Machine *machine,
-                               int threads, int64_t band) {
+                               int threads, int64_t band, int fineness) {
   const int64_t l2 = machine->cache_bytes[1], count = shape_count(&stage->space);
   int64_t elements = WINDOW_BYTES * band / max64(traffic->all, 1 + stage->instruction_count / 4);
   if (traffic->buffered) elements = min64(elements, l2 / 2 / traffic->buffered);
@@ -179,8 +179,13 @@ static int64_t window_elements(const Stage *stage, const Traffic *traffic, const
     elements = max64(elements, WRITE_BYTES / max64(traffic->written, traffic->buffered / 4));
   if (traffic->shared) elements = min64(elements, l2 / 2 / traffic->shared * band);
   const int64_t share = divide_up(count, threads);
-  if (threads > 1)
-    elements = min64(elements, share > elements / 2 ? divide_up(share, TASKS_PER_THREAD) : share);
+  /* A share a little beyond the L2 cache is cut finely, so that turning round finds most there. */
+  const int64_t caches = share * traffic->all * 8 / 7 / l2;
+  if (caches > 0 && caches < 8 && !traffic->buffered)
+    elements = min64(elements, l2 * 2 / 5 / traffic->all);
+  int64_t parts = divide_up(share, elements);
+  if (threads > 1 && parts > 1) parts = max64(parts, TASKS_PER_THREAD);
+  if (threads > 1 || !traffic->buffered) elements = divide_up(share, parts * fineness);
   return max64(elements, SMALLEST_WINDOW);
 }
 
@@ -286,8 +291,8 @@ static void lay_out_tasks(Tiling *tiling, const Stage *stage, const Traffic *tra
     tiling->windows *= divide_up(stage->fold_chunk, tiling->window.dims[stage->fold_axis]);
 }
 
-void tiling_choose(Tiling *tiling, const Stage *stage, const Machine *machine, int threads,
-                   int64_t buffer_bytes) {
+static void cut_up(Tiling *tiling, const Stage *stage, const Machine *machine, int threads,
+                   int64_t buffer_bytes, int fineness) {
   const int rank = stage->space.rank;
   *tiling = (Tiling){.window = {rank}};
   int64_t *sizes = tiling->window.dims;
@@ -297,7 +302,7 @@ void tiling_choose(Tiling *tiling, const Stage *stage, const Machine *machine, i
   Traffic traffic = measure_traffic(stage, machine);
   const bool large_tiles = tile_elements(stage) * traffic.all > machine->cache_bytes[1];
   const int64_t band = across == NO_AXIS && !large_tiles ? start_band(tiling, stage, &traffic) : 1;
-  int64_t elements = window_elements(stage, &traffic, machine, threads, band);
+  int64_t elements = window_elements(stage, &traffic, machine, threads, band, fineness);
   if (across != NO_AXIS) {
     move_to_level(tiling->order, across, rank - 2);
     tiling->conflicting = true;
@@ -317,6 +322,27 @@ void tiling_choose(Tiling *tiling, const Stage *stage, const Machine *machine, i
   /* The parts of a tile follow each other, or it would be decoded again for each. */
   if (large_tiles) memset(traffic.along, 0, sizeof traffic.along);
   lay_out_tasks(tiling, stage, &traffic);
+}
+
+/* The elements of the thread that has most. */
+static int64_t largest_share(const Tiling *tiling, int threads) {
+  return divide_up(tiling->tasks, threads) * shape_count(&tiling->task);
+}
+
+/* Three frames would keep one of two threads waiting, so then smaller windows are tried. */
+void tiling_choose(Tiling *tiling, const Stage *stage, const Machine *machine, int threads,
+                   int64_t buffer_bytes) {
+  enum { FINEST = 4 };
+  const int64_t fair = divide_up(shape_count(&stage->space), threads);
+  cut_up(tiling, stage, machine, threads, buffer_bytes, 1);
+  for (int fineness = 2;
+       threads > 1 && fineness <= FINEST && largest_share(tiling, threads) > fair + fair / 8;
+       fineness++) {
+    Tiling finer;
+    cut_up(&finer, stage, machine, threads, buffer_bytes, fineness);
+    if (largest_share(&finer, threads) < largest_share(tiling, threads) - fair / 16)
+      *tiling = finer;
+  }
 }
 
 void tiling_choose_for_device(Tiling *tiling, const Stage *stage, int64_t elements) {

@@ -7,6 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "scheduler/run.h"
+
 enum { HUGE_PAGE = 2 << 20 };
 
 /* Fresh pages are zero, and each lands on the NUMA node of the worker that first writes it. */
@@ -75,7 +77,11 @@ static Workspace *carve_workspace(Carver *carver, const Schedule *schedule) {
   }
   for (int i = 0; i < schedule->threads; i++)
     carve_worker(carver, schedule, workers ? &workers[i] : &counted);
-  if (workspace) *workspace = (Workspace){.passes = passes, workers};
+  Run *posted = carve(carver, schedule->sprints, sizeof *posted);
+  Endpoint *endpoints =
+      carve(carver, schedule->sprints ? (size_t)schedule->endpoint_count : 0, sizeof *endpoints);
+  for (int i = 0; workers && i < schedule->threads; i++) workers[i].work.is_first = i == 0;
+  if (workspace) *workspace = (Workspace){.passes = passes, workers, posted, endpoints};
   return workspace;
 }
 

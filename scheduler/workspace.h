@@ -11,7 +11,7 @@ enum { WORKSPACE_ALIGNMENT = 64 };
 /* One worker's share of a pass's tasks. Others take from it once their own is empty. */
 typedef struct Queue {
   alignas(WORKSPACE_ALIGNMENT) _Atomic int64_t next;
-  int64_t end;
+  int64_t start, end;
 } Queue;
 
 typedef struct PassState {
@@ -19,13 +19,15 @@ typedef struct PassState {
   _Atomic int64_t extract_turn;                            /* the task whose elements come next */
   Queue *queues;
   int queue_count;
+  bool backwards;            /* each queue gives its tasks from the last to the first */
   _Atomic int64_t *finished; /* by task, if the pass leads another: 0 or 1 */
 } PassState;
 
 typedef struct Worker {
   alignas(WORKSPACE_ALIGNMENT) char *memory; /* a kernel's scratch, and then the pass's buffers */
   const Pass *pass;                          /* that used it last */
-  const Pass *walked;                        /* whose whole space `work` still describes, or NULL */
+  const Pass *walked;                        /* whose window `work` still describes, or NULL */
+  int64_t walked_task;
   Work work;
   Window *held;       /* by access: the region that its buffer holds */
   bool holds_regions; /* false when a pass or a run starts */
@@ -42,6 +44,8 @@ struct Workspace {
   Mapping own, temporaries;
   PassState *passes;
   Worker *workers;
+  struct Run *posted; /* for a sprint: the run as its helpers see it */
+  struct Endpoint *endpoints;
   const Device *device;
   DeviceMemory *resident; /* temporaries */
 };

@@ -111,7 +111,7 @@ static Outcome run_window(Kernel *base, Work *work, void *scratch, bool fresh, E
     walk_collapse(&work->walk);
     if (!stage_extracts(kernel->stage)) walk_enlarge_slices(&work->walk);
   }
-  if (kernel->promotion) promotion_advance(kernel, &work->walk);
+  if (kernel->promotion && work->is_first) promotion_advance(kernel, &work->walk);
   int64_t index[MAX_RANK];
   for (int axis = 0; axis < work->walk.rank - 2; axis++) index[axis] = 0;
   bool sound;

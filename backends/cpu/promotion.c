@@ -20,13 +20,14 @@ typedef enum Phase { PHASE_LOOK, PHASE_COMPILE, PHASE_WAIT, PHASE_SETTLED } Phas
 
 struct Promotion {
   CpuKernel *kernel;
-  double nanoseconds_per_element;
-  _Atomic int64_t work, due; /* `due` is INT64_MAX while a thread takes a step, and for good */
-
   Phase phase;
   Arena arena;
   CSource source;
   CacheKey key;
+
+  /* A run's first thread counts for all. It writes amid the struct, where no other thread reads. */
+  double nanoseconds_per_element;
+  _Atomic int64_t work, due; /* `due` is INT64_MAX while a thread takes a step, and for good */
   Compilation compilation;
   void *library;
   Tier tier;
@@ -102,7 +103,7 @@ void promotion_prepare(CpuKernel *kernel, Arena *arena, const Tuning *tuning) {
   Promotion *promotion = kernel->promotion = ARENA_NEW(arena, Promotion, 1);
   promotion->kernel = kernel;
   promotion->nanoseconds_per_element =
-      tuning->nanoseconds / (double)shape_count(&kernel->stage->space);
+      tuning->nanoseconds * tuning->threads / (double)shape_count(&kernel->stage->space);
   /* Work that is sure to come counts for a part, so that a long run compiles at its start. */
   promotion->work = (int64_t)(tuning->nanoseconds < 1e18 ? tuning->nanoseconds / 4 : 1e18);
   promotion->due = tuning->compile == GRAPHRUN_COMPILE_WAIT ? INT64_MAX : WORK_BEFORE_LOOKING;
