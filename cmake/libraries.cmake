@@ -7,7 +7,7 @@ set_target_properties(graphrun PROPERTIES VERSION ${version} SOVERSION ${PROJECT
 # Hidden names would still clash in a static link, so the archive is one object that has them local.
 add_custom_command(
   OUTPUT graphrun.o
-  COMMAND ${CMAKE_LINKER} -r -d -o graphrun.o ${objects}
+  COMMAND ${CMAKE_LINKER} -r -o graphrun.o ${objects}
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=graphrun_* graphrun.o
   DEPENDS graphrun_objects ${objects}
   COMMAND_EXPAND_LISTS VERBATIM)

@@ -1,16 +1,18 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What the scripts share. Sourcing this file moves to the project's root.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(build-essential cmake pkg-config libxml2-dev libhwloc-dev libjansson-dev
-  libxxhash-dev libzip-dev zlib1g-dev opencl-c-headers)
-test_packages=("${build_packages[@]}" libgdal-dev time libcriterion-dev python3-venv python3-dev
-  pocl-opencl-icd ocl-icd-libopencl1 libhdf5-dev libdeflate-dev bitshuffle)
-lint_packages=("${test_packages[@]}" clang-format clang-tidy libomp-dev)
+  libxxhash-dev libzip-dev zlib1g-dev libcsv-dev opencl-c-headers)
+full_packages=("${build_packages[@]}" libgdal-dev libhdf5-dev libdeflate-dev libopenmpi-dev
+  python3-venv python3-dev)
+test_packages=("${full_packages[@]}" time libcriterion-dev pocl-opencl-icd ocl-icd-libopencl1
+  bitshuffle openmpi-bin)
 
 build=${GRAPHRUN_BUILD_DIR:-build}
 venv=$build/venv
+dist=$build/dist
 jobs=${GRAPHRUN_JOBS:-$(nproc)}
 
 say() {
@@ -42,7 +44,7 @@ install_missing() {
   say "Installing with apt: ${missing[*]}"
   as_root apt-get -qq update || say "Some package lists could not be updated; trying anyway"
   as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get -qq install --yes --no-install-recommends "${missing[@]}"
+    apt-get -qq install --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 # The arguments go to CMake.
@@ -55,8 +57,28 @@ compile() {
   cmake --build "$build" --parallel "$jobs"
 }
 
-# The arguments go to pip. The environment is made on first use.
-pip_install() {
+# The environment is made on first use.
+venv_pip() {
   [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
+  "$venv/bin/pip" --quiet --disable-pip-version-check "$@"
+}
+
+pip_install() {
+  venv_pip install "$@"
+}
+
+# The arguments go to pip. An isolated build would compile everything again each time.
+build_wheel() {
+  say "Building the Python module in $dist/"
+  pip_install scikit-build-core numpy
+  rm -f "$dist"/*.whl
+  CMAKE_BUILD_PARALLEL_LEVEL=$jobs venv_pip wheel . --no-deps --wheel-dir "$dist" \
+    --no-build-isolation --config-settings=build-dir="$build/module" "$@"
+}
+
+# With what its tests need. It replaces an earlier build, though that has the same version.
+install_wheel() {
+  local wheels=("$dist"/*.whl)
+  pip_install --force-reinstall --no-deps "${wheels[0]}"
+  pip_install "${wheels[0]}[test]"
 }
