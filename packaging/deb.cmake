@@ -8,6 +8,7 @@ holds the command, the C library with its header, and the manual.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_STRIP_FILES ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian_layout.cmake)
 
 # dpkg-shlibdeps sees only the libraries that are linked. This names the packages of the others.
 function(set_field field)

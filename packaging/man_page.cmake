@@ -19,3 +19,4 @@ endfunction()
 read_rows(Commands commands)
 read_rows(Options options)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/graphrun.1.in graphrun.1 @ONLY)
+file(TOUCH graphrun.1) # or make would run this again whenever the text came out the same

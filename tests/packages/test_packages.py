@@ -127,6 +127,12 @@ def test_apt_can_install_the_deb():
     )
 
 
+def test_the_deb_puts_files_where_debian_looks(unpacked_deb):
+    zsh_folder = find(unpacked_deb, "_graphrun").parent.relative_to(unpacked_deb.parent)
+    assert f"/{zsh_folder}" in run("zsh", "-f", "-c", "print $fpath").split()
+    assert "SYNOPSIS" in run("man", "-M", unpacked_deb / "share/man", "graphrun")
+
+
 def test_the_deb_asks_for_each_library_that_the_build_found(unpacked_deb):
     fields = run("dpkg-deb", "--field", package(".deb"), "Depends", "Recommends", "Suggests")
     named = set(re.findall(r"[\w.+-]+", fields))
