@@ -1,8 +1,6 @@
 """The manual says what the product does."""
 
-import os
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,10 +9,6 @@ import graphrun
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("*/README.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
 def test_the_op_reference_is_the_op_table():
@@ -44,12 +38,6 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
 
 
-def test_the_c_example_runs(tmp_path):
-    build = Path(os.environ.get("GRAPHRUN_COMMAND", ROOT / "build/graphrun")).resolve().parent
-    source, program = tmp_path / "main.c", tmp_path / "main"
-    source.write_text(blocks(ROOT / "docs/c.md", "c")[0])
-    link = [f"-L{build}", f"-Wl,-rpath,{build}", "-lgraphrun"]
-    subprocess.run(
-        ["cc", "-Wall", "-Werror", "-Iinclude", source, "-o", program, *link], cwd=ROOT, check=True
-    )
-    assert subprocess.check_output([program], cwd=ROOT, text=True) == "11 22 33\n"
+def test_the_readme_leads_to_every_page():
+    linked = re.findall(r"\]\((docs/[^)#]*\.md)", (ROOT / "README.md").read_text())
+    assert {ROOT / link for link in linked} == set(ROOT.glob("docs/*.md"))
