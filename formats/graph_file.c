@@ -20,6 +20,7 @@ static bool blame(const Loader *loader, int line, Error *error) {
 }
 
 static bool set_header_attribute(GraphHeader *header, const XmlAttribute *attribute, Error *error) {
+  if (strcmp(attribute->name, "xsi:noNamespaceSchemaLocation") == 0) return true; /* for editors */
   const struct {
     const char *name, **value;
   } fields[] = {{"name", &header->name},
