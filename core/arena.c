@@ -7,6 +7,16 @@
 
 enum { SMALLEST_BLOCK = 16 << 10, LARGEST_BLOCK = 4 << 20, FIRST_CAPACITY = 4 };
 
+/* AddressSanitizer knows the bounds only of what malloc gave, so under it no block is shared. */
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+enum { SHARES_BLOCKS = false };
+#else
+enum { SHARES_BLOCKS = true };
+#endif
+
 struct ArenaBlock {
   ArenaBlock *previous;
   alignas(max_align_t) char bytes[];
@@ -60,6 +70,7 @@ void *arena_array(Arena *arena, size_t count, size_t size) {
   size_t bytes;
   if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
     arena_fail(arena, GRAPHRUN_ERROR_MEMORY, "out of memory");
+  if (!SHARES_BLOCKS) return add_block(arena, bytes);
   bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
   if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
     const size_t block =

@@ -9,3 +9,6 @@ target_compile_definitions(graphrun_tests PRIVATE GRAPHRUN_COMMAND="$<TARGET_FIL
 add_dependencies(graphrun_tests graphrun_cli)
 add_test(NAME criterion COMMAND graphrun_tests)
 add_subdirectory(cuda)
+add_subdirectory(fuzz)
+add_subdirectory(faults)
+add_subdirectory(sanitized)

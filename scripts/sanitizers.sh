@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Builds with Clang's sanitizers, for scripts/sanitize and scripts/fuzz.
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+sanitizer_packages=("${test_packages[@]}" clang libclang-rt-dev libomp-dev llvm)
+ignored=$PWD/tests/sanitized/unchecked.txt
+
+export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
+export LSAN_OPTIONS=suppressions=$PWD/tests/sanitized/leaks.txt:print_suppressions=0
+
+# Builds some targets in $build/NAME: build_sanitized NAME FLAGS TARGET...
+build_sanitized() {
+  local folder=$build/$1 flags="-O1 -gline-tables-only -fno-omit-frame-pointer -w $2"
+  shift 2
+  say "Building in $folder/"
+  cmake -S . -B "$folder" --log-level=WARNING -DGRAPHRUN_TESTS=ON -DCMAKE_C_COMPILER=clang \
+    -DCMAKE_BUILD_TYPE=None -DPython_EXECUTABLE="$(realpath "$venv")/bin/python" \
+    -DCMAKE_C_FLAGS="$flags -fsanitize-ignorelist=$ignored" >/dev/null
+  cmake --build "$folder" --parallel "$jobs" --target "$@" >/dev/null
+}
+
+# The check of pointers is off, since it objects to NULL + 0, the end of an empty array.
+build_with_asan() {
+  local flags=(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow
+    -fno-sanitize-recover=all -fsanitize-coverage-ignorelist="$ignored")
+  build_sanitized asan "${flags[*]}" "$@"
+}

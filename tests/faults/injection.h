@@ -1,0 +1,24 @@
+/* Makes calls to the C library fail, in this program and in every library that it loads. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum InjectionKind {
+  FAIL_ALLOCATION,
+  FAIL_SYSTEM_CALL,
+  SHORTEN_TRANSFER /* a read or a write moves only half of what it was asked to */
+} InjectionKind;
+
+typedef struct Injection {
+  InjectionKind kind;
+  long first;     /* how many calls of that kind pass before it */
+  bool persists;  /* every later one fails too */
+  bool only_ours; /* calls from shared libraries neither fail nor count */
+} Injection;
+
+void injection_start(Injection injection);
+/* Gives the name of the first call that failed, or NULL if none did. */
+const char *injection_stop(void);
+
+/* How many of the program's own mappings exist. */
+long mappings_held(void);

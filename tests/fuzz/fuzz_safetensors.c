@@ -1,0 +1,7 @@
+/* .safetensors files. */
+#include "tests/fuzz/exercise.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  exercise_file(save("tensor.safetensors", data, size));
+  return 0;
+}
