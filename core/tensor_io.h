@@ -7,6 +7,7 @@
 #include "core/window.h"
 
 typedef struct Grid Grid;
+typedef struct OutputFile OutputFile;
 typedef struct Source Source;
 typedef struct Sink Sink;
 
@@ -50,4 +51,5 @@ struct Sink {
   const SinkMethods *methods;
   const char *path;
   int64_t tile[MAX_RANK]; /* as for a source */
+  OutputFile *file;       /* its draft */
 };

@@ -18,6 +18,7 @@ typedef struct RawLayout {
  * zeros is none. Close the sources first. */
 typedef struct Catalogs {
   void *tree;
+  int count;
 } Catalogs;
 
 void catalogs_close(Catalogs *catalogs);

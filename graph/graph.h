@@ -10,6 +10,7 @@ typedef struct graphrun_graph {
   Arena arena;
   const char *name;
   const char *path; /* of the graph file, or NULL */
+  uint64_t origin;  /* changes with the files or text behind it, which recipes do not keep */
   Overflow overflow;
   BackendSet backends;
   Element **elements[ELEMENT_KINDS];

@@ -314,6 +314,7 @@ static bool create_files(GeoTiff *tiff, const SinkRequest *request, Error *error
   tiff->end = tiff->first_tile + (is_compressed(tiff) ? 0 : tile_count(tiff) * tile_bytes(tiff));
   if (!(tiff->file = output_file_create(request->path, tiff->end, error))) return false;
   tiff->sink.path = output_file_path(tiff->file);
+  tiff->sink.file = tiff->file;
   char path[PATH_MAX + sizeof ".aux.xml"];
   snprintf(path, sizeof path, "%s.aux.xml", request->path);
   return !tiff->notes.bytes || (tiff->notes_file = output_file_create(path, 0, error));

@@ -262,6 +262,6 @@ Sink *png_create(const SinkRequest *request, Error *error) {
     png_close(&png->sink);
     return NULL;
   }
-  png->sink = (Sink){.methods = &png_methods, .path = output_file_path(png->file)};
+  png->sink = (Sink){&png_methods, output_file_path(png->file), .file = png->file};
   return &png->sink;
 }
