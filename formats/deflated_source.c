@@ -71,6 +71,7 @@ static bool step(DeflatedSource *source, bool keep, Error *error) {
   stream->next_out = inflater->output;
   stream->avail_out = STEP_BYTES;
   const int status = inflate(stream, Z_NO_FLUSH);
+  if (status == Z_MEM_ERROR) return FAIL_NO_MEMORY(error);
   if ((status != Z_OK && status != Z_STREAM_END) ||
       (int64_t)stream->total_out > source->deflated.size)
     return FAIL_FILE(error, source->path, "is damaged: %s",

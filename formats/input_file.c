@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "formats/file_error.h"
+#include "formats/file_log.h"
 
 static bool open_regular_file(InputFile *file, const char *path, Error *error) {
   /* Without O_NONBLOCK, a pipe would wait for a writer before it could be refused. */
@@ -19,8 +20,9 @@ static bool open_regular_file(InputFile *file, const char *path, Error *error) {
   if (S_ISDIR(info.st_mode)) return FAIL_FILE(error, path, "is a directory");
   if (!S_ISREG(info.st_mode))
     return FAIL_FILE(error, path, "is a pipe or a device, but an input must be a regular file");
+  file_log_note(path, &info);
   file->size = info.st_size;
-  file->modified = info.st_mtim;
+  file->info = info;
   file->path = strdup(path);
   return file->path || FAIL_NO_MEMORY(error);
 }
@@ -65,12 +67,23 @@ const char *input_file_map(InputFile *file) {
   return file->mapping;
 }
 
+static bool check_version(const char *path, const struct stat *then, const struct stat *now,
+                          Error *error) {
+  return (now->st_ino == then->st_ino && now->st_size == then->st_size &&
+          now->st_mtim.tv_sec == then->st_mtim.tv_sec &&
+          now->st_mtim.tv_nsec == then->st_mtim.tv_nsec) ||
+         FAIL_FILE(error, path, "changed during the run");
+}
+
 /* A file that was renamed, removed or replaced is still whole behind its descriptor. */
 bool input_file_check_unchanged(const InputFile *file, Error *error) {
-  struct stat info;
-  if (fstat(file->descriptor, &info) != 0) return FAIL_SYSTEM(error, file->path, "read");
-  if (info.st_size != file->size || info.st_mtim.tv_sec != file->modified.tv_sec ||
-      info.st_mtim.tv_nsec != file->modified.tv_nsec)
-    return FAIL_FILE(error, file->path, "changed during the run");
-  return true;
+  struct stat now;
+  return fstat(file->descriptor, &now) == 0 ? check_version(file->path, &file->info, &now, error)
+                                            : FAIL_SYSTEM(error, file->path, "read");
+}
+
+bool path_check_unchanged(const char *path, const struct stat *then, Error *error) {
+  struct stat now = {0};
+  return stat(path, &now) == 0 || errno == ENOENT ? check_version(path, then, &now, error)
+                                                  : FAIL_SYSTEM(error, path, "read");
 }

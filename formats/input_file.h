@@ -1,7 +1,7 @@
 /* A regular file, read at any offset from many threads, and watched for changes. */
 #pragma once
 
-#include <time.h>
+#include <sys/stat.h>
 
 #include "core/error.h"
 
@@ -9,7 +9,7 @@ typedef struct InputFile {
   char *path;
   int descriptor;
   int64_t size;
-  struct timespec modified;
+  struct stat info; /* as it was opened */
   void *mapping;
   int sharers;
 } InputFile;
@@ -25,3 +25,7 @@ bool input_file_read(const InputFile *file, int64_t offset, void *data, int64_t 
 /* The whole file until it is closed, or NULL where it cannot be mapped. */
 const char *input_file_map(InputFile *file);
 bool input_file_check_unchanged(const InputFile *file, Error *error);
+
+/* For a library that opens files by name: fails unless the name still leads to the file as it was.
+ */
+bool path_check_unchanged(const char *path, const struct stat *then, Error *error);

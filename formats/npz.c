@@ -8,21 +8,15 @@
 #include "formats/format.h"
 #include "formats/npy_header.h"
 #include "formats/npz_sink.h"
+#include "formats/stored_source.h"
 #include "formats/zip.h"
 
-/* A larger stored member is used in place with no pass for its checksum, as a .npy file is. */
-enum { LARGEST_CHECKED = 16 << 20 };
 enum { BEST_DEFLATE_RATIO = 1032 };
-
-typedef struct Entry {
-  zip_stat_t stat;
-  bool checked;
-} Entry;
 
 typedef struct Npz {
   Archive *archive;
-  Entry *entries; /* numbered as the catalog's names */
-  Room unused;    /* for deflated members; its file is made for the first */
+  zip_stat_t *entries; /* numbered as the catalog's names */
+  Room unused;         /* for deflated members; its file is made for the first */
 } Npz;
 
 static void release_npz(void *npz) {
@@ -39,7 +33,7 @@ static void read_directory(Catalog *catalog) {
   if (!npz->archive) arena_escape(arena);
   zip_t *handle = archive_handle(npz->archive);
   const int64_t count = libzip.get_num_entries(handle, 0);
-  npz->entries = ARENA_NEW(arena, Entry, count);
+  npz->entries = ARENA_NEW(arena, zip_stat_t, count);
   for (int64_t i = 0; i < count; i++) {
     zip_stat_t stat;
     if (libzip.stat_index(handle, (uint64_t)i, 0, &stat) != 0 || stat.size > INT64_MAX / 2 ||
@@ -48,7 +42,7 @@ static void read_directory(Catalog *catalog) {
     const char *extension = strrchr(stat.name, '.');
     if (!extension || strcmp(extension, NPZ_MEMBER_EXTENSION) != 0) continue;
     const char *name = arena_substring(arena, stat.name, (size_t)(extension - stat.name));
-    npz->entries[catalog_add(catalog, name)].stat = stat;
+    npz->entries[catalog_add(catalog, name)] = stat;
   }
 }
 
@@ -56,14 +50,14 @@ static void read_directory(Catalog *catalog) {
 
 typedef struct Member {
   Archive *archive;
-  Entry *entry;
+  const zip_stat_t *stat;
   zip_file_t *stream;
   DenseLayout layout;
   char path[sizeof(Error) / 2]; /* FILE:NAME, for messages */
 } Member;
 
 static bool is_stored(const Member *member) {
-  return member->entry->stat.comp_method == ZIP_CM_STORE;
+  return member->stat->comp_method == ZIP_CM_STORE;
 }
 
 static bool fail_to_read(const Member *member, Error *error) {
@@ -83,7 +77,7 @@ static bool member_open(Member *member, const Catalog *catalog, int number, Erro
   const Npz *npz = catalog->content;
   *member = (Member){npz->archive, &npz->entries[number]};
   snprintf(member->path, sizeof member->path, "%s:%s", catalog->path, catalog->names[number]);
-  const zip_stat_t *stat = &member->entry->stat;
+  const zip_stat_t *stat = member->stat;
   if (stat->encryption_method != ZIP_EM_NONE) return FAIL_FILE(error, member->path, "is encrypted");
   if (!is_stored(member) && stat->comp_method != ZIP_CM_DEFLATE)
     return FAIL_FILE(error, member->path, "is compressed by zip method %d, and not by Deflate",
@@ -103,18 +97,6 @@ static void member_close(const Member *member) {
   if (member->stream) libzip.fclose(member->stream);
 }
 
-/* libzip compares the checksum on reaching the end. */
-static bool check_small_member(const Member *member, Error *error) {
-  Entry *entry = member->entry;
-  if (entry->checked || entry->stat.size > LARGEST_CHECKED) return true;
-  char buffer[64 << 10];
-  int64_t count;
-  while ((count = libzip.fread(member->stream, buffer, sizeof buffer)) > 0) {
-  }
-  entry->checked = count == 0;
-  return entry->checked || fail_to_read(member, error);
-}
-
 static Source *open_deflated(const Member *member, const Catalog *catalog, const Piece *place,
                              Error *error) {
   Room *unused = &((Npz *)catalog->content)->unused;
@@ -125,19 +107,18 @@ static Source *open_deflated(const Member *member, const Catalog *catalog, const
   return deflated_source_in(catalog->file, member->path, place, &member->layout, room, error);
 }
 
-static Source *source_of(Member *member, const Catalog *catalog, bool map, Error *error) {
+static Source *source_of(const Member *member, const Catalog *catalog, bool map, Error *error) {
   InputFile *file = catalog->file;
-  const zip_stat_t *stat = &member->entry->stat;
+  const zip_stat_t *stat = member->stat;
   Piece place = {0, (int64_t)stat->comp_size, (int64_t)stat->size, stat->crc};
   if (!archive_locate(member->archive, stat->index, &place.offset, error)) return NULL;
   if (place.offset + place.stored_size > file->size) {
     file_error(error, member->path, "is too short: it runs past the end of the archive");
     return NULL;
   }
-  if (!is_stored(member)) return open_deflated(member, catalog, &place, error);
-  member->layout.offset += place.offset;
-  return check_small_member(member, error) ? dense_source_in(file, &member->layout, map, error)
-                                           : NULL;
+  return is_stored(member)
+             ? stored_source_in(file, member->path, &place, &member->layout, map, error)
+             : open_deflated(member, catalog, &place, error);
 }
 
 static Source *npz_open(const SourceRequest *request, Error *error) {

@@ -1,5 +1,6 @@
 #include "formats/zip.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,7 +14,7 @@ Libzip libzip;
 
 #define SYMBOL(name) {"zip_" #name, &libzip.name},
 static const Symbol symbols[] = {LIBZIP_FUNCTIONS(SYMBOL){NULL}};
-static Library library = {GRAPHRUN_LIBZIP_SONAME, "libzip (libzip-dev)", symbols};
+static Library library = {LIBZIP_SONAME, "libzip (libzip-dev)", symbols};
 
 enum {
   BUFFER_SIZE = 256 << 10, /* libzip writes 8 KiB at a time */
@@ -149,6 +150,8 @@ static zip_int64_t serve_archive(void *context, void *data, zip_uint64_t size,
 bool archive_fail(Archive *archive, const char *path, zip_error_t *cause, Error *error) {
   if (archive->failure.status != GRAPHRUN_OK)
     *error = archive->failure;
+  else if (cause->zip_err == ZIP_ER_MEMORY || errno == ENOMEM) /* it may blame the file */
+    (void)FAIL_NO_MEMORY(error);
   else if (cause->zip_err == ZIP_ER_NOZIP)
     file_error(error, path, "is not a zip archive, or is cut short");
   else if (cause->zip_err == ZIP_ER_CRC)
@@ -168,6 +171,7 @@ static bool open_handle(Archive *archive, Error *error) {
     return false;
   }
   zip_error_t cause = {0};
+  errno = 0;
   zip_source_t *source = libzip.source_function_create(serve_archive, archive, &cause);
   const int flags = archive->from ? 0 : ZIP_TRUNCATE;
   if (source && (archive->handle = libzip.open_from_source(source, flags, &cause))) return true;

@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* ---- Files and links ------------------------------------------------------------------------- */
 
@@ -20,18 +19,13 @@ static void open_path(void *context) {
 }
 
 /* Data is read through our descriptor, from where the library says it is in its own. */
-static bool is_still_at_its_path(const InputFile *file) {
-  struct stat ours, named;
-  return fstat(file->descriptor, &ours) == 0 && stat(file->path, &named) == 0 &&
-         ours.st_dev == named.st_dev && ours.st_ino == named.st_ino;
-}
-
 hid_t open_file(const char *path) {
   const InputFile *file = watched_file(path);
   Opening opening = {.name = path};
   within(path, open_path, &opening);
   held(opening.id);
-  if (!is_still_at_its_path(file)) give_up("%s: changed during the run", path);
+  if (!path_check_unchanged(path, &file->info, session_arena()->error))
+    arena_escape(session_arena());
   return opening.id;
 }
 

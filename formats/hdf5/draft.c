@@ -1,29 +1,23 @@
 #include "formats/hdf5/draft.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/arithmetic.h"
 
-typedef struct Handle {
-  H5FD_t base;
-  Draft *draft;
-  haddr_t allocated;
-} Handle;
-
 static Draft *draft_of(const H5FD_t *handle) {
-  return ((const Handle *)handle)->draft;
+  return (Draft *)handle;
 }
 
 static H5FD_t *draft_open(const char *name, unsigned flags, hid_t access, haddr_t most) {
   (void)name, (void)flags, (void)most;
-  Handle *handle = calloc(1, sizeof *handle);
-  if (handle) handle->draft = *(Draft *const *)h5.H5Pget_driver_info(access);
-  return (H5FD_t *)handle;
+  Draft *draft = *(Draft *const *)h5.H5Pget_driver_info(access);
+  draft->handle = (H5FD_t){0};
+  draft->allocated = 0;
+  return &draft->handle;
 }
 
 static herr_t draft_close(H5FD_t *handle) {
-  free(handle);
+  (void)handle;
   return 0;
 }
 
@@ -35,12 +29,12 @@ static herr_t draft_query(const H5FD_t *handle, unsigned long *features) {
 
 static haddr_t draft_get_allocated(const H5FD_t *handle, H5FD_mem_t kind) {
   (void)kind;
-  return ((const Handle *)handle)->allocated;
+  return draft_of(handle)->allocated;
 }
 
 static herr_t draft_set_allocated(H5FD_t *handle, H5FD_mem_t kind, haddr_t end) {
   (void)kind;
-  ((Handle *)handle)->allocated = end;
+  draft_of(handle)->allocated = end;
   return 0;
 }
 
@@ -51,7 +45,7 @@ static haddr_t draft_get_size(const H5FD_t *handle, H5FD_mem_t kind) {
 
 static herr_t draft_truncate(H5FD_t *handle, hid_t transfer, hbool_t closing) {
   (void)transfer, (void)closing;
-  draft_of(handle)->size = (int64_t)((Handle *)handle)->allocated;
+  draft_of(handle)->size = (int64_t)draft_of(handle)->allocated;
   return 0;
 }
 

@@ -6,6 +6,8 @@
 #include "formats/output_file.h"
 
 typedef struct Draft {
+  H5FD_t handle; /* the library opens it once at a time */
+  haddr_t allocated;
   OutputFile *file;
   int64_t written; /* the end of what the library may read back */
   int64_t size;    /* as it believes */

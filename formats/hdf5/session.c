@@ -7,8 +7,6 @@
 #include "core/arithmetic.h"
 #include "core/shape.h"
 
-enum { MOST_HELD = 512 };
-
 /* ---- The lock -------------------------------------------------------------------------------- */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -125,7 +123,6 @@ int64_t checked(int64_t result) {
 /* ---- What a session owns --------------------------------------------------------------------- */
 
 hid_t held(hid_t id) {
-  if (!current->held) current->held = ARENA_NEW(&current->arena, hid_t, MOST_HELD);
   checked(id);
   if (current->held_count == MOST_HELD) {
     h5.H5Idec_ref(id);
@@ -135,8 +132,10 @@ hid_t held(hid_t id) {
 }
 
 hid_t kept(hid_t id) {
+  current->kept =
+      arena_grow(&current->arena, current->kept, (size_t)current->kept_count, sizeof id);
   checked(h5.H5Iinc_ref(id));
-  return *ARENA_PUSH(&current->arena, current->kept, current->kept_count) = id;
+  return current->kept[current->kept_count++] = id;
 }
 
 InputFile *watched_file(const char *path) {

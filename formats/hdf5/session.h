@@ -9,10 +9,12 @@
 #include "formats/hdf5/library.h"
 #include "formats/input_file.h"
 
+enum { MOST_HELD = 512 };
+
 /* All zeros is a new one. */
 typedef struct Session {
   Arena arena;
-  hid_t *held, *kept;
+  hid_t held[MOST_HELD], *kept;
   InputFile **files;
   int held_count, kept_count, file_count;
   Table file_numbers; /* by path */

@@ -244,6 +244,7 @@ static void for_each_member(Output *output, Work *work) {
 static void lay_out(void *context) {
   Output *output = context;
   if (!attempt(output->members[0].request->path, open_draft, output)) {
+    check_draft(output);
     if (output->earlier) container_refuse_old(session_arena()->error);
     arena_escape(session_arena());
   }

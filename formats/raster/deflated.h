@@ -15,10 +15,11 @@ typedef struct Deflated {
   bool decodes; /* deflated_read can stand in for GDALReadBlock */
 } Deflated;
 
-Deflated deflated_open(GDALDatasetH dataset);
+bool is_deflated_tiff(GDALDatasetH dataset);
+/* `path` is the dataset's file. Close `tiff->file` whether or not this succeeds. */
+bool deflated_open(Deflated *tiff, GDALDatasetH dataset, const char *path, Error *error);
 
 /* Both note a failure in `call`. The second fails if the block is damaged, and keeps nothing. */
 bool deflated_read(GdalCall *call, const Deflated *tiff, GDALRasterBandH band, int column, int row,
                    void *block);
-bool deflated_check(GdalCall *call, const Deflated *tiff, GDALRasterBandH band, int column,
-                    int row);
+bool deflated_check(GdalCall *call, const Deflated *tiff, TiffBlock stored);

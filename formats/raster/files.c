@@ -9,7 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/number.h"
 #include "formats/file_error.h"
+#include "formats/file_log.h"
+#include "formats/raster/deflated.h"
 
 enum { DEEPEST_VRT = 32 };
 
@@ -26,6 +29,7 @@ typedef struct Survey {
 typedef struct Watched {
   struct stat info;
   bool surveyed;
+  Mosaic *mosaic; /* of a Deflate TIFF, or of a VRT once it is surveyed to its end; else NULL */
   char path[];
 } Watched;
 
@@ -48,29 +52,36 @@ static Watched *watch(const Survey *survey, const char *path) {
   if (file && find_local(memcpy(file->path, path, size), &file->info, survey->error) &&
       !(known = tsearch(file, &survey->files->tree, compare_paths)))
     (void)FAIL_NO_MEMORY(survey->error);
+  if (known) file_log_note(path, &file->info);
   if (!known || *known != file) free(file);
   return known ? *known : NULL;
 }
 
-static void find_changed(const void *node, VISIT visit, void *changed) {
+typedef struct Check {
+  bool passed;
+  Error *error;
+} Check;
+
+static void check_file(const void *node, VISIT visit, void *context) {
   const Watched *file = *(Watched *const *)node;
-  const struct stat *before = &file->info;
-  struct stat now;
-  if ((visit != postorder && visit != leaf) || S_ISDIR(before->st_mode)) return;
-  if (stat(file->path, &now) != 0 || now.st_ino != before->st_ino ||
-      now.st_size != before->st_size || now.st_mtim.tv_sec != before->st_mtim.tv_sec ||
-      now.st_mtim.tv_nsec != before->st_mtim.tv_nsec)
-    *(const Watched **)changed = file;
+  Check *check = context;
+  if (check->passed && (visit == postorder || visit == leaf) && !S_ISDIR(file->info.st_mode))
+    check->passed = path_check_unchanged(file->path, &file->info, check->error);
 }
 
 bool raster_files_check_unchanged(const RasterFiles *files, Error *error) {
-  const Watched *changed = NULL;
-  twalk_r(files->tree, find_changed, &changed);
-  return !changed || FAIL_FILE(error, changed->path, "changed during the run");
+  Check check = {true, error};
+  twalk_r(files->tree, check_file, &check);
+  return check.passed;
+}
+
+static void free_watched(void *file) {
+  mosaic_free(((Watched *)file)->mosaic);
+  free(file);
 }
 
 void raster_files_free(RasterFiles *files) {
-  tdestroy(files->tree, free);
+  tdestroy(files->tree, free_watched);
 }
 
 /* ---- Short files ----------------------------------------------------------------------------- */
@@ -133,7 +144,28 @@ static GDALDatasetH open_surveyed(Survey *survey, Watched *file);
 typedef struct Vrt {
   const CPLXMLNode *dataset;
   const char *folder;
+  Mosaic *mosaic;
+  int band; /* 0 outside any */
 } Vrt;
+
+static double xml_number(const CPLXMLNode *node, const char *rectangle, const char *name) {
+  Label path;
+  Number number;
+  snprintf(path.text, sizeof path.text, "%s.%s", rectangle, name);
+  return number_parse(gdal.GetXMLValue(node, path.text, ""), &number) ? number.real : 0;
+}
+
+static Patch patch_of(const CPLXMLNode *source, const char *rectangle, int band) {
+  return (Patch){xml_number(source, rectangle, "xOff"), xml_number(source, rectangle, "yOff"),
+                 xml_number(source, rectangle, "xSize"), xml_number(source, rectangle, "ySize"),
+                 band};
+}
+
+static bool add_to_mosaic(const Vrt *vrt, const CPLXMLNode *owner, Mosaic *source, Error *error) {
+  if (!source || strcasecmp(owner->pszValue, "Overview") == 0) return true;
+  return mosaic_add(vrt->mosaic, patch_of(owner, "DstRect", vrt->band), source,
+                    patch_of(owner, "SrcRect", (int)xml_integer(owner, "SourceBand", 0)), error);
+}
 
 /* Narrows a name such as NETCDF:"sea.nc":wind to its file. */
 static bool find_container(const char **name, int *length) {
@@ -149,6 +181,14 @@ static bool find_container(const char **name, int *length) {
   return false;
 }
 
+static bool survey_once(Survey *survey, Watched *file) {
+  GDALDatasetH dataset = open_surveyed(survey, file);
+  if (!dataset) return false;
+  const bool deflated = is_deflated_tiff(dataset);
+  gdal.Close(dataset);
+  return !deflated || (file->mosaic = mosaic_create(file->path, survey->error));
+}
+
 static bool survey_source(Survey *survey, const Vrt *vrt, const CPLXMLNode *owner,
                           const CPLXMLNode *node) {
   const bool raw = strcasecmp(gdal.GetXMLValue(owner, "subClass", ""), "VRTRawRasterBand") == 0;
@@ -162,14 +202,15 @@ static bool survey_source(Survey *survey, const Vrt *vrt, const CPLXMLNode *owne
   Watched *file = watch(survey, path);
   if (!file) return false;
   if (raw) return check_size(file, raw_band_size(vrt->dataset, owner), survey->error);
-  if (contained || file->surveyed) return true;
-  GDALDatasetH source = open_surveyed(survey, file);
-  if (source) gdal.Close(source);
-  return source != NULL;
+  if (contained) return true;
+  return (file->surveyed || survey_once(survey, file)) &&
+         add_to_mosaic(vrt, owner, file->mosaic, survey->error);
 }
 
 static bool survey_children(Survey *survey, Vrt vrt, const CPLXMLNode *owner) {
   if (strcasecmp(owner->pszValue, "VRTDataset") == 0) vrt.dataset = owner;
+  if (strcasecmp(owner->pszValue, "VRTRasterBand") == 0)
+    vrt.band = (int)xml_integer(owner, "band", 0);
   for (const CPLXMLNode *node = owner->psChild; node; node = node->psNext) {
     const bool names_source =
         node->eType != CXT_Text && (strcasecmp(node->pszValue, "SourceFilename") == 0 ||
@@ -181,7 +222,8 @@ static bool survey_children(Survey *survey, Vrt vrt, const CPLXMLNode *owner) {
   return true;
 }
 
-static bool survey_vrt(Survey *survey, const char *path) {
+static bool survey_vrt(Survey *survey, Watched *file) {
+  const char *path = file->path;
   char folder[PATH_MAX];
   if (!realpath(path, folder)) return FAIL_SYSTEM(survey->error, path, "open");
   if (survey->depth == DEEPEST_VRT)
@@ -189,11 +231,13 @@ static bool survey_vrt(Survey *survey, const char *path) {
   CPLXMLNode *roots = gdal.ParseXMLFile(folder);
   if (!roots) return gdal_check(survey->call, false, path, "read it", survey->error);
   strrchr(folder, '/')[1] = '\0';
-  bool sound = true;
+  Mosaic *mosaic = mosaic_create(NULL, survey->error);
+  bool sound = mosaic != NULL;
   survey->depth++;
   for (const CPLXMLNode *root = roots; sound && root; root = root->psNext)
-    sound = survey_children(survey, (Vrt){root, folder}, root);
+    sound = survey_children(survey, (Vrt){root, folder, mosaic}, root);
   survey->depth--;
+  file->mosaic = mosaic;
   gdal.DestroyXMLNode(roots);
   if (!sound) error_prefix(survey->error, "%s: a source", path);
   return sound;
@@ -217,7 +261,7 @@ static GDALDatasetH open_surveyed(Survey *survey, Watched *file) {
   file->surveyed = true;
   const bool is_vrt =
       gdal.IdentifyDriverEx(name, GDAL_OF_RASTER, (const char *[]){"VRT", NULL}, NULL);
-  if (is_vrt && !survey_vrt(survey, file->path)) return NULL;
+  if (is_vrt && !survey_vrt(survey, file)) return NULL;
   GDALDatasetH dataset = gdal_open(survey->call, name, file->path, survey->error);
   if (!dataset || is_vrt ||
       (check_whole(file, dataset, survey->error) && watch_sidecars(survey, dataset)))
@@ -229,5 +273,8 @@ static GDALDatasetH open_surveyed(Survey *survey, Watched *file) {
 GDALDatasetH raster_files_open(RasterFiles *files, GdalCall *call, const char *path, Error *error) {
   Survey survey = {files, call, error};
   Watched *file = watch(&survey, path);
-  return file ? open_surveyed(&survey, file) : NULL;
+  if (!file) return NULL;
+  GDALDatasetH dataset = open_surveyed(&survey, file);
+  files->vrt = file->mosaic;
+  return dataset;
 }

@@ -2,11 +2,12 @@
  * that is remote, and read zeros for what some others lack, so they are looked at first. */
 #pragma once
 
-#include "formats/raster/gdal_library.h"
+#include "formats/raster/mosaic.h"
 
 /* All zeros is none. */
 typedef struct RasterFiles {
   void *tree;
+  Mosaic *vrt; /* or NULL */
 } RasterFiles;
 
 /* Opens a raster whose files are all local and whole, and notes them in `files`. The dataset's

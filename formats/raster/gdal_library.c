@@ -153,8 +153,8 @@ static int64_t block_item(GDALRasterBandH band, const char *item, int column, in
 }
 
 TiffBlock gdal_tiff_block(GDALRasterBandH band, int column, int row) {
-  return (TiffBlock){block_item(band, "OFFSET", column, row),
-                     block_item(band, "SIZE", column, row)};
+  return (TiffBlock){block_item(band, "OFFSET", column, row), block_item(band, "SIZE", column, row),
+                     column, row};
 }
 
 char **gdal_add_number(char **options, const char *name, int64_t number) {

@@ -15,14 +15,14 @@
 #define GDAL_FUNCTIONS(X)                                                                          \
   X(GDAL, AllRegister) X(GDAL, GetDriverCount) X(GDAL, GetDriver) X(GDAL, GetDriverByName)         \
   X(GDAL, GetDriverShortName) X(GDAL, IdentifyDriverEx) X(GDAL, GetCacheMax64)                     \
-  X(GDAL, SetCacheMax64) X(GDAL, OpenEx) X(GDAL, Create) X(GDAL, CreateCopy) X(GDAL, Close)        \
+  X(GDAL, SetCacheMax64) X(GDAL, OpenEx) X(GDAL, Create) X(GDAL, CreateCopy) X(GDAL, AddBand) X(GDAL, Close)        \
   X(GDAL, GetDatasetDriver) X(GDAL, GetFileList) X(GDAL, GetMetadata) X(GDAL, GetMetadataItem)     \
   X(GDAL, GetDescription) X(GDAL, GetRasterXSize) X(GDAL, GetRasterYSize) X(GDAL, GetRasterCount)  \
   X(GDAL, GetRasterBand) X(GDAL, GetRasterDataType) X(GDAL, GetDataTypeByName)                     \
   X(GDAL, GetDataTypeName) X(GDAL, GetDataTypeSizeBytes) X(GDAL, DataTypeUnion)                    \
   X(GDAL, GetBlockSize) X(GDAL, ReadBlock) X(GDAL, WriteBlock) X(GDAL, RasterIOEx)                 \
   X(GDAL, DatasetRasterIOEx) X(GDAL, GetMaskFlags) X(GDAL, GetMaskBand) X(GDAL, GetRasterScale)    \
-  X(GDAL, GetRasterOffset) X(GDAL, AddBand) X(GDAL, GetRasterNoDataValue)                          \
+  X(GDAL, GetRasterOffset) X(GDAL, GetRasterNoDataValue)                          \
   X(GDAL, GetRasterNoDataValueAsInt64) X(GDAL, GetRasterNoDataValueAsUInt64)                       \
   X(GDAL, SetRasterNoDataValue) X(GDAL, SetRasterNoDataValueAsInt64)                               \
   X(GDAL, SetRasterNoDataValueAsUInt64) X(GDAL, GetGeoTransform) X(GDAL, SetGeoTransform)          \
@@ -67,9 +67,10 @@ bool gdal_check(GdalCall *call, bool succeeded, const char *path, const char *ac
 GDALDatasetH gdal_open(GdalCall *call, const char *name, const char *path, Error *error);
 const char *gdal_driver_of(GDALDatasetH dataset);
 
-/* Where a block of a GeoTIFF lies in its file; zeros if it was left out. */
+/* Where a block of a GeoTIFF lies in its file; a size of 0 if it was left out. */
 typedef struct TiffBlock {
   int64_t offset, size;
+  int column, row;
 } TiffBlock;
 
 TiffBlock gdal_tiff_block(GDALRasterBandH band, int column, int row);

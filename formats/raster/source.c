@@ -3,9 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/dense_source.h"
 #include "formats/member.h"
 #include "formats/raster/deflated.h"
 #include "formats/raster/description.h"
+#include "formats/raster/envi.h"
 #include "formats/raster/files.h"
 #include "formats/raster/raster.h"
 #include "formats/tiles.h"
@@ -39,6 +41,7 @@ struct Raster {
   const char *gdal_name;
   int block_rows; /* if tiles are columns of blocks that need no conversion, else 0 */
   Deflated deflated;
+  BareData bare;
   pthread_mutex_t lock;
   Handle *idle;
 };
@@ -120,8 +123,9 @@ static bool read_blocks(GdalCall *call, const Raster *raster, GDALDatasetH datas
 static bool check_blocks(GdalCall *call, const Deflated *tiff, GDALDatasetH dataset, Area area) {
   for (int band = area.band; band < area.band + (tiff->interleaved ? 1 : area.bands); band++)
     for (int row = area.row / tiff->rows; row <= (area.row + area.rows - 1) / tiff->rows; row++)
-      if (!deflated_check(call, tiff, gdal.GetRasterBand(dataset, band), area.col / tiff->cols,
-                          row))
+      if (!deflated_check(
+              call, tiff,
+              gdal_tiff_block(gdal.GetRasterBand(dataset, band), area.col / tiff->cols, row)))
         return false;
   return true;
 }
@@ -147,6 +151,13 @@ static bool read_mask(GDALDatasetH dataset, Area area, char *tile) {
   return true;
 }
 
+static bool check_sources(GdalCall *call, const Raster *raster, Area area, Error *error) {
+  const Patch patch = {area.col, area.row, area.cols, area.rows, area.bands == 1 ? area.band : 0};
+  if (!raster->files.vrt || mosaic_check(call, raster->files.vrt, patch, error)) return true;
+  error_prefix(error, "%s: a source", raster->values.source.path);
+  return false;
+}
+
 static bool decode_tile(Source *source, const Window *box, void *tile, Error *error) {
   Raster *raster = ((Layer *)source)->raster;
   const Area area = area_of(source, box);
@@ -157,7 +168,8 @@ static bool decode_tile(Source *source, const Window *box, void *tile, Error *er
   if (handle) {
     read = source == &raster->mask.source ? read_mask(handle->dataset, area, tile)
                                           : read_values(&call, raster, handle->dataset, area, tile);
-    read = gdal_check(&call, read, source->path, "read", error);
+    read = gdal_check(&call, read, source->path, "read", error) &&
+           check_sources(&call, raster, area, error);
     give_back(raster, handle);
   }
   gdal_leave(&call);
@@ -166,7 +178,10 @@ static bool decode_tile(Source *source, const Window *box, void *tile, Error *er
 }
 
 static bool layer_read(Source *source, const Window *region, void *data, Error *error) {
-  return tile_reader_read(((Layer *)source)->reader, region, data, error);
+  const Layer *layer = (Layer *)source;
+  const BareData *bare = &layer->raster->bare;
+  return layer->reader ? tile_reader_read(layer->reader, region, data, error)
+                       : dense_read_region(bare->file, bare->offset, source, region, data, error);
 }
 
 /* ---- Opening and closing --------------------------------------------------------------------- */
@@ -185,6 +200,7 @@ static void raster_close(Source *source) {
   tile_reader_free(raster->values.reader);
   tile_reader_free(raster->mask.reader);
   input_file_close(raster->deflated.file);
+  input_file_close(raster->bare.file);
   raster_files_free(&raster->files);
   pthread_mutex_destroy(&raster->lock);
   arena_free(&raster->arena);
@@ -286,8 +302,14 @@ static void open_raster(void *context) {
                      .nodata = description.nodata,
                      .grid = description.grid};
   choose_tile(raster, handle->dataset);
-  if (!opening->request->member) raster->deflated = deflated_open(handle->dataset);
+  if (!deflated_open(&raster->deflated, handle->dataset, path, arena->error)) arena_escape(arena);
   raster->deflated.decodes &= raster->block_rows > 0;
+  if (!description.masked && is_bare_envi(handle->dataset, values->dtype)) {
+    raster->values.raster = raster;
+    if (!envi_open(&raster->bare, handle->dataset, values, opening->request->map, arena->error))
+      arena_escape(arena);
+    return;
+  }
   start_layer(opening, &raster->values);
   if (!description.masked) return;
   *mask = *values;

@@ -274,13 +274,16 @@ def test_npz_deflates_noise_in_slabs(shape):
     assert_holds("c.npz", y=x, t=x.T)
 
 
-def test_npz_damage_past_the_window_is_found():
-    np.savez_compressed("c.npz", x=seeded("crc").random(100_000))
+@pytest.mark.parametrize("part", ["x[:5]", "x"])
+@pytest.mark.parametrize(("saver", "count"), [(np.savez_compressed, 10**5), (np.savez, 3 * 10**6)])
+def test_npz_damage_is_found_whatever_is_read(saver, count, part):
+    saver("c.npz", x=seeded("crc").random(count))
+    assert read("c.npz", part)[0] == seeded("crc").random()
     data = bytearray(Path("c.npz").read_bytes())
     data[-1000] ^= 1
     Path("c.npz").write_bytes(data)
     with fails("file", "c.npz:x: is damaged"):
-        read("c.npz", "x[:5]")
+        read("c.npz", part)
 
 
 def test_npz_with_zip64_records(monkeypatch):

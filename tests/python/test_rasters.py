@@ -6,6 +6,7 @@ import resource
 import socket
 import subprocess
 import time
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -223,6 +224,42 @@ def test_a_damaged_tile_is_an_error(options):
     data[5000:5100] = bytes(100)
     Path("x.tif").write_bytes(data)
     assert "x.tif: cannot read" in refused(command("x", x="x.tif"))
+
+
+@each("bands", [1, 3])
+@each("layout", {"bsq": (0, 1, 2), "bil": (1, 0, 2), "bip": (1, 2, 0)}.items())
+def test_envi_in_either_byte_order_after_a_header(layout, bands):
+    x, (interleave, axes) = values("int16", bands), layout
+    for big, dtype in enumerate(["<i2", ">i2"]):
+        Path("x.img").write_bytes(b"odd" + x.transpose(axes).astype(dtype).tobytes())
+        Path("x.hdr").write_text(
+            f"ENVI\nsamples = {COLS}\nlines = {ROWS}\nbands = {bands}\ndata type = 2\n"
+            f"Header Offset = 3\ninterleave = {interleave}\nbyte order = {big}\n"
+        )
+        assert_array_equal(gdal.read("x.img"), x.squeeze())
+        assert_array_equal(run("x", x="x.img", out="y.npy"), x.squeeze())
+        part = run("x[..., 5:, ::2]", "--memory", "2M", x="x.img", out="y.npy")
+        assert_array_equal(part, x.squeeze()[..., 5:, ::2])
+
+
+def test_a_damaged_tile_behind_a_vrt_is_an_error_where_it_is_read():
+    x = values("uint16") // 300
+    data = bytearray(Path(gdal.write("x.tif", x, TILED)).read_bytes())
+    # A sound stream that is too long fills the first tile, and ends in the wrong checksum.
+    start = data.index(b"\x78\x9c")
+    stream = zlib.compress(bytes(64 * 48 * 2 + 999))[:-4] + b"oops"
+    data[start : start + len(stream)] = stream
+    Path("x.tif").write_bytes(data)
+    outer = vrt(vrt("x.tif", "inner.vrt"))
+    assert "x.tif: the block at row 0, column 0 is damaged" in refused(command("x", x=outer))
+
+    size = f'xSize="{COLS}" ySize="{ROWS - 48}"/>'
+    rectangles = f'<SrcRect xOff="0" yOff="48" {size}<DstRect xOff="0" yOff="0" {size}'
+    inner = Path("inner.vrt")
+    inner.write_text(
+        inner.read_text().replace("</SourceFilename>", "</SourceFilename>" + rectangles)
+    )
+    assert_array_equal(run("x[:-48]", x=outer), x[48:])
 
 
 def test_a_missing_or_short_source_is_an_error():
