@@ -11,6 +11,7 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS *.c cpu/*.c device/*.c)
 target_sources(graphrun_objects PRIVATE ${sources})
 embed_text(formula_support_text ${PROJECT_SOURCE_DIR}/ops/formula_support.h)
+embed_text(elementary_text ${PROJECT_SOURCE_DIR}/ops/elementary.h)
 
 # Both drivers are loaded at run time, so building them takes no library. OpenCL takes its headers.
 option(GRAPHRUN_OPENCL "Build the OpenCL backend, if its headers are found" ON)

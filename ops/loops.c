@@ -13,6 +13,7 @@ static pthread_once_t baseline_once = PTHREAD_ONCE_INIT, best_once = PTHREAD_ONC
 static void install_baseline(void) {
   baseline.instruction_set = "baseline";
   install_formulas_baseline(&baseline);
+  install_elementary_baseline(&baseline);
   install_moves_baseline(&baseline);
 }
 
@@ -41,11 +42,13 @@ static void install_best(void) {
     best.instruction_set = "avx2";
     install_formulas_avx2(&best);
     install_routines_avx2(&best);
+    install_elementary_avx2(&best);
     install_moves_avx2(&best);
   } else {
     best.instruction_set = "avx512";
     install_formulas_avx512(&best);
     install_routines_avx512(&best);
+    install_elementary_avx512(&best);
     install_moves_avx512(&best);
   }
 }

@@ -23,6 +23,10 @@ typedef struct PrimitiveInfo {
 
 extern const PrimitiveInfo primitive_table[PRIMITIVE_COUNT];
 
+static inline bool primitive_is_elementary(Primitive primitive) {
+  return primitive >= PRIMITIVE_POW && primitive <= PRIMITIVE_COS;
+}
+
 /* One value of a machine type, in the low bytes. The rest are zero. */
 typedef uint64_t Scalar;
 

@@ -14,8 +14,8 @@ typedef struct Driver {
   Work *work;
   /* What point_cursors found for the block in hand. */
   int direct_count, prefetched_count; /* in the scratch's lists */
-  int streams;                        /* a bit for each store that the last step streams */
-  bool copies_by_row, copies_by_col;  /* the next block that way needs new copies in slots */
+  int signals[SIGNAL_COUNT];
+  bool copies_by_row, copies_by_col; /* the next block that way needs new copies in slots */
 } Driver;
 
 /* A part of one row, or several whole ones. */
@@ -76,7 +76,7 @@ static void point_store(Driver *driver, int access, Plane plane, const Block *bl
     const int store = access - driver->kernel->stage->load_count;
     direct = store < STREAMED_STORES && (driver->tier->streamable >> store & 1) &&
              (uintptr_t)plane.at % STREAM_ALIGNMENT == 0;
-    driver->streams |= direct << store % STREAMED_STORES;
+    driver->signals[SIGNAL_STREAMS] |= direct << store % STREAMED_STORES;
     driver->copies_by_row |= plane.row_stride % STREAM_ALIGNMENT != 0;
   }
   if (direct)
@@ -86,7 +86,7 @@ static void point_store(Driver *driver, int access, Plane plane, const Block *bl
 }
 
 static void point_cursors(Driver *driver, const Block *block) {
-  driver->direct_count = driver->prefetched_count = driver->streams = 0;
+  driver->direct_count = driver->prefetched_count = driver->signals[SIGNAL_STREAMS] = 0;
   driver->copies_by_row = driver->copies_by_col = false;
   for (int i = 0; i < driver->kernel->stage->access_count; i++) {
     const Port *port = &driver->kernel->ports[i];
@@ -156,8 +156,7 @@ static inline void prefetch(const Driver *driver, size_t first, size_t end) {
 }
 
 /* The prefetches are spread between the steps, or memory and arithmetic would take turns. */
-static void run_steps(const Driver *driver, const Block *block) {
-  const Tier *tier = driver->tier;
+static void run_steps(Driver *driver, const Tier *tier, const Block *block) {
   const size_t groups = (size_t)(block->count + GROUP - 1) / GROUP;
   size_t asked = tier->prefetches ? 0 : groups, owed = (size_t)tier->step_count - 1;
   for (const Step *step = tier->steps; step < tier->steps + tier->step_count; step++) {
@@ -168,7 +167,7 @@ static void run_steps(const Driver *driver, const Block *block) {
       prefetch(driver, first, asked);
     }
     if (step->loop)
-      step->loop(groups, driver->scratch->cursors, step->uses ? step->uses : &driver->streams);
+      step->loop(groups, driver->scratch->cursors, step->uses ? step->uses : driver->signals);
     else
       run_gather(driver, step, block);
   }
@@ -245,7 +244,9 @@ static void store_results(const Driver *driver, const Block *block) {
 static bool run_blocks(Driver *driver, Block block, int64_t count, bool downwards) {
   const int64_t rows = downwards ? block.rows : 0, cols = downwards ? 0 : block.cols;
   for (point_cursors(driver, &block);; move_cursors(driver, &block, rows, cols)) {
-    run_steps(driver, &block);
+    run_steps(driver, driver->tier, &block);
+    if (driver->signals[SIGNAL_REDO]) run_steps(driver, &driver->kernel->interpreter, &block);
+    driver->signals[SIGNAL_REDO] = false;
     if (has_fault(driver, &block)) return false;
     store_results(driver, &block);
     if (--count == 0) return true;

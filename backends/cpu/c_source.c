@@ -2,10 +2,7 @@
 
 #include "backends/emitter.h"
 
-extern const char formula_support_text[];
-
-static const Dialect c_dialect = {formula_support_text,
-                                  "static inline __attribute__((always_inline))"};
+extern const char formula_support_text[], elementary_text[];
 
 /* Left to itself, GCC turns selections into branches around the loads, and then often cannot
  * vectorise them. Older versions forget the command line's flags at such a pragma. */
@@ -50,20 +47,33 @@ typedef struct Writer {
   const Stage *stage;
   const Steps *steps;
   Text before, body, after; /* the loop over groups, the loop over elements, and that again */
-  Text each_group;
+  Text each_group, finally;
   bool *defined; /* by instruction */
   bool *opened;  /* by cursor */
   int *written;  /* by cursor: the instruction that the segment leaves there, or NO_INSTRUCTION */
 } Writer;
 
-static bool can_compile(const Stage *stage, const Step *step) {
+static bool is_periodic(const Instruction *instruction) {
+  return instruction->kind == INSTRUCTION_PRIMITIVE &&
+         (instruction->primitive == PRIMITIVE_SIN || instruction->primitive == PRIMITIVE_COS);
+}
+
+/* An angle may send its block back to the interpreter, which needs the inputs as they were. */
+static bool can_inline(const CpuKernel *kernel, const Instruction *routine) {
+  for (int i = 0; is_periodic(routine) && i < kernel->stage->store_count; i++)
+    if (kernel->stage->stores[i].in_place) return false;
+  return kernel->loops->has_elementary && primitive_is_elementary(routine->primitive);
+}
+
+static bool can_compile(const CpuKernel *kernel, const Step *step) {
+  const Stage *stage = kernel->stage;
   /* GCC interleaves more than two computed lanes element by element. */
   if (step->kind == STEP_JOIN)
     return stage->accesses[stage->stores[step->source].access].lanes == 2;
   if (step->kind != STEP_INSTRUCTION) return step->kind != STEP_GATHER;
   const Instruction *instruction = &stage->instructions[step->source];
   return instruction->kind == INSTRUCTION_CAST ||
-         !primitive_table[instruction->primitive].is_routine;
+         !primitive_table[instruction->primitive].is_routine || can_inline(kernel, instruction);
 }
 
 static int result_count(const Stage *stage, const Step *step) {
@@ -175,6 +185,21 @@ static void write_opaque_cast(Writer *w, int number) {
               number, from, cast->operands[0]);
 }
 
+/* The flags are a quarter as wide as the floats, so the compiler takes four vectors at a time. That
+ * hides the latency of a long function, and pays even where no flag can be set. */
+static void watch_argument(Writer *w, const Instruction *function) {
+  if (w->finally.length == 0) {
+    text_printf(&w->before, "_Alignas(64) uint%d_t far[%d] = {0};\n",
+                dtype_bits(function->dtype) / 4, GROUP);
+    text_printf(&w->finally, "for (int i = 0; i < %d; i++) signals[%d] |= far[i];\n", GROUP,
+                SIGNAL_REDO);
+    text_printf(&w->body, "far[i] |= streams >> 31;\n");
+  }
+  if (is_periodic(function))
+    text_printf(&w->body, "far[i] |= is_too_far_round_%s(v%d);\n", emit_type(function->dtype),
+                function->operands[0]);
+}
+
 static void compute_step(Writer *w, const Step *step) {
   const Stage *stage = w->stage;
   if (step->kind == STEP_INSTRUCTION) {
@@ -184,6 +209,9 @@ static void compute_step(Writer *w, const Step *step) {
       write_opaque_cast(w, step->source);
     else
       emit_statement(&w->body, stage, step->source);
+    if (instruction->kind == INSTRUCTION_PRIMITIVE &&
+        primitive_is_elementary(instruction->primitive))
+      watch_argument(w, instruction);
     w->defined[step->source] = true;
     w->written[step->uses[0]] = step->source;
   } else if (step->kind == STEP_JOIN) {
@@ -209,6 +237,7 @@ static void write_segment(CSource *source, const CpuKernel *kernel, Segment segm
               {arena, ""},
               {arena, ""},
               {arena, ""},
+              {arena, ""},
               ARENA_NEW(arena, bool, kernel->stage->instruction_count),
               ARENA_NEW(arena, bool, steps->cursor_count),
               ARENA_NEW(arena, int, steps->cursor_count)};
@@ -224,22 +253,40 @@ static void write_segment(CSource *source, const CpuKernel *kernel, Segment segm
   for (int cursor = 0; cursor < steps->cursor_count; cursor++)
     if (w.opened[cursor]) text_printf(&w.after, "c%d.at += c%d.stride;\n", cursor, cursor);
   text_printf(&source->text,
-              "void segment_%d(size_t groups, const Cursor *cursors, const int *uses) {\n"
-              "const int streams = uses[0];\n%sfor (; groups; groups--) {\n%s"
-              "#pragma omp simd\nfor (int i = 0; i < %d; i++) {\n%s}\n%s}\n}\n",
-              source->segment_count, w.before.data, w.each_group.data, GROUP, w.body.data,
-              w.after.data);
+              "void segment_%d(size_t groups, const Cursor *cursors, int *signals) {\n"
+              "const int streams = signals[%d];\n%sfor (; groups; groups--) {\n%s"
+              "#pragma omp simd\nfor (int i = 0; i < %d; i++) {\n%s}\n%s}\n%s}\n",
+              source->segment_count, SIGNAL_STREAMS, w.before.data, w.each_group.data, GROUP,
+              w.body.data, w.after.data, w.finally.data);
   *ARENA_PUSH(arena, source->segments, source->segment_count) = segment;
+}
+
+static const char *support_for(Arena *arena, const CpuKernel *kernel) {
+  Text names = {arena, ""};
+  for (int i = 0; i < kernel->stage->instruction_count; i++) {
+    const Instruction *routine = &kernel->stage->instructions[i];
+    if (routine->kind != INSTRUCTION_PRIMITIVE || !can_inline(kernel, routine)) continue;
+    const char *name = primitive_table[routine->primitive].formula;
+    text_printf(&names,
+                "#undef %s\n#define %s(x, ...) "
+                "_Generic(x, float: %s_float, double: %s_double)(x, ##__VA_ARGS__)\n",
+                name, name, name, name);
+  }
+  if (names.length == 0) return formula_support_text;
+  return arena_printf(arena, "%s#define BITS 32\n%s#define BITS 64\n%s%s", formula_support_text,
+                      elementary_text, elementary_text, names.data);
 }
 
 void c_source_write(CSource *source, Arena *arena, const CpuKernel *kernel) {
   const Steps *steps = &kernel->steps;
   *source = (CSource){{arena}};
   text_printf(&source->text, "%s", keep_straight);
-  emit_prelude(&source->text, &c_dialect, kernel->stage);
+  const Dialect dialect = {support_for(arena, kernel),
+                           "static inline __attribute__((always_inline))"};
+  emit_prelude(&source->text, &dialect, kernel->stage);
   text_printf(&source->text, "%s", loop_support);
   for (int first = 0, end = 0; first < steps->step_count; first = ++end) {
-    while (end < steps->step_count && can_compile(kernel->stage, &steps->steps[end])) end++;
+    while (end < steps->step_count && can_compile(kernel, &steps->steps[end])) end++;
     if (end > first) write_segment(source, kernel, (Segment){first, end});
   }
 }

@@ -1,7 +1,7 @@
-/* The emitter's C dialect. Each run of steps between two calls of a routine or a gather becomes
+/* The emitter's C dialect. Each run of steps between two calls of a library or a gather becomes
  * one loop, a segment, whose intermediates stay in registers. It reads and writes the very cursors
- * that those steps would have, so the block driver serves both tiers, and the routines, whose bits
- * depend on the library, are the interpreter's own. */
+ * that those steps would have, so the block driver serves both tiers, and a library's routines are
+ * the interpreter's own. */
 #pragma once
 
 #include "backends/cpu/kernel.h"
@@ -18,8 +18,7 @@ typedef struct CSource {
   int segment_count;
 } CSource;
 
-/* A segment takes no cursor numbers in `uses`. Instead, uses[0] has a bit for each store that it
- * should stream to its cursor, which must then be aligned for that. It also prefetches. */
+/* A segment takes the block driver's signals in place of `uses`. It also prefetches. */
 void c_source_write(CSource *source, Arena *arena, const CpuKernel *kernel);
 
 /* Whether the last segment is what writes a store's records. */

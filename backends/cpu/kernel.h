@@ -12,6 +12,13 @@ enum {
   STREAM_ALIGNMENT = 16
 };
 
+/* What passes between the block driver and compiled code. */
+enum {
+  SIGNAL_STREAMS, /* a bit for each store to stream to its cursor, which is aligned for that */
+  SIGNAL_REDO,    /* the code met a value that only the interpreter can handle */
+  SIGNAL_COUNT
+};
+
 typedef enum Role {
   ROLE_LOAD,
   ROLE_INDEX,

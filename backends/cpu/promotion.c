@@ -6,6 +6,7 @@
 
 #include "backends/cpu/c_source.h"
 #include "backends/cpu/compiler.h"
+#include "backends/cpu/trial.h"
 
 /* Each step is taken once the work so far, in nanoseconds, is about what the step costs. */
 enum {
@@ -39,7 +40,7 @@ static void write_source(void *context) {
   promotion->tier.steps = ARENA_NEW(&promotion->arena, Step, promotion->kernel->steps.step_count);
 }
 
-/* The interpreter's steps, with one in place of each segment. */
+/* The interpreter's steps, with one in place of each segment that is worth it. */
 static bool link_segments(Promotion *promotion) {
   const CpuKernel *kernel = promotion->kernel;
   const CSource *source = &promotion->source;
@@ -50,15 +51,17 @@ static bool link_segments(Promotion *promotion) {
     if (next < source->segment_count && source->segments[next].first == i) {
       char name[32];
       snprintf(name, sizeof name, "segment_%d", next);
-      step = (Step){(Loop *)dlsym(promotion->library, name), NULL, STEP_SEGMENT};
-      if (!step.loop) return false;
-      i = source->segments[next++].end - 1;
+      const Step compiled = {(Loop *)dlsym(promotion->library, name), NULL, STEP_SEGMENT};
+      const Segment segment = source->segments[next++];
+      if (!compiled.loop) return false;
+      if (segment_keeps_up(kernel, compiled.loop, segment)) step = compiled, i = segment.end - 1;
     }
     tier->steps[tier->step_count++] = step;
   }
-  for (int store = 0; store < kernel->stage->store_count; store++)
+  const bool ends_compiled = tier->steps[tier->step_count - 1].kind == STEP_SEGMENT;
+  for (int store = 0; ends_compiled && store < kernel->stage->store_count; store++)
     if (c_source_can_stream(kernel, source, store)) tier->streamable |= 1 << store;
-  const bool alone = tier->step_count == 1;
+  const bool alone = tier->step_count == 1 && ends_compiled;
   tier->block = alone ? kernel->long_block : kernel->interpreter.block;
   tier->prefetches = !alone && kernel->interpreter.prefetches;
   return true;

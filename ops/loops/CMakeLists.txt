@@ -1,7 +1,7 @@
 # The loops are compiled once for each instruction set, and chosen among at run time.
 function(add_loops isa)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FLAGS;SOURCES")
-  add_library(loops_${isa} OBJECT formulas.c moves.c ${arg_SOURCES})
+  add_library(loops_${isa} OBJECT formulas.c elementary.c moves.c ${arg_SOURCES})
   target_link_libraries(loops_${isa} PRIVATE graphrun_internal)
   target_compile_definitions(loops_${isa} PRIVATE ISA=${isa})
   # A formula is written once for all types, so parts of it are idle in each.
@@ -12,6 +12,12 @@ function(add_loops isa)
   set(loop_objects ${loop_objects} $<TARGET_OBJECTS:loops_${isa}> PARENT_SCOPE)
   set(loop_targets ${loop_targets} loops_${isa} PARENT_SCOPE)
 endfunction()
+
+# Left to itself, GCC turns selections into branches, and then cannot vectorise them.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  set_source_files_properties(elementary.c PROPERTIES COMPILE_OPTIONS
+    "-fno-tree-sink;-fno-thread-jumps;-fno-tree-pre;-fno-code-hoisting;-fno-split-paths")
+endif()
 
 add_loops(baseline)
 if(x86_64)

@@ -2,9 +2,6 @@
 #include "ops/formula_support.h"
 #include "ops/loops/install.h"
 
-/* A caller's buffer may have any alignment. */
-#define UNALIGNED __attribute__((aligned(1)))
-
 /* A Loop that sets each result, of type R, to `expression` of a, b, c and k. */
 #define DEFINE_LOOP(name, R, expression)                                                           \
   static void name(size_t groups, const Cursor *cursors, const int *uses) {                        \

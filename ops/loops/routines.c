@@ -9,34 +9,29 @@
 #ifdef __AVX512F__
 typedef __m512 Floats;
 typedef __m512d Doubles;
-#define FLOATS_1(function) _ZGVeN16v_##function##f
-#define FLOATS_2(function) _ZGVeN16vv_##function##f
-#define DOUBLES_1(function) _ZGVeN8v_##function
-#define DOUBLES_2(function) _ZGVeN8vv_##function
+#define FLOAT_SYMBOL(function) _ZGVeN16v_##function##f
+#define DOUBLE_SYMBOL(function) _ZGVeN8v_##function
 typedef __m256i Halves;
 #define widen_halves _mm512_cvtph_ps
 #define narrow_floats _mm512_cvtps_ph
 #else
 typedef __m256 Floats;
 typedef __m256d Doubles;
-#define FLOATS_1(function) _ZGVdN8v_##function##f
-#define FLOATS_2(function) _ZGVdN8vv_##function##f
-#define DOUBLES_1(function) _ZGVdN4v_##function
-#define DOUBLES_2(function) _ZGVdN4vv_##function
+#define FLOAT_SYMBOL(function) _ZGVdN8v_##function##f
+#define DOUBLE_SYMBOL(function) _ZGVdN4v_##function
 typedef __m128i Halves;
 #define widen_halves _mm256_cvtph_ps
 #define narrow_floats _mm256_cvtps_ph
 #endif
 
-/* A Loop that sets each vector of results to `expression` of the vectors a and b. */
+/* A Loop that sets each vector of results to `expression` of the vector a. */
 #define DEFINE_VECTOR_LOOP(name, Result, Operand, lanes, expression)                               \
   static void name(size_t groups, const Cursor *cursors, const int *uses) {                        \
-    Cursor to = cursors[uses[0]], x = cursors[uses[1]], y = cursors[uses[2]];                      \
-    for (; groups; groups--, to.at += to.stride, x.at += x.stride, y.at += y.stride)               \
+    Cursor to = cursors[uses[0]], x = cursors[uses[1]];                                            \
+    for (; groups; groups--, to.at += to.stride, x.at += x.stride)                                 \
       for (size_t i = 0; i < GROUP / (lanes); i++) {                                               \
-        Operand a, b;                                                                              \
+        Operand a;                                                                                 \
         memcpy(&a, x.at + i * sizeof a, sizeof a);                                                 \
-        memcpy(&b, y.at + i * sizeof b, sizeof b);                                                 \
         const Result result = expression;                                                          \
         memcpy(to.at + i * sizeof result, &result, sizeof result);                                 \
       }                                                                                            \
@@ -48,24 +43,21 @@ enum {
 };
 
 /* libmvec finishes each NaN in scalar code, which makes masked data five times as slow. So it gets
- * 1 instead, and the NaN is put back; but not beside a zero, since pow(NaN, 0) is 1. */
+ * 1 instead, and the NaN is put back. */
 #define BLEND(mask, x, y)                                                                          \
   (__typeof__(x))(((mask) & (__typeof__(mask))(x)) | (~(mask) & (__typeof__(mask))(y)))
-#define DEFINE_ROUTINE(name, Vector, lanes, routine, LIST)                                         \
-  Vector routine(LIST(Vector, Vector));                                                            \
-  ALWAYS_INLINE Vector name##_of(Vector a, Vector b) {                                             \
-    const __auto_type absent = (a != a) & (b != 0);                                                \
-    return BLEND(absent, a, routine(LIST(BLEND(absent, (Vector){0} + 1, a), b)));                  \
+#define DEFINE_ROUTINE(name, Vector, lanes, routine)                                               \
+  Vector routine(Vector);                                                                          \
+  ALWAYS_INLINE Vector name##_of(Vector a) {                                                       \
+    const __auto_type absent = a != a;                                                             \
+    return BLEND(absent, a, routine(BLEND(absent, (Vector){0} + 1, a)));                           \
   }                                                                                                \
-  DEFINE_VECTOR_LOOP(name, Vector, Vector, lanes, name##_of(a, b))
+  DEFINE_VECTOR_LOOP(name, Vector, Vector, lanes, name##_of(a))
 
-#define LIST_1(a, b) a
-#define LIST_2(a, b) a, b
-#define ON_TRANSCENDENTALS 1
+#define ON_LIBRARY 1
 #define ROUTINE(name, operands, R, cost, function)                                                 \
-  DEFINE_ROUTINE(floats_##name, Floats, FLOAT_LANES, FLOATS_##operands(function), LIST_##operands) \
-  DEFINE_ROUTINE(doubles_##name, Doubles, DOUBLE_LANES, DOUBLES_##operands(function),              \
-                 LIST_##operands)
+  DEFINE_ROUTINE(floats_##name, Floats, FLOAT_LANES, FLOAT_SYMBOL(function))                       \
+  DEFINE_ROUTINE(doubles_##name, Doubles, DOUBLE_LANES, DOUBLE_SYMBOL(function))
 #include "ops/formulas.def"
 #undef ROUTINE
 
