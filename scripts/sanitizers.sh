@@ -13,7 +13,7 @@ build_sanitized() {
   local folder=$build/$1 flags="-O1 -gline-tables-only -fno-omit-frame-pointer -w $2"
   shift 2
   say "Building in $folder/"
-  cmake -S . -B "$folder" --log-level=WARNING -DGRAPHRUN_TESTS=ON -DCMAKE_C_COMPILER=clang \
+  cmake -S . -B "$folder" --no-warn-unused-cli -DGRAPHRUN_TESTS=ON -DCMAKE_C_COMPILER=clang \
     -DCMAKE_BUILD_TYPE=None -DPython_EXECUTABLE="$(realpath "$venv")/bin/python" \
     -DCMAKE_C_FLAGS="$flags -fsanitize-ignorelist=$ignored" >/dev/null
   cmake --build "$folder" --parallel "$jobs" --target "$@" >/dev/null
@@ -24,4 +24,8 @@ build_with_asan() {
   local flags=(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow
     -fno-sanitize-recover=all -fsanitize-coverage-ignorelist="$ignored")
   build_sanitized asan "${flags[*]}" "$@"
+}
+
+build_with_tsan() {
+  build_sanitized tsan -fsanitize=thread "$@"
 }

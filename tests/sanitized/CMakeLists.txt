@@ -1,4 +1,14 @@
-# What scripts/sanitize needs for the Python tests: the module, and an interpreter that can load it.
+# What scripts/sanitize needs besides the usual tests.
+
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=thread")
+  add_executable(graphrun_races criterion/runner.c ../test_races.c ../support.c
+                                $<TARGET_OBJECTS:graphrun_objects> ${loop_objects})
+  target_include_directories(graphrun_races PRIVATE .)
+  target_compile_definitions(graphrun_races PRIVATE UNDER_THREAD_SANITIZER)
+  target_link_libraries(graphrun_races PRIVATE graphrun_internal)
+endif()
+
+# The Python module, and an interpreter that can load it.
 if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=address")
   return()
 endif()
