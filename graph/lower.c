@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "graph/lowering.h"
+#include "ops/truth.h"
 
 static void enter(Lowering *lowering, const Element *element) {
   const Bindings *bindings = lowering->bindings;
@@ -30,8 +31,7 @@ static void enter(Lowering *lowering, const Element *element) {
 static ValueId load_part(Program *p, const InputType *type, const Data *data, int part) {
   const Dtype held = held_dtype(type->dtype), word = dtype_of(KIND_UNSIGNED, dtype_size(held));
   const Shape *shape = program_shape(p, &type->shape);
-  if (held == GRAPHRUN_BOOL) /* files and buffers hold other bytes than 0 and 1 */
-    return negation(p, is_zero(p, program_input(p, data, part, word, shape)));
+  if (held == GRAPHRUN_BOOL) return truth_of(p, program_input(p, data, part, word, shape));
   if (!type->byte_swapped || dtype_size(held) == 1)
     return program_input(p, data, part, held, shape);
   return program_bitcast(
@@ -43,7 +43,8 @@ static Operand lower_input(Lowering *lowering, const Element *input) {
   const InputType *type = &lowering->inputs[input->index];
   const bool is_complex = dtype_is(type->dtype, KIND_COMPLEX);
   Data *data = ARENA_NEW(p->arena, Data, 1);
-  *data = (Data){input->index, input->text.name, NULL, 1 + is_complex};
+  *data = (Data){input->index, input->text.name, NULL, 1 + is_complex,
+                 .is_bool = type->dtype == GRAPHRUN_BOOL};
   p->node = NULL; /* reading an input is no node's work, and suits any backend */
   p->backends = UINT32_MAX;
   Tensor tensor = tensor_of(

@@ -1,6 +1,7 @@
 /* The last pass: cuts each output to the caller's window, and turns it into results. */
 #include "core/window.h"
 #include "graph/lowering.h"
+#include "ops/truth.h"
 
 /* A slice clamps its bounds, but a window that reaches outside is a mistake. */
 static void check_window(Lowering *lowering, Operand window, const Shape *shape) {
@@ -47,6 +48,8 @@ static void cut_to_window(Lowering *lowering, Result *result) {
 
 static void add_result(Lowering *lowering, Result result) {
   Lowered *lowered = lowering->lowered;
+  const ValueId bytes = bytes_behind(lowering->program, result.tensor.parts.re);
+  if (bytes && result.statistic == STATISTIC_NONE) result.tensor.parts.re = bytes;
   *ARENA_PUSH(lowering->program->arena, lowered->results, lowered->result_count) = result;
 }
 

@@ -1,5 +1,7 @@
 /* Integer arithmetic that never wraps unless it is asked to. No check branches, and a check that
  * the operands' ranges make needless is never built. */
+#include <math.h>
+
 #include "ops/expansion.h"
 #include "ops/ranges.h"
 
@@ -30,6 +32,10 @@ static ValueId overflows(Program *p, Primitive primitive, ValueId a, ValueId b) 
   const Wide low = dtype_lowest(dtype), high = dtype_highest(dtype);
   if (range_fits(range_combine(primitive, range_of(p, a), range_of(p, b)), dtype))
     return VALUE_FALSE;
+  if (a == b && primitive == PRIMITIVE_MULTIPLY) {
+    const Wide root = (Wide)sqrt((double)high) - (high == UINT64_MAX); /* which rounds up */
+    return is_outside(p, a, -root, root);
+  }
   if (!is_constant(p, a) && !is_constant(p, b))
     return binary(p,
                   primitive == PRIMITIVE_ADD        ? PRIMITIVE_ADD_OVERFLOWS
@@ -74,7 +80,7 @@ ValueId integer_negate(Call *call, ValueId x) {
 ValueId integer_abs(Call *call, ValueId x) {
   Program *p = call->program;
   if (range_of(p, x).low >= 0) return x;
-  return settle_overflow(call, FAULT_OVERFLOW, maximum(p, x, negate(p, x)), is_lowest(p, x),
+  return settle_overflow(call, FAULT_OVERFLOW, unary(p, PRIMITIVE_MAGNITUDE, x), is_lowest(p, x),
                          VALUE_FALSE, x, NO_VALUE);
 }
 

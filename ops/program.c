@@ -6,6 +6,7 @@
 #include "ops/narrowing.h"
 #include "ops/ranges.h"
 #include "ops/simplify.h"
+#include "ops/truth.h"
 
 /* Lowering turns one node into a few dozen values at most, but for `isin` and small reductions. */
 enum { MAX_VALUES = 1 << 26 };
@@ -54,6 +55,16 @@ int value_sources(const Value *value, const ValueId **sources) {
   return count;
 }
 
+static bool holds_bools(const Program *program, const Value *value) {
+  if (value->kind == VALUE_INPUT) return ((const Data *)value->detail)->is_bool;
+  const ValueId *sources;
+  const int count = value_sources(value, &sources);
+  bool holds = value->kind >= VALUE_VIEW && value->kind <= VALUE_GATHER;
+  for (int i = 0; holds && i < (value->kind == VALUE_JOIN ? count : 1); i++)
+    holds = value_of(program, sources[i])->holds_bools;
+  return holds;
+}
+
 static ValueId add_value(Program *program, Value value) {
   const bool computed = value.kind > VALUE_INDEX;
   value.backends = computed ? program->backends : UINT32_MAX;
@@ -74,6 +85,7 @@ static ValueId add_value(Program *program, Value value) {
   value.carries_fault = value.kind == VALUE_CHECK;
   for (int i = value_sources(&value, &sources); i--;)
     value.carries_fault |= value_of(program, sources[i])->carries_fault;
+  value.holds_bools = holds_bools(program, &value);
   *known = program->value_count;
   *ARENA_PUSH(program->arena, program->values, program->value_count) = value;
   return program->value_count - 1;
@@ -197,8 +209,16 @@ static bool only_broadcasts(const Shape *actual, const ViewAxis *view, const Sha
   return lead >= 0;
 }
 
+/* A value that only moves the elements of its first operand. */
+static ValueId add_move(Program *program, Value move) {
+  const ValueId bytes = bytes_behind(program, move.operands[0]);
+  if (bytes) move.operands[0] = bytes;
+  move.dtype = dtype_of_value(program, move.operands[0]);
+  return bytes ? truth_of(program, add_value(program, move)) : add_value(program, move);
+}
+
 static ValueId add_view(Program *program, ValueId x, const ViewAxis *view, const Shape *to) {
-  return add_value(program, (Value){0, view, to, {x}, VALUE_VIEW, 0, dtype_of_value(program, x)});
+  return add_move(program, (Value){0, view, to, {x}, VALUE_VIEW});
 }
 
 ValueId program_view(Program *program, ValueId x, const Shape *from, const ViewAxis *view,
@@ -241,8 +261,7 @@ ValueId program_reshape(Program *program, ValueId x, const Shape *from, const Sh
   if (value_of(program, x)->shape->rank == 0) return x;
   if (shape_count(to) == 0) return program_constant(program, dtype, 0);
   if (reshape_as_view(from, to, view)) return program_view(program, x, from, view, to);
-  return add_value(program,
-                   (Value){0, NULL, to, {spread(program, x, from)}, VALUE_RESHAPE, 0, dtype});
+  return add_move(program, (Value){0, NULL, to, {spread(program, x, from)}, VALUE_RESHAPE});
 }
 
 ValueId program_gather(Program *program, ValueId x, const Shape *from, const ViewAxis *view,
@@ -251,19 +270,26 @@ ValueId program_gather(Program *program, ValueId x, const Shape *from, const Vie
   const int actual_axis = axis - (from->rank - actual->rank);
   if (actual_axis < 0 || actual->dims[actual_axis] == 1)
     return program_view(program, x, from, view, to);
-  return add_value(program, (Value){(Scalar)actual_axis,
-                                    fit_view(program, actual, from, view, to),
-                                    to,
-                                    {x, index},
-                                    VALUE_GATHER,
-                                    0,
-                                    dtype_of_value(program, x)});
+  return add_move(program, (Value){(Scalar)actual_axis,
+                                   fit_view(program, actual, from, view, to),
+                                   to,
+                                   {x, index},
+                                   VALUE_GATHER});
+}
+
+static const ValueId *bytes_of_pieces(Program *program, const Join *join) {
+  ValueId *bytes = ARENA_NEW(program->arena, ValueId, join->count);
+  for (int i = 0; i < join->count; i++)
+    if (!(bytes[i] = bytes_behind(program, join->pieces[i]))) return NULL;
+  return bytes;
 }
 
 ValueId program_join(Program *program, Join join, const Shape *to) {
   bool uniform = is_constant(program, join.pieces[0]);
   for (int i = 1; i < join.count; i++) uniform &= join.pieces[i] == join.pieces[0];
   if (uniform || join.count == 1) return join.pieces[0];
+  const ValueId *bytes = bytes_of_pieces(program, &join);
+  if (bytes) return join.pieces = bytes, truth_of(program, program_join(program, join, to));
   return add_value(program,
                    (Value){0, arena_copy(program->arena, &join, sizeof join), to,
                            .kind = VALUE_JOIN, .dtype = dtype_of_value(program, join.pieces[0])});

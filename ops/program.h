@@ -49,6 +49,7 @@ typedef struct Value {
   Interval range;   /* of a bool or an integer */
   const void *node; /* the first to ask for it */
   bool carries_fault;
+  bool holds_bools; /* see truth.h */
 } Value;
 
 /* An array that exists before the program runs. */
@@ -58,6 +59,7 @@ typedef struct Data {
   const void *bytes;
   int parts;    /* 2 if complex */
   bool is_mask; /* of that input, not its values */
+  bool is_bool;
 } Data;
 
 /* For each axis of the operand: its index is start + step * (the result's index on `axis`). */

@@ -68,6 +68,7 @@ static Interval of_primitive(Primitive primitive, Interval a, Interval b, int bi
   case PRIMITIVE_SUBTRACT:
   case PRIMITIVE_MULTIPLY: return range_combine(primitive, a, b);
   case PRIMITIVE_NEGATE: return scaled(a, -1);
+  case PRIMITIVE_MAGNITUDE: return (Interval){0, higher(a.high, -a.low)};
   case PRIMITIVE_MAXIMUM: return (Interval){higher(a.low, b.low), higher(a.high, b.high)};
   case PRIMITIVE_MINIMUM: return (Interval){lower(a.low, b.low), lower(a.high, b.high)};
   case PRIMITIVE_EQUAL:

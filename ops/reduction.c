@@ -5,6 +5,7 @@
 #include "ops/expansion.h"
 #include "ops/loops.h"
 #include "ops/ranges.h"
+#include "ops/truth.h"
 
 enum {
   SHORT_AXIS = MAX_LANES, /* up to this size, an axis is written out as its slices */
@@ -128,6 +129,14 @@ static ValueId reduce(const Reduction *r, Primitive primitive, ValueId value, Dt
   }
   value = program_cast(p, x.parts.re, total);
   return primitive == PRIMITIVE_ADD ? add(p, value, identity) : value; /* no sum is -0 */
+}
+
+static ValueId reduce_exact(const Reduction *r, Primitive primitive) {
+  Program *p = r->program;
+  const ValueId x = r->x.parts.re, integer = integer_behind(p, x);
+  if (!integer) return reduce(r, primitive, x, dtype_of_value(p, x));
+  const ValueId bits = bits_as(p, integer, KIND_UNSIGNED);
+  return truth_of(p, reduce(r, primitive, bits, dtype_of_value(p, bits)));
 }
 
 static Operand finish_reduction(const Reduction *r, Dtype dtype, Parts parts) {
@@ -267,15 +276,14 @@ static Operand lower_extreme(Call *call) {
   else if (dtype_is(r.x.dtype, KIND_FLOAT))
     parts.re = float_extreme(&r, primitive);
   else
-    parts.re = reduce(&r, primitive, r.x.parts.re, r.x.dtype);
+    parts.re = reduce_exact(&r, primitive);
   return finish_reduction(&r, r.x.dtype, parts);
 }
 
 static Operand lower_logical(Call *call) {
   call->args[0] = operand_of_tensor(to_tensor_of(call, call->args[0], GRAPHRUN_BOOL));
   const Reduction r = start_reduction(call);
-  return finish_reduction(&r, GRAPHRUN_BOOL,
-                          (Parts){reduce(&r, call->op->primitive, r.x.parts.re, GRAPHRUN_BOOL)});
+  return finish_reduction(&r, GRAPHRUN_BOOL, (Parts){reduce_exact(&r, call->op->primitive)});
 }
 
 static const char parameters[] = "x, *, axis=None, keepdims=False";

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ops/ranges.h"
+#include "ops/truth.h"
 #include "ops/values.h"
 
 static bool commutes(Primitive primitive, Dtype dtype) {
@@ -50,7 +51,11 @@ static ValueId simplify_select(Program *p, ValueId a, ValueId b, ValueId conditi
   if (a == VALUE_TRUE) return either(p, condition, b);
   if (a == VALUE_FALSE) return both(p, negation(p, condition), b);
   if (b == VALUE_TRUE) return either(p, negation(p, condition), a);
-  return is_constant(p, b) ? fill_pieces(p, a, b, condition) : NO_VALUE;
+  const ValueId filled = is_constant(p, b) ? fill_pieces(p, a, b, condition) : NO_VALUE;
+  const ValueId integer = integer_behind(p, condition); /* a choice takes any byte but 0 as true */
+  if (filled || !integer || dtype_size(dtype_of_value(p, integer)) > 1 || value_is(p, a, KIND_BOOL))
+    return filled;
+  return choose(p, bits_as(p, integer, KIND_UNSIGNED), a, b);
 }
 
 static ValueId simplify_negation(Program *p, const Value *x) {
@@ -112,15 +117,31 @@ static ValueId simplify_float_by_constant(Program *p, Primitive primitive, Value
   return NO_VALUE;
 }
 
-static bool undoes(Primitive primitive, const Value *operand) {
-  if (operand->kind != VALUE_PRIMITIVE) return false;
-  return (primitive == PRIMITIVE_TO_FLOAT16 && operand->primitive == PRIMITIVE_FROM_FLOAT16) ||
-         (primitive == PRIMITIVE_TO_BFLOAT16 && operand->primitive == PRIMITIVE_FROM_BFLOAT16) ||
-         (primitive == PRIMITIVE_NEGATE && operand->primitive == PRIMITIVE_NEGATE);
+/* Between two ops on 16-bit floats, a value is rounded where it is, and never narrowed. */
+static ValueId simplify_unary(Program *p, Primitive primitive, const Value *operand) {
+  static const struct {
+    Primitive to, from, round;
+  } halves[] = {{PRIMITIVE_TO_FLOAT16, PRIMITIVE_FROM_FLOAT16, PRIMITIVE_ROUND_FLOAT16},
+                {PRIMITIVE_TO_BFLOAT16, PRIMITIVE_FROM_BFLOAT16, PRIMITIVE_ROUND_BFLOAT16}};
+  if (operand->kind != VALUE_PRIMITIVE) return NO_VALUE;
+  const Primitive inner = operand->primitive;
+  const ValueId x = operand->operands[0];
+  for (int i = 0; i < COUNT_OF(halves); i++) {
+    if (primitive == halves[i].to && inner == halves[i].from) return x;
+    if (primitive == halves[i].to && inner == halves[i].round) return unary(p, primitive, x);
+    if (primitive == halves[i].from && inner == halves[i].to) return unary(p, halves[i].round, x);
+    if (primitive == halves[i].to && (inner == PRIMITIVE_ABS || inner == PRIMITIVE_NEGATE) &&
+        is_primitive(p, x, halves[i].from)) {
+      const ValueId bits = value_of(p, x)->operands[0];
+      return inner == PRIMITIVE_ABS ? both(p, bits, integer_like(p, bits, 0x7fff))
+                                    : differing(p, bits, integer_like(p, bits, 0x8000));
+    }
+  }
+  return primitive == PRIMITIVE_NEGATE && inner == primitive ? x : NO_VALUE;
 }
 
 static bool is_negated(const Program *p, ValueId x) {
-  return undoes(PRIMITIVE_NEGATE, value_of(p, x));
+  return is_primitive(p, x, PRIMITIVE_NEGATE);
 }
 
 /* Moves a negation outwards until a sum absorbs it, so that a conjugate costs nothing. */
@@ -141,8 +162,11 @@ ValueId simplify_primitive(Program *p, Value *value) {
   if (commutes(primitive, dtype)) order_operands(p, value->operands);
   const ValueId a = value->operands[0], b = value->operands[1];
   if (primitive == PRIMITIVE_SELECT) return simplify_select(p, a, b, value->operands[CONDITION]);
-  if (!b) return undoes(primitive, value_of(p, a)) ? value_of(p, a)->operands[0] : NO_VALUE;
-  if (a == b && (primitive == PRIMITIVE_AND || primitive == PRIMITIVE_OR)) return a;
+  if (!b) return simplify_unary(p, primitive, value_of(p, a));
+  if ((primitive == PRIMITIVE_AND || primitive == PRIMITIVE_OR) && !is_constant(p, b))
+    return a == b ? a : merge_truths(p, primitive, a, b);
+  if (dtype == GRAPHRUN_BOOL && primitive == PRIMITIVE_MAXIMUM) return either(p, a, b);
+  if (dtype == GRAPHRUN_BOOL && primitive == PRIMITIVE_MINIMUM) return both(p, a, b);
   if (is_constant(p, b))
     return dtype_is(dtype, KINDS_EXACT)
                ? simplify_integer_by_constant(p, primitive, a, b)

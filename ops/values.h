@@ -37,6 +37,10 @@ static inline bool value_is(const Program *p, ValueId x, Kind kinds) {
   return dtype_is(dtype_of_value(p, x), kinds);
 }
 
+static inline bool is_primitive(const Program *p, ValueId x, Primitive primitive) {
+  return value_of(p, x)->kind == VALUE_PRIMITIVE && value_of(p, x)->primitive == primitive;
+}
+
 static inline ValueId add(Program *p, ValueId a, ValueId b) {
   return binary(p, PRIMITIVE_ADD, a, b);
 }

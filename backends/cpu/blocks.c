@@ -15,6 +15,7 @@ typedef struct Driver {
   /* What point_cursors found for the block in hand. */
   int direct_count, prefetched_count; /* in the scratch's lists */
   int signals[SIGNAL_COUNT];
+  bool all_stored;                   /* the steps leave every result in its place */
   bool copies_by_row, copies_by_col; /* the next block that way needs new copies in slots */
 } Driver;
 
@@ -79,6 +80,8 @@ static void point_store(Driver *driver, int access, Plane plane, const Block *bl
     driver->signals[SIGNAL_STREAMS] |= direct << store % STREAMED_STORES;
     driver->copies_by_row |= plane.row_stride % STREAM_ALIGNMENT != 0;
   }
+  driver->all_stored &=
+      direct && driver->kernel->steps.sources[access - driver->kernel->stage->load_count] == access;
   if (direct)
     point_at_memory(driver, access, plane);
   else
@@ -88,6 +91,7 @@ static void point_store(Driver *driver, int access, Plane plane, const Block *bl
 static void point_cursors(Driver *driver, const Block *block) {
   driver->direct_count = driver->prefetched_count = driver->signals[SIGNAL_STREAMS] = 0;
   driver->copies_by_row = driver->copies_by_col = false;
+  driver->all_stored = driver->kernel->stores_only_elements;
   for (int i = 0; i < driver->kernel->stage->access_count; i++) {
     const Port *port = &driver->kernel->ports[i];
     if (port->role == ROLE_OTHER) continue;
@@ -130,7 +134,7 @@ static void run_gather(const Driver *driver, const Step *step, const Block *bloc
   const Instruction *gather = &driver->kernel->stage->instructions[step->source];
   const Loops *loops = driver->kernel->loops;
   const Cursor indices = driver->scratch->cursors[step->uses[1]];
-  const int64_t size = dtype_size(gather->dtype),
+  const int64_t size = driver->kernel->steps.places[step->uses[0]].size,
                 stride = driver->work->gather_strides[gather->access];
   char *to = driver->scratch->cursors[step->uses[0]].at;
   Plane table = block_plane(driver, gather->access, block);
@@ -240,15 +244,22 @@ static void store_results(const Driver *driver, const Block *block) {
   }
 }
 
+/* One loop from memory to memory keeps nothing in the L1 cache. */
+static bool needs_no_blocks(const Driver *driver) {
+  return driver->tier->keeps_nothing && driver->all_stored && !driver->copies_by_col;
+}
+
 /* Runs `count` equal blocks, each below the last or else to its right. */
 static bool run_blocks(Driver *driver, Block block, int64_t count, bool downwards) {
   const int64_t rows = downwards ? block.rows : 0, cols = downwards ? 0 : block.cols;
-  for (point_cursors(driver, &block);; move_cursors(driver, &block, rows, cols)) {
+  point_cursors(driver, &block);
+  if (!downwards && needs_no_blocks(driver)) block.count = block.cols *= count, count = 1;
+  for (;; move_cursors(driver, &block, rows, cols)) {
     run_steps(driver, driver->tier, &block);
     if (driver->signals[SIGNAL_REDO]) run_steps(driver, &driver->kernel->interpreter, &block);
     driver->signals[SIGNAL_REDO] = false;
     if (has_fault(driver, &block)) return false;
-    store_results(driver, &block);
+    if (!driver->all_stored) store_results(driver, &block);
     if (--count == 0) return true;
     block.row += rows, block.col += cols;
   }

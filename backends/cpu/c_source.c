@@ -259,6 +259,7 @@ static void write_segment(CSource *source, const CpuKernel *kernel, Segment segm
               source->segment_count, SIGNAL_STREAMS, w.before.data, w.each_group.data, GROUP,
               w.body.data, w.after.data, w.finally.data);
   *ARENA_PUSH(arena, source->segments, source->segment_count) = segment;
+  source->may_ask_to_redo |= w.finally.length > 0;
 }
 
 static const char *support_for(Arena *arena, const CpuKernel *kernel) {

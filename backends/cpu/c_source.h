@@ -16,6 +16,7 @@ typedef struct CSource {
   Text text;
   Segment *segments;
   int segment_count;
+  bool may_ask_to_redo;
 } CSource;
 
 /* A segment takes the block driver's signals in place of `uses`. It also prefetches. */

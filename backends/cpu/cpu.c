@@ -123,11 +123,11 @@ static Outcome run_window(Kernel *base, Work *work, void *scratch, bool fresh, E
 
 static void assign_roles(CpuKernel *kernel, const Tuning *tuning) {
   const Stage *stage = kernel->stage;
-  kernel->may_repeat = true;
-  kernel->may_only_move =
-      stage->store_count == 1 && stage->stores->kind == STORE_ELEMENTS &&
-      stage->fault == NO_INSTRUCTION &&
-      (kernel->steps.step_count == 0 || kernel->steps.steps->kind == STEP_GATHER);
+  kernel->may_repeat = kernel->stores_only_elements = true;
+  kernel->may_only_move = stage->store_count == 1 && stage->stores->kind == STORE_ELEMENTS &&
+                          stage->fault == NO_INSTRUCTION &&
+                          (kernel->steps.step_count == 0 ||
+                           (kernel->steps.step_count == 1 && kernel->steps.takes_records));
   kernel->ports[stage->access_count].role = ROLE_OTHER;
   for (int i = 0; i < stage->access_count; i++) {
     const Array *array = stage->accesses[i].array;
@@ -142,7 +142,8 @@ static void assign_roles(CpuKernel *kernel, const Tuning *tuning) {
   }
   for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
     if (store->kind == STORE_ELEMENTS) kernel->ports[store->access].role = ROLE_STORE;
-    kernel->may_repeat &= store->kind == STORE_ELEMENTS && !store->in_place;
+    kernel->stores_only_elements &= store->kind == STORE_ELEMENTS;
+    kernel->may_repeat &= kernel->stores_only_elements && !store->in_place;
     kernel->streams |= kernel->ports[store->access].beyond_cache;
   }
 }
@@ -169,6 +170,9 @@ static void choose_blocks(CpuKernel *kernel, const Tuning *tuning) {
                   STREAMING_BLOCK_BYTES * (kernel->steps.step_count > 2 ? 2 : 1) / widest_stream);
   kernel->interpreter = (Tier){kernel->steps.steps, kernel->steps.step_count, 0,
                                block_within(block, stage), widest_stream > 0};
+  kernel->interpreter.keeps_nothing = kernel->steps.step_count == 1 &&
+                                      kernel->steps.steps->kind == STEP_INSTRUCTION &&
+                                      !widest_stream && stage->fault == NO_INSTRUCTION;
   kernel->long_block = block_within(tuning->compile ? tuning->l1_bytes / operands : block, stage);
 }
 

@@ -38,9 +38,10 @@ typedef struct Port {
 typedef struct Tier {
   Step *steps;
   int step_count;
-  int streamable;  /* a bit for each store that the last step can stream */
-  int64_t block;   /* elements: a power of two, and whole groups */
-  bool prefetches; /* the driver does, between the steps */
+  int streamable;     /* a bit for each store that the last step can stream */
+  int64_t block;      /* elements: a power of two, and whole groups */
+  bool prefetches;    /* the driver does, between the steps */
+  bool keeps_nothing; /* it is one step, which needs no slot and is never done again */
 } Tier;
 
 typedef struct Promotion Promotion;
@@ -58,8 +59,9 @@ typedef struct CpuKernel {
   Tier interpreter;
   _Atomic(const Tier *) tier;
   Promotion *promotion; /* or NULL */
-  bool may_repeat;      /* computing an element twice does no harm */
-  bool may_only_move;   /* see move_rectangle */
+  bool stores_only_elements;
+  bool may_repeat;    /* computing an element twice does no harm */
+  bool may_only_move; /* see move_rectangle */
   bool streams;
 } CpuKernel;
 

@@ -20,34 +20,18 @@ static bool suits_moving(const Port *port, Plane to, Plane from, int64_t cols) {
          (to.col_stride == port->size && from.col_stride == port->size && cols >= GROUP);
 }
 
-/* Whether a store takes each row whole from a table, at an index that is in memory. */
-static const Instruction *row_gather(const CpuKernel *kernel, const Scratch *scratch) {
-  const Stage *stage = kernel->stage;
-  const int lanes = stage->accesses[stage->stores->access].lanes;
-  const Instruction *first = &stage->instructions[stage->stores->values[0]];
-  for (int lane = 0; lane < lanes; lane++) {
-    const Instruction *gather = &stage->instructions[stage->stores->values[lane]];
-    if (gather->kind != INSTRUCTION_GATHER || gather->lane != lane ||
-        gather->access != first->access || gather->operands[0] != first->operands[0])
-      return NULL;
-  }
-  const int index = kernel->steps.cursors[first->operands[0]];
-  const bool loaded = index < stage->load_count && kernel->ports[index].role == ROLE_LOAD;
-  return loaded && scratch->feeds[index].plane.col_stride == 0 &&
-                 stage->accesses[first->access].lanes == lanes
-             ? first
-             : NULL;
-}
-
+/* Where each row comes whole from a table, at an index that is in memory. */
 static bool take_rows(const CpuKernel *kernel, const Scratch *scratch, const Work *work,
                       int64_t rows, int64_t cols) {
   const int store = kernel->stage->stores->access;
-  const Instruction *gather = row_gather(kernel, scratch);
-  if (!gather) return false;
+  const Step *step = kernel->steps.steps;
+  const Instruction *gather = &kernel->stage->instructions[step->source];
+  if (step->uses[1] >= kernel->stage->load_count || kernel->ports[step->uses[1]].role != ROLE_LOAD)
+    return false;
   const Plane to = scratch->feeds[store].plane, table = scratch->feeds[gather->access].plane;
-  const Plane indices = scratch->feeds[kernel->steps.cursors[gather->operands[0]]].plane;
+  const Plane indices = scratch->feeds[step->uses[1]].plane;
   const int64_t size = kernel->ports[store].size, stride = work->gather_strides[gather->access];
-  if (to.col_stride != size || table.col_stride != size) return false;
+  if (to.col_stride != size || table.col_stride != size || indices.col_stride) return false;
   const bool streams = kernel->ports[store].beyond_cache && cols >= GROUP;
   for (int64_t row = 0, index; row < rows; row++) {
     memcpy(&index, plane_at(indices, row, 0).at, sizeof index);

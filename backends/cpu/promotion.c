@@ -63,6 +63,7 @@ static bool link_segments(Promotion *promotion) {
     if (c_source_can_stream(kernel, source, store)) tier->streamable |= 1 << store;
   const bool alone = tier->step_count == 1 && ends_compiled;
   tier->block = alone ? kernel->long_block : kernel->interpreter.block;
+  tier->keeps_nothing = alone && kernel->stage->fault == NO_INSTRUCTION && !source->may_ask_to_redo;
   tier->prefetches = !alone && kernel->interpreter.prefetches;
   return true;
 }

@@ -144,6 +144,21 @@ static int copied_access(const Translation *t, const Store *store) {
   return t->stage->accesses[access].lanes == lanes ? access : NO_CURSOR;
 }
 
+/* The first of the gathers whose whole records a stage's one store only copies, or NO_INSTRUCTION.
+ */
+static int copied_gather(const Stage *stage) {
+  if (stage->store_count != 1 || stage->stores->kind != STORE_ELEMENTS) return NO_INSTRUCTION;
+  const int *values = stage->stores->values, lanes = stage->accesses[stage->stores->access].lanes;
+  const Instruction *first = &stage->instructions[values[0]];
+  for (int lane = 0; lane < lanes; lane++) {
+    const Instruction *gather = &stage->instructions[values[lane]];
+    if (gather->kind != INSTRUCTION_GATHER || gather->lane != lane ||
+        gather->access != first->access || gather->operands[0] != first->operands[0])
+      return NO_INSTRUCTION;
+  }
+  return stage->accesses[first->access].lanes == lanes ? values[0] : NO_INSTRUCTION;
+}
+
 static int translate_store(Translation *t, int number) {
   const Store *store = &t->stage->stores[number];
   const Access *access = &t->stage->accesses[store->access];
@@ -154,6 +169,30 @@ static int translate_store(Translation *t, int number) {
   Loop *join = t->loops->join[access->size / access->lanes][access->lanes];
   add_step(t, (Step){join, NULL, STEP_JOIN, number}, uses, 1 + access->lanes);
   return store->access;
+}
+
+/* Translates a stage that stores what it gathers, and does nothing else with that. */
+static bool takes_whole_records(Translation *t) {
+  const Stage *stage = t->stage;
+  const int first = copied_gather(stage);
+  if (first == NO_INSTRUCTION) return false;
+  bool *taken = ARENA_NEW(t->arena, bool, stage->instruction_count);
+  const int store = stage->stores->access, index = stage->instructions[first].operands[0];
+  for (int lane = 0; lane < stage->accesses[store].lanes; lane++)
+    taken[stage->stores->values[lane]] = true;
+  for (const Instruction *user = stage->instructions;
+       user < stage->instructions + stage->instruction_count; user++)
+    for (int i = 0; user->needed && i < needed_operands(user); i++)
+      if (taken[user->operands[i]]) return false;
+  if (stage->fault != NO_INSTRUCTION && taken[stage->fault]) return false;
+  t->last_uses[t->origins[index]] = INT_MAX;
+  for (int i = 0; i < stage->instruction_count; i++)
+    t->steps->cursors[i] = stage->instructions[i].needed && !taken[i] ? translate(t, i) : NO_CURSOR;
+  const int at = t->steps->cursors[index], uses[] = {store, at, at, at};
+  add_step(t, (Step){NULL, NULL, STEP_GATHER, first}, uses, COUNT_OF(uses));
+  t->steps->sources[0] = store;
+  t->steps->takes_records = true;
+  return true;
 }
 
 void steps_build(Steps *steps, Arena *arena, const Stage *stage, const Loops *loops) {
@@ -182,6 +221,7 @@ void steps_build(Steps *steps, Arena *arena, const Stage *stage, const Loops *lo
     steps->sources[0] = copied_access(&t, stage->stores);
     return;
   }
+  if (takes_whole_records(&t)) return;
   for (int i = 0; i < count; i++)
     steps->cursors[i] = stage->instructions[i].needed ? translate(&t, i) : NO_CURSOR;
   for (int i = 0; i < stage->store_count; i++) steps->sources[i] = translate_store(&t, i);

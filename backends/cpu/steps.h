@@ -33,8 +33,9 @@ typedef struct Steps {
   Step *steps;
   Place *places;
   int step_count, cursor_count;
-  int *cursors; /* by instruction */
-  int *sources; /* by store: the cursor that holds its records after the last step */
+  int *cursors;       /* by instruction */
+  int *sources;       /* by store: the cursor that holds its records after the last step */
+  bool takes_records; /* the last step gathers the one store's records whole */
 } Steps;
 
 void steps_build(Steps *steps, Arena *arena, const Stage *stage, const Loops *loops);

@@ -66,6 +66,8 @@ ALWAYS_INLINE void copy_row(char *to, int64_t to_stride, const char *from, int64
     copy_run(to, to_stride, from, from_stride, count, size);
   else if (from_stride == size)
     memcpy(to, from, (size_t)(count * size));
+  else if (from_stride == 0 && size == 1)
+    memset(to, *from, (size_t)count);
   else if (from_stride == 0)
     copy_run(to, size, from, 0, count, size);
   else if (from_stride == -size)
@@ -206,7 +208,8 @@ static void gather(void *to, Plane from, int64_t stride, const void *indices, in
   case 1: gather_sized(to, from, stride, indices, rows, cols, 1); break;
   case 2: gather_sized(to, from, stride, indices, rows, cols, 2); break;
   case 4: gather_sized(to, from, stride, indices, rows, cols, 4); break;
-  default: gather_sized(to, from, stride, indices, rows, cols, 8); break;
+  case 8: gather_sized(to, from, stride, indices, rows, cols, 8); break;
+  default: gather_sized(to, from, stride, indices, rows, cols, 16); break;
   }
 }
 
