@@ -111,7 +111,7 @@ bool tracing_write(const Tracing *tracing, const Job *job, Error *error) {
   size_t size;
   FILE *out = allocated(open_memstream(&text, &size));
   print_timeline(out, tracing, job, timeline);
-  const bool complete = !ferror(out) & (fclose(out) == 0);
+  const bool printed = !ferror(out), complete = fclose(out) == 0 && printed;
   const bool written = complete
                            ? graphrun_file_write(tracing->path, text, size, error) == GRAPHRUN_OK
                            : fail_with(error, GRAPHRUN_ERROR_MEMORY, "out of memory for the trace");
