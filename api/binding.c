@@ -278,6 +278,13 @@ static bool check_sources(const Binding *binding, Error *error) {
   return true;
 }
 
+static void revert_sinks(const Binding *binding) {
+  for (int i = binding->bound - 1; i >= binding->plan->input_count; i--) {
+    Sink *sink = binding->endpoints[i].sink;
+    if (sink) sink->methods->revert(sink);
+  }
+}
+
 bool binding_commit(Binding *binding, Error *error) {
   if (!binding->has_files) return true;
   if (!check_sources(binding, error)) return false;
@@ -288,7 +295,9 @@ bool binding_commit(Binding *binding, Error *error) {
   }
   for (int i = binding->plan->input_count; i < binding->bound; i++) {
     Sink *sink = binding->endpoints[i].sink;
-    if (sink && !sink->methods->commit(sink, error)) return blame(binding, i, error);
+    if (!sink || sink->methods->commit(sink, error)) continue;
+    revert_sinks(binding);
+    return blame(binding, i, error);
   }
   return true;
 }

@@ -43,6 +43,8 @@ typedef struct SinkMethods {
   bool (*finish)(Sink *sink, int64_t length, Error *error);
   /* Puts the finished data in place. No sink of a run commits before all have finished. */
   bool (*commit)(Sink *sink, Error *error);
+  /* Takes back whatever `commit` has done, for a run in which this one or a later one failed. */
+  void (*revert)(Sink *sink);
   /* Leaves no trace unless the sink was committed. */
   void (*close)(Sink *sink);
 } SinkMethods;

@@ -44,6 +44,10 @@ static bool member_commit(Sink *sink, Error *error) {
          (output_file_check_unchanged(file, error) && output_file_commit(file, error));
 }
 
+static void member_revert(Sink *sink) {
+  output_file_revert(((MemberSink *)sink)->shared->container->file);
+}
+
 static void member_close(Sink *sink) {
   Shared *shared = ((MemberSink *)sink)->shared;
   if (--shared->open > 0) return;
@@ -53,7 +57,7 @@ static void member_close(Sink *sink) {
 }
 
 static const SinkMethods member_methods = {member_write, member_finish, member_commit,
-                                           member_close};
+                                           member_revert, member_close};
 
 typedef struct Creation {
   Arena arena;
@@ -109,6 +113,7 @@ bool container_create(ContainerCreator *create, const SinkRequest *members, int 
 
 bool container_refuse_old(Error *error) {
   const size_t length = strlen(error->message);
+  if (error->status == GRAPHRUN_ERROR_MEMORY) return false;
   snprintf(error->message + length, sizeof error->message - length,
            "; an output keeps the other tensors of its file, so remove it to start anew");
   return false;

@@ -69,12 +69,17 @@ static bool dense_commit(Sink *sink, Error *error) {
   return output_file_commit(((DenseSink *)sink)->file, error);
 }
 
+static void dense_revert(Sink *sink) {
+  output_file_revert(((DenseSink *)sink)->file);
+}
+
 static void dense_close(Sink *sink) {
   output_file_close(((DenseSink *)sink)->file);
   free(sink);
 }
 
-static const SinkMethods dense_methods = {dense_write, dense_finish, dense_commit, dense_close};
+static const SinkMethods dense_methods = {dense_write, dense_finish, dense_commit, dense_revert,
+                                          dense_close};
 
 Sink *dense_sink_create(const SinkRequest *request, DenseHeaderWriter *write_header, Error *error) {
   DenseSink *dense = allocate(sizeof *dense, error);

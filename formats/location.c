@@ -140,7 +140,9 @@ bool locate_source(const SourceRequest *request, Location *location, Error *erro
   const FileType *type = type_by_extension(location->path);
   if (request->raw) return locate_raw(location, type, request->raw->offset, error);
   if (type) return accept_type(location, type, error);
-  const TargetKind kind = kind_at(location->path);
+  Target target;
+  if (!target_find(location->path, &target)) return FAIL_SYSTEM(error, location->path, "open");
+  const TargetKind kind = target.kind;
   if (fallback && (kind == TARGET_FILE || kind == TARGET_FOLDER))
     return accept(location, fallback, error);
   if (kind != TARGET_FILE) return accept(location, &npy_format, error); /* to say what it is */

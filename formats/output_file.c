@@ -22,6 +22,7 @@ struct OutputFile {
   int draft;                 /* a descriptor, or -1 */
   char draft_path[PATH_MAX]; /* empty while the draft has no name */
   char draft_link[32];       /* in /proc */
+  bool created, exchanged;   /* by the commit; after an exchange, the draft is the old file */
   int64_t reserved;
   rlim_t size_limit;
   char path[]; /* as the caller wrote it */
@@ -200,16 +201,13 @@ int64_t output_file_old_size(const OutputFile *file) {
 }
 
 bool output_file_check_unchanged(const OutputFile *file, Error *error) {
-  return !has_own_folder(&file->target) || target_is_unchanged(&file->target) ||
-         FAIL_FILE(error, file->path, "changed during the run, and writing it would undo that");
+  errno = 0;
+  if (!has_own_folder(&file->target) || target_is_unchanged(&file->target)) return true;
+  if (errno && errno != ENOENT) return FAIL_SYSTEM(error, file->path, "write");
+  return FAIL_FILE(error, file->path, "changed during the run, and writing it would undo that");
 }
 
 /* ---- Filling it ------------------------------------------------------------------------------ */
-
-const char *output_file_draft(OutputFile *file, Error *error) {
-  if (file->draft < 0 && !create_draft(file, error)) return NULL; /* /dev/null had none */
-  return file->draft_path[0] ? file->draft_path : file->draft_link;
-}
 
 static bool fail_to_write(const OutputFile *file, Error *error) {
   return FAIL_SYSTEM(error, file->path,
@@ -256,7 +254,6 @@ static bool close_named_draft(OutputFile *file) {
 }
 
 static bool finish_draft(OutputFile *file, int64_t size) {
-  if (size == SIZE_AS_WRITTEN && (size = lseek(file->draft, 0, SEEK_END)) < 0) return false;
   if (size != file->reserved && ftruncate(file->draft, size) != 0) return false;
   if (file->target.kind == TARGET_STREAM) return stream_send(&file->target, file->draft, size);
   /* Syncing is slow, and only a crash after replacing a file could lose what was there before. */
@@ -272,7 +269,16 @@ bool output_file_finish(OutputFile *file, int64_t size, Error *error) {
 /* ---- Putting it in place --------------------------------------------------------------------- */
 
 static bool commit_named_draft(OutputFile *file) {
-  if (rename(file->draft_path, file->target.path) != 0) return false;
+  const char *path = file->target.path;
+  struct stat info;
+  const bool replaces = lstat(path, &info) == 0;
+  if (!replaces && errno != ENOENT) return false;
+  if (replaces && !S_ISDIR(info.st_mode)) {
+    file->exchanged = renameat2(AT_FDCWD, file->draft_path, AT_FDCWD, path, RENAME_EXCHANGE) == 0;
+    if (file->exchanged || errno == EIO) return file->exchanged;
+  }
+  if (rename(file->draft_path, path) != 0) return false;
+  file->created = !replaces;
   forget_draft_name(file);
   return true;
 }
@@ -280,7 +286,7 @@ static bool commit_named_draft(OutputFile *file) {
 /* A link cannot replace a file, so for that the draft has a name of its own for a moment. */
 static bool commit_nameless_draft(OutputFile *file) {
   if (file->target.kind == TARGET_NEW) {
-    if (link_draft(file, file->target.path)) return true;
+    if ((file->created = link_draft(file, file->target.path))) return true;
     if (errno != EEXIST || fsync(file->draft) != 0) return false; /* one has appeared meanwhile */
   }
   return give_draft_a_name(file, &file->target) && commit_named_draft(file);
@@ -290,4 +296,14 @@ bool output_file_commit(OutputFile *file, Error *error) {
   if (file->target.kind == TARGET_NULL || file->target.kind == TARGET_STREAM) return true;
   return (file->draft_path[0] ? commit_named_draft(file) : commit_nameless_draft(file)) ||
          FAIL_SYSTEM(error, file->path, "put the new file in place");
+}
+
+/* If even this fails, the old file is left under its hidden name rather than removed. */
+void output_file_revert(OutputFile *file) {
+  if (file->created) unlink(file->target.path);
+  if (file->exchanged) {
+    rename(file->draft_path, file->target.path);
+    forget_draft_name(file);
+  }
+  file->created = file->exchanged = false;
 }

@@ -29,11 +29,6 @@ OutputFile *output_file_scratch(const OutputFile *beside, const char *path, Erro
 /* For reading back what was written. It lasts as long as the file, and is not closed. */
 InputFile output_file_view(OutputFile *file);
 
-/* For a library that takes a path: the draft's, until the file is finished. It is most often a link
- * in /proc. The library must write into that very file, and not remove it or put another in its
- * place. NULL on failure. */
-const char *output_file_draft(OutputFile *file, Error *error);
-
 /* May be called from many threads, in any order. */
 bool output_file_write(OutputFile *file, int64_t offset, const void *data, int64_t size,
                        Error *error);
@@ -41,8 +36,9 @@ bool output_file_write(OutputFile *file, int64_t offset, const void *data, int64
 bool output_file_copy(OutputFile *file, int64_t offset, const InputFile *from, int64_t start,
                       int64_t size, Error *error);
 
-enum { SIZE_AS_WRITTEN = -1 };
-
 /* Fixes the size, and does all that is slow or likely to fail, so that committing is neither. */
 bool output_file_finish(OutputFile *file, int64_t size, Error *error);
 bool output_file_commit(OutputFile *file, Error *error);
+/* Takes back the commit, if there was one. A replaced file comes back only on a file system that
+ * can exchange two names. */
+void output_file_revert(OutputFile *file);

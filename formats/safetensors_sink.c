@@ -3,6 +3,7 @@
 #include "formats/safetensors_sink.h"
 
 #include <endian.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,7 +53,9 @@ static void check_output(Writer *writer, const SinkRequest *output) {
   if (!safetensors_code(output->dtype) || MACHINE_IS_BIG_ENDIAN)
     REFUSE(writer, "safetensors cannot hold '%s', which is %s; use complex64(...), or .npz",
            output->name, dtype_name(output->dtype));
+  errno = 0;
   json_t *name = json_string(output->member);
+  if (!name && errno == ENOMEM) arena_fail(&writer->arena, GRAPHRUN_ERROR_MEMORY, "out of memory");
   json_decref(name);
   if (!name || strcmp(output->member, SAFETENSORS_METADATA) == 0)
     REFUSE(writer, "a tensor's name must be UTF-8, and not %s", SAFETENSORS_METADATA);

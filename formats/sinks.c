@@ -85,7 +85,10 @@ static void create_group(Sorting *sorting, const Group *group) {
 
 static void sort_and_create(void *context) {
   Sorting *sorting = context;
-  for (; sorting->current < sorting->count; sorting->current++) sort_request(sorting);
+  for (int i = 0; i < sorting->count; i++) {
+    sorting->current = i;
+    sort_request(sorting);
+  }
   for (int i = 0; i < sorting->group_count; i++) create_group(sorting, &sorting->groups[i]);
 }
 

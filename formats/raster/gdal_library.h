@@ -15,7 +15,7 @@
 #define GDAL_FUNCTIONS(X)                                                                          \
   X(GDAL, AllRegister) X(GDAL, GetDriverCount) X(GDAL, GetDriver) X(GDAL, GetDriverByName)         \
   X(GDAL, GetDriverShortName) X(GDAL, IdentifyDriverEx) X(GDAL, GetCacheMax64)                     \
-  X(GDAL, SetCacheMax64) X(GDAL, OpenEx) X(GDAL, Create) X(GDAL, CreateCopy) X(GDAL, AddBand) X(GDAL, Close)        \
+  X(GDAL, SetCacheMax64) X(GDAL, OpenEx) X(GDAL, Create) X(GDAL, Close)        \
   X(GDAL, GetDatasetDriver) X(GDAL, GetFileList) X(GDAL, GetMetadata) X(GDAL, GetMetadataItem)     \
   X(GDAL, GetDescription) X(GDAL, GetRasterXSize) X(GDAL, GetRasterYSize) X(GDAL, GetRasterCount)  \
   X(GDAL, GetRasterBand) X(GDAL, GetRasterDataType) X(GDAL, GetDataTypeByName)                     \

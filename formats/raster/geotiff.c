@@ -43,6 +43,7 @@ typedef struct Extent {
 typedef struct GeoTiff {
   Sink sink;
   OutputFile *file;
+  Sidecars *stale;
   TileWriter *writer;
   Dtype dtype, stored;
   Extent extent, tile;
@@ -204,8 +205,14 @@ static bool geotiff_finish(Sink *sink, int64_t length, Error *error) {
 
 static bool geotiff_commit(Sink *sink, Error *error) {
   GeoTiff *tiff = (GeoTiff *)sink;
-  return commit_raster(tiff->file, error) &&
+  return commit_raster(tiff->file, &tiff->stale, error) &&
          (!tiff->notes_file || output_file_commit(tiff->notes_file, error));
+}
+
+static void geotiff_revert(Sink *sink) {
+  GeoTiff *tiff = (GeoTiff *)sink;
+  if (tiff->notes_file) output_file_revert(tiff->notes_file);
+  revert_raster(tiff->file, &tiff->stale);
 }
 
 static void geotiff_close(Sink *sink) {
@@ -213,6 +220,7 @@ static void geotiff_close(Sink *sink) {
   tile_writer_free(tiff->writer);
   output_file_close(tiff->file);
   output_file_close(tiff->notes_file);
+  sidecars_discard(tiff->stale);
   gdal.Free(tiff->header.bytes);
   gdal.Free(tiff->notes.bytes);
   free(tiff);
@@ -221,6 +229,7 @@ static void geotiff_close(Sink *sink) {
 static const SinkMethods geotiff_methods = {.write = geotiff_write,
                                             .finish = geotiff_finish,
                                             .commit = geotiff_commit,
+                                            .revert = geotiff_revert,
                                             .close = geotiff_close};
 
 /* ---- Making it ------------------------------------------------------------------------------- */

@@ -1,13 +1,12 @@
 /* Writes a PNG: a picture to look at. Its contrast depends on all the values, so they wait in a
- * scratch file, where the pixels are then put behind them for GDAL to encode. */
+ * scratch file. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "core/number.h"
 #include "formats/dense_sink.h"
-#include "formats/file_error.h"
 #include "formats/raster/elements.h"
-#include "formats/raster/gdal_library.h"
+#include "formats/raster/png_file.h"
 #include "formats/raster/raster.h"
 #include "formats/raster/sidecars.h"
 
@@ -23,6 +22,7 @@ enum {
 typedef struct Png {
   Sink sink;
   OutputFile *file, *scratch;
+  Sidecars *stale;
   Dtype dtype;
   Shape shape;
   int64_t rows, cols;
@@ -127,63 +127,17 @@ static void paint_batch(Painter *painter, int64_t count) {
 static bool paint(Painter *painter) {
   const Png *png = painter->png;
   const int64_t pixels = png->rows * png->cols;
-  for (int64_t first = 0; first < pixels; first += BATCH) {
+  Error *error = painter->error;
+  PngFile *file = png_file_start(png->file, png->rows, png->cols, painter->channels, error);
+  bool painted = file != NULL;
+  for (int64_t first = 0; painted && first < pixels; first += BATCH) {
     const int64_t count = min64(BATCH, pixels - first);
-    if (!load_batch(painter, first, count)) return false;
-    paint_batch(painter, count);
-    if (!output_file_write(png->scratch, values_size(png) + first * painter->channels,
-                           painter->pixels, count * painter->channels, painter->error))
-      return false;
+    if ((painted = load_batch(painter, first, count))) paint_batch(painter, count);
+    painted = painted && png_file_add(file, painter->pixels, count, error);
   }
-  return true;
-}
-
-/* ---- Encoding -------------------------------------------------------------------------------- */
-
-static GDALDatasetH open_pixels(const Painter *painter, const char *scratch) {
-  const Png *png = painter->png;
-  GDALDatasetH dataset = gdal.Create(gdal.GetDriverByName("VRT"), "", (int)png->cols,
-                                     (int)png->rows, 0, GDT_Byte, NULL);
-  for (int channel = 0; dataset && channel < painter->channels; channel++) {
-    char **options = gdal.SetNameValue(NULL, "subClass", "VRTRawRasterBand");
-    options = gdal.SetNameValue(options, "SourceFilename", scratch);
-    options = gdal_add_number(options, "ImageOffset", values_size(png) + channel);
-    options = gdal_add_number(options, "PixelOffset", painter->channels);
-    options = gdal_add_number(options, "LineOffset", painter->channels * png->cols);
-    gdal.AddBand(dataset, GDT_Byte, options);
-    gdal.Destroy(options);
-  }
-  return dataset;
-}
-
-static bool encode(const Painter *painter, const char *scratch, const char *draft) {
-  enum { CACHE_BYTES = 8 << 20 };
-  GdalCall call;
-  gdal_enter(&call);
-  gdal_limit_cache(CACHE_BYTES);
-  gdal.SetThreadLocalConfigOption("GDAL_PAM_ENABLED", "NO");
-  GDALDatasetH pixels = open_pixels(painter, scratch);
-  GDALDatasetH picture = pixels ? gdal.CreateCopy(gdal.GetDriverByName("PNG"), draft, pixels, true,
-                                                  (char *[]){"ZLEVEL=1", NULL}, NULL, NULL)
-                                : NULL;
-  if (picture) gdal.Close(picture);
-  if (pixels) gdal.Close(pixels);
-  const bool encoded = gdal_check(&call, picture, painter->png->sink.path, "write", painter->error);
-  gdal_lift_cache_limit();
-  gdal_leave(&call);
-  return encoded;
-}
-
-/* GDAL does not look whether its last write succeeded. */
-static bool check_ending(const Png *png, const char *draft, Error *error) {
-  static const char ending[8] = "IEND\xae\x42\x60\x82";
-  char found[sizeof ending] = "";
-  InputFile *file = input_file_open(draft, error);
-  const bool whole =
-      file && input_file_read(file, file->size - (int)sizeof found, found, sizeof found, error) &&
-      memcmp(found, ending, sizeof ending) == 0;
-  input_file_close(file);
-  return whole || FAIL_FILE(error, png->sink.path, "cannot write the end of the picture");
+  painted = painted && png_file_finish(file, error);
+  png_file_free(file);
+  return painted;
 }
 
 /* ---- The sink -------------------------------------------------------------------------------- */
@@ -195,31 +149,35 @@ static bool png_write(Sink *sink, const Window *region, const void *data, Error 
 
 static bool png_finish(Sink *sink, int64_t length, Error *error) {
   (void)length;
-  const Png *png = (Png *)sink;
-  const char *scratch = output_file_draft(png->scratch, error);
-  const char *draft = scratch ? output_file_draft(png->file, error) : NULL;
-  Painter *painter = draft ? allocate(sizeof *painter, error) : NULL;
+  Painter *painter = allocate(sizeof *painter, error);
   if (!painter) return false;
-  painter->png = png;
+  painter->png = (Png *)sink;
   painter->error = error;
-  const bool drawn = survey_values(painter) && paint(painter) && encode(painter, scratch, draft);
+  const bool painted = survey_values(painter) && paint(painter);
   free(painter);
-  return drawn && check_ending(png, draft, error) &&
-         output_file_finish(png->file, SIZE_AS_WRITTEN, error);
+  return painted;
 }
 
 static bool png_commit(Sink *sink, Error *error) {
-  return commit_raster(((Png *)sink)->file, error);
+  return commit_raster(((Png *)sink)->file, &((Png *)sink)->stale, error);
+}
+
+static void png_revert(Sink *sink) {
+  revert_raster(((Png *)sink)->file, &((Png *)sink)->stale);
 }
 
 static void png_close(Sink *sink) {
   output_file_close(((Png *)sink)->file);
   output_file_close(((Png *)sink)->scratch);
+  sidecars_discard(((Png *)sink)->stale);
   free(sink);
 }
 
-static const SinkMethods png_methods = {
-    .write = png_write, .finish = png_finish, .commit = png_commit, .close = png_close};
+static const SinkMethods png_methods = {.write = png_write,
+                                        .finish = png_finish,
+                                        .commit = png_commit,
+                                        .revert = png_revert,
+                                        .close = png_close};
 
 static bool is_band_count(int64_t size) {
   return size == 1 || size == 3 || size == MOST_CHANNELS;

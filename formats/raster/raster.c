@@ -12,9 +12,8 @@ static Sink *raster_create(const SinkRequest *request, Error *error) {
                  request->path, request->member);
     return NULL;
   }
-  if (!gdal_load(request->path, error)) return NULL;
-  const bool is_picture = strcasecmp(strrchr(request->path, '.'), ".png") == 0;
-  return is_picture ? png_create(request, error) : geotiff_create(request, error);
+  if (strcasecmp(strrchr(request->path, '.'), ".png") == 0) return png_create(request, error);
+  return gdal_load(request->path, error) ? geotiff_create(request, error) : NULL;
 }
 
 const Format raster_format = {"raster", .has_members = true, .open = raster_open,

@@ -1,7 +1,9 @@
 #include "formats/raster/sidecars.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -9,41 +11,91 @@
 #include "formats/file_error.h"
 #include "formats/target.h"
 
-static bool remove_file(const char *path, Error *error) {
-  return unlink(path) == 0 || errno == ENOENT || errno == EISDIR || errno == ENAMETOOLONG ||
-         errno == EROFS || FAIL_SYSTEM(error, path, "remove this stale sidecar");
+struct Sidecars {
+  Sidecars *next;
+  char path[PATH_MAX + 32], hidden[PATH_MAX + 32];
+};
+
+static bool hide(Sidecars *sidecar) {
+  const char *slash = strrchr(sidecar->path, '/');
+  snprintf(sidecar->hidden, sizeof sidecar->hidden, "%.*s.graphrun-XXXXXX",
+           slash ? (int)(slash + 1 - sidecar->path) : 0, sidecar->path);
+  const int placeholder = mkostemp(sidecar->hidden, O_CLOEXEC);
+  if (placeholder < 0) return false;
+  close(placeholder);
+  if (rename(sidecar->path, sidecar->hidden) == 0) return true;
+  const int cause = errno;
+  unlink(sidecar->hidden);
+  errno = cause;
+  return false;
+}
+
+static bool set_aside(const char *path, Sidecars **stale, Error *error) {
+  struct stat info;
+  if (lstat(path, &info) != 0)
+    return errno == ENOENT || errno == ENAMETOOLONG || FAIL_SYSTEM(error, path, "look for it");
+  if (S_ISDIR(info.st_mode)) return true;
+  Sidecars *sidecar = allocate(sizeof *sidecar, error);
+  if (!sidecar) return false;
+  snprintf(sidecar->path, sizeof sidecar->path, "%s", path);
+  if (!hide(sidecar)) {
+    file_system_error(error, path, "remove this stale sidecar");
+    free(sidecar);
+    return false;
+  }
+  sidecar->next = *stale;
+  *stale = sidecar;
+  return true;
 }
 
 /* The first `stem` characters of the raster's path, and then the ending in either case. */
-static bool remove_sidecar(const char *raster, int stem, const char *ending, Error *error) {
+static bool set_ending_aside(const char *raster, int stem, const char *ending, Sidecars **stale,
+                             Error *error) {
   char path[PATH_MAX + 32];
   snprintf(path, sizeof path, "%.*s%s", stem, raster, ending);
-  if (!remove_file(path, error)) return false;
+  if (!set_aside(path, stale, error)) return false;
   for (char *letter = path + stem; *letter; letter++)
     if (*letter >= 'a' && *letter <= 'z') *letter += 'A' - 'a';
-  return remove_file(path, error);
+  return set_aside(path, stale, error);
 }
 
 /* A world file has no more than the stem in common, so it is ours only if there was a raster. */
-static bool remove_sidecars(const char *raster, bool replaced, Error *error) {
+static bool set_all_aside(const char *raster, bool replaced, Sidecars **stale, Error *error) {
   static const char *const endings[] = {".aux.xml", ".aux",         ".ovr",        ".msk",
                                         ".msk.ovr", ".ovr.aux.xml", ".msk.aux.xml"};
   const int length = (int)strlen(raster);
   for (int i = 0; i < COUNT_OF(endings); i++)
-    if (!remove_sidecar(raster, length, endings[i], error)) return false;
+    if (!set_ending_aside(raster, length, endings[i], stale, error)) return false;
   const char *dot = strrchr(raster, '.');
   if (!replaced || !dot || strchr(dot, '/')) return true;
-  const bool is_picture = strcasecmp(dot, ".png") == 0;
-  return remove_sidecar(raster, (int)(dot - raster), is_picture ? ".pgw" : ".tfw", error) &&
-         remove_sidecar(raster, length, "w", error);
+  const char *world = strcasecmp(dot, ".png") == 0 ? ".pgw" : ".tfw";
+  return set_ending_aside(raster, (int)(dot - raster), world, stale, error) &&
+         set_ending_aside(raster, length, "w", stale, error);
 }
 
-bool commit_raster(OutputFile *file, Error *error) {
+bool commit_raster(OutputFile *file, Sidecars **stale, Error *error) {
   const char *path = output_file_path(file);
   const bool replaced = output_file_replaces(file);
   Target target;
   if (!output_file_commit(file, error)) return false;
-  if (!target_find(path, &target) || target.kind != TARGET_FILE) return true;
-  return remove_sidecars(path, replaced, error) &&
-         (strcmp(path, target.path) == 0 || remove_sidecars(target.path, replaced, error));
+  if (!target_find(path, &target)) return FAIL_SYSTEM(error, path, "write");
+  if (target.kind != TARGET_FILE) return true;
+  return set_all_aside(path, replaced, stale, error) &&
+         (strcmp(path, target.path) == 0 || set_all_aside(target.path, replaced, stale, error));
+}
+
+void revert_raster(OutputFile *file, Sidecars **stale) {
+  for (Sidecars *sidecar; (sidecar = *stale); free(sidecar)) {
+    rename(sidecar->hidden, sidecar->path);
+    *stale = sidecar->next;
+  }
+  output_file_revert(file);
+}
+
+void sidecars_discard(Sidecars *stale) {
+  for (Sidecars *next; stale; stale = next) {
+    next = stale->next;
+    unlink(stale->hidden);
+    free(stale);
+  }
 }
