@@ -1,8 +1,9 @@
 #include "formats/float8.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "formats/widened_source.h"
 
 enum { SIGN = 0x80, CODES = 256 };
 
@@ -49,42 +50,20 @@ static float value_of(const Float8 *type, int code) {
 }
 
 typedef struct Float8Source {
-  Source source, *bytes;
+  WidenedSource base;
   float values[CODES];
 } Float8Source;
 
-/* The bytes go to the end of the buffer, where the floats reach them only once they are read. */
-static bool float8_read(Source *base, const Window *region, void *data, Error *error) {
-  const Float8Source *source = (Float8Source *)base;
-  const size_t count = (size_t)window_count(region);
-  uint8_t *to = data, *from = to + count * (sizeof(float) - 1);
-  if (!source->bytes->methods->read(source->bytes, region, from, error)) return false;
-  for (size_t i = 0; i < count; i++)
-    memcpy(to + i * sizeof(float), &source->values[from[i]], sizeof(float));
-  return true;
-}
-
-static bool float8_check_unchanged(Source *base, Error *error) {
-  Source *bytes = ((Float8Source *)base)->bytes;
-  return bytes->methods->check_unchanged(bytes, error);
-}
-
-static void float8_close(Source *base) {
-  Source *bytes = ((Float8Source *)base)->bytes;
-  bytes->methods->close(bytes);
-  free(base);
+static void widen(const WidenedSource *source, void *stored, void *wide, int64_t count) {
+  const float *values = ((const Float8Source *)source)->values;
+  for (int64_t i = 0; i < count; i++)
+    memcpy((char *)wide + i * (int64_t)sizeof(float), &values[((uint8_t *)stored)[i]],
+           sizeof(float));
 }
 
 Source *float8_source(Source *bytes, const Float8 *type, Error *error) {
-  static const SourceMethods methods = {float8_read, float8_check_unchanged, float8_close};
-  Float8Source *source = bytes ? allocate(sizeof *source, error) : NULL;
-  if (!source) {
-    if (bytes) bytes->methods->close(bytes);
-    return NULL;
-  }
-  *source = (Float8Source){{&methods, bytes->path, GRAPHRUN_FLOAT32, bytes->shape}, bytes};
-  for (int axis = 0; axis < bytes->shape.rank; axis++)
-    source->source.strides[axis] = bytes->strides[axis] * (int64_t)sizeof(float);
-  for (int code = 0; code < CODES; code++) source->values[code] = value_of(type, code);
-  return &source->source;
+  Float8Source *source =
+      (Float8Source *)widened_source_create(sizeof *source, bytes, GRAPHRUN_FLOAT32, widen, error);
+  for (int code = 0; source && code < CODES; code++) source->values[code] = value_of(type, code);
+  return (Source *)source;
 }
