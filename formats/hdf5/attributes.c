@@ -8,7 +8,7 @@
 enum { MOST_VALUES = 16, MOST_CHARACTERS = 1 << 16 };
 
 /* The name that netCDF gave it, which xarray and GDAL honour too. */
-const char nodata_attribute[] = "_FillValue";
+static const char nodata_attribute[] = "_FillValue";
 
 /* Any number, in the widest type of its kind. */
 typedef union Value {

@@ -3,8 +3,6 @@
 
 #include "formats/hdf5/types.h"
 
-extern const char nodata_attribute[];
-
 /* The value, or the first few, in the session's arena; NULL if they are not numbers or text. */
 const char *attribute_text(hid_t dataset, const char *name);
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "formats/hdf5/storage.h"
+#include "formats/hdf5/mapping.h"
 
 typedef struct Fetch {
   const Dataset *dataset;

@@ -98,6 +98,15 @@ Dataset *describe_dataset(hid_t object, const char *place) {
   return dataset;
 }
 
+Shape tensor_shape(const Dataset *dataset) {
+  Shape shape = dataset->shape;
+  if (!dataset->type.bytes) return shape;
+  if (shape.rank == MAX_RANK) give_up("with its strings' bytes it exceeds rank %d", MAX_RANK);
+  shape.dims[shape.rank++] = dataset->type.bytes;
+  if (!shape_is_sane(&shape)) give_up("the shape %s is too large", shape_label(&shape).text);
+  return shape;
+}
+
 /* To convert types, the library would clear a megabyte for every read, however small. */
 static hid_t transfer_properties(const Dataset *dataset) {
   enum { CONVERSION_BYTES = 32 << 10 };

@@ -28,6 +28,8 @@ hid_t open_file(const char *path);
  * `missing`, unless NULL, is set. */
 hid_t open_object(hid_t location, const char *name, bool *missing);
 Dataset *describe_dataset(hid_t object, const char *place);
+/* Its shape as it reads: a string is one more axis. */
+Shape tensor_shape(const Dataset *dataset);
 
 /* Has the library read a box into the start of a buffer that has the shape of a chunk. */
 void dataset_read_box(const Dataset *dataset, const Window *box, void *chunk);

@@ -2,6 +2,7 @@
  * run those that we can ourselves. */
 #pragma once
 
+#include "formats/hdf5/codecs.h"
 #include "formats/hdf5/session.h"
 
 typedef struct Filter {
@@ -18,12 +19,6 @@ typedef struct Pipeline {
   int count;
 } Pipeline;
 
-/* Memory from malloc, as plugins want it. */
-typedef struct Bytes {
-  char *data;
-  size_t size;
-} Bytes;
-
 /* These two are for use within a session's work. The second says whether `pipeline_decode` can undo
  * every filter, and gives up, saying what to install, if not even the library can. */
 void pipeline_describe(Pipeline *pipeline, hid_t creation);
@@ -32,7 +27,3 @@ bool pipeline_prepare(Pipeline *pipeline);
 /* Undoes all filters but those whose bits are set in `skipped`. Frees `stored`. */
 bool pipeline_decode(const Pipeline *pipeline, uint32_t skipped, Bytes stored, void *chunk,
                      size_t chunk_size, Error *error);
-
-/* Shuffles, where elements are of several bytes, and deflates. The caller frees `stored`. */
-bool deflate_chunk(const void *chunk, size_t size, size_t element_size, int level, Bytes *stored,
-                   Error *error);

@@ -23,7 +23,7 @@
   X(H5Dread_chunk) X(H5Dset_extent) X(H5Dwrite_chunk)                                              \
   X(H5Eget_auto2) X(H5Eset_auto2) X(H5Ewalk2)                                                      \
   X(H5Fcreate) X(H5Fflush) X(H5Fget_name) X(H5Fopen) X(H5FDregister)                               \
-  X(H5Idec_ref) X(H5Iget_name) X(H5Iget_type) X(H5Iinc_ref)                                        \
+  X(H5Idec_ref) X(H5Iget_type) X(H5Iinc_ref)                                                       \
   X(H5Ldelete) X(H5Lexists) X(H5Lvisit)                                                            \
   X(H5Oopen)                                                                                       \
   X(H5Pcreate) X(H5Pget_chunk) X(H5Pget_chunk_opts) X(H5Pget_driver_info) X(H5Pget_efile_prefix)   \
@@ -34,7 +34,7 @@
   X(H5Pset_create_intermediate_group) X(H5Pset_deflate) X(H5Pset_driver) X(H5Pset_elink_cb)        \
   X(H5Pset_fill_time) X(H5Pset_obj_track_times) X(H5Pset_shuffle) X(H5PLget) X(H5PLsize)           \
   X(H5Screate_simple) X(H5Sget_regular_hyperslab) X(H5Sget_select_bounds) X(H5Sget_select_npoints) \
-  X(H5Sget_select_type) X(H5Sget_simple_extent_dims) X(H5Sget_simple_extent_npoints)               \
+  X(H5Sget_select_type) X(H5Sget_simple_extent_dims)                                               \
   X(H5Sget_simple_extent_type) X(H5Sis_regular_hyperslab) X(H5Sselect_hyperslab)                   \
   X(H5Tcopy) X(H5Tcreate) X(H5Tenum_create) X(H5Tenum_insert) X(H5Tequal) X(H5Tget_class)          \
   X(H5Tget_ebias) X(H5Tget_member_index) X(H5Tget_member_type) X(H5Tget_nmembers) X(H5Tget_order)  \

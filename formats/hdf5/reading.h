@@ -7,9 +7,6 @@
 Source *hdf5_open(const SourceRequest *request, Error *error);
 bool hdf5_list(const SourceRequest *request, TensorVisitor *visit, void *context, Error *error);
 
-/* The rest is for use within a session's work. */
-
-/* The name of the dataset that a request means, or else gives up with the names there are. */
+/* The name of the dataset that a request means, or else gives up with the names there are. For use
+ * within a session's work. */
 const char *choose_dataset(hid_t file, const SourceRequest *request);
-/* Its shape as it reads: a string is one more axis. */
-Shape tensor_shape(const Dataset *dataset);

@@ -60,15 +60,6 @@ typedef struct Opening {
   bool missing;
 } Opening;
 
-Shape tensor_shape(const Dataset *dataset) {
-  Shape shape = dataset->shape;
-  if (!dataset->type.bytes) return shape;
-  if (shape.rank == MAX_RANK) give_up("with its strings' bytes it exceeds rank %d", MAX_RANK);
-  shape.dims[shape.rank++] = dataset->type.bytes;
-  if (!shape_is_sane(&shape)) give_up("the shape %s is too large", shape_label(&shape).text);
-  return shape;
-}
-
 /* Whether the elements lie, just as we want them, at one offset in the file. */
 static bool find_contiguous(const Dataset *dataset, int64_t *offset) {
   if (dataset->layout != H5D_CONTIGUOUS || !dataset->type.is_plain ||
