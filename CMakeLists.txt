@@ -19,6 +19,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     -Wno-missing-field-initializers $<$<BOOL:${GRAPHRUN_WERROR}>:-Werror>)
+# `omp simd` is a hint, on loops of which some instances have no vector form.
+add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 # Each op rounds as if it ran alone. Without errno and traps, the maths can be vectorised.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
 

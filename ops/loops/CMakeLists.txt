@@ -7,8 +7,6 @@ function(add_loops isa)
   # A formula is written once for all types, so parts of it are idle in each.
   target_compile_options(loops_${isa} PRIVATE ${arg_FLAGS} -fno-strict-aliasing -Wno-type-limits
                                               -Wno-tautological-compare -Wno-sign-compare)
-  # Some formulas have no vector form, which Clang reports of a loop that asks for one.
-  target_compile_options(loops_${isa} PRIVATE $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
   set(loop_objects ${loop_objects} $<TARGET_OBJECTS:loops_${isa}> PARENT_SCOPE)
   set(loop_targets ${loop_targets} loops_${isa} PARENT_SCOPE)
 endfunction()
