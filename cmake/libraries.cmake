@@ -3,6 +3,8 @@ set(objects $<TARGET_OBJECTS:graphrun_objects> ${loop_objects})
 
 add_library(graphrun SHARED ${objects})
 set_target_properties(graphrun PROPERTIES VERSION ${version} SOVERSION ${PROJECT_VERSION_MAJOR})
+# The thread that stands by, and the handlers of fork, outlive a dlclose.
+target_link_options(graphrun PRIVATE LINKER:-z,nodelete)
 
 # Hidden names would still clash in a static link, so the archive is one object that has them local.
 add_custom_command(
