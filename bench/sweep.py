@@ -2,6 +2,8 @@
 """Times every operation on every type beside NumPy, and lists the worst first.
 
 Both sides write into an existing array where NumPy can, and both allocate where it cannot.
+A case that graphrun does not win at once is timed again after the warm-up in which it compiles the
+loop, as it does by default for any call that is repeated; `--compile off` shows the interpreter.
 The exit status is 1 if any result is wrong or any case is slower than NumPy.
 """
 
@@ -24,6 +26,7 @@ import graphrun
 
 Array = NDArray[Any]
 Operands = dict[str, Array]
+Call = Callable[[], Any]
 
 SIZES = {"256Ki": 1 << 18, "16Mi": 1 << 24}
 KINDS = {
@@ -34,6 +37,7 @@ KINDS = {
 }
 TOLERANCES = {"bfloat16": 2e-2, "float16": 4e-3, "float32": 1e-5, "complex64": 1e-5}
 CLEAR_LEAD = 1.5  # a case that wins by less is timed again, to see past noise
+WARM_UP_SECONDS = 0.5
 NOT_IN_NUMPY = {"erf"}
 
 
@@ -215,10 +219,15 @@ def complex_of(real: Array, imag: Array, out: Array | None = None) -> Array:
     return out
 
 
-NUMPY: dict[str, Any] = {**vars(np), "copy": copy, "complex": complex_of}
+NUMPY: dict[str, Any] = {
+    **vars(np),
+    "copy": copy,
+    "complex": complex_of,
+    "evaluate": graphrun.evaluate,
+}
 
 
-def seconds_of(call: Callable[[], object], budget: float) -> float:
+def seconds_of(call: Call, budget: float) -> float:
     """The best of as many calls as fit the budget, and of one at least."""
     best, deadline = math.inf, time.perf_counter() + budget
     while True:
@@ -243,22 +252,33 @@ def agrees(got: Array, want: Array) -> bool:
     return np.allclose(sample, truth, tolerance, tolerance / 10, equal_nan=True)
 
 
+def race(ours: Call, numpys: Call) -> list[float]:
+    """The best time of each. They take turns, since the machine's speed drifts."""
+    times = [seconds_of(call, 0.002) for call in (ours, numpys)]
+    for turn in range(1, 13):
+        if times[1] > (CLEAR_LEAD if turn <= 3 else 1.05) * times[0]:
+            break
+        if turn % 4 == 0:
+            seconds_of(ours, WARM_UP_SECONDS)
+        times = [min(times[0], seconds_of(ours, 0.01)), min(times[1], seconds_of(numpys, 0.01))]
+    return times
+
+
 def measure(case: Case, dtype: str, size: str, operands: Operands, options: dict[str, Any]) -> Row:
     names: dict[str, Any] = operands | {"SIZE": SIZES[size], "SIDE": math.isqrt(SIZES[size])}
-    used = {word: names[word] for word in re.findall(r"\w+", case.ours) if word in names}
-    our_call = functools.partial(graphrun.evaluate, case.ours, **used, **options, **case.options)
-    code = compile(case.numpys, case.op, "eval")
-    got, want = our_call(), np.asarray(eval(code, NUMPY, names | {"out": None}))
-    right = agrees(got, np.asarray(eval(case.truth, NUMPY, names)) if case.truth else want)
+    given = {name: value for name, value in (options | case.options).items() if value is not None}
+    used = sorted(names.keys() & set(re.findall(r"\w+", case.ours))) + [*given, "out"]
+    our_text = f"evaluate({case.ours!r}, {', '.join(f'{name}={name}' for name in used)})"
 
-    ours = functools.partial(our_call, out=got if "out=out" in case.numpys else None)
-    numpys = functools.partial(eval, code, NUMPY, names | {"out": want})
-    times = [seconds_of(call, 0.002) for call in (ours, numpys)]
-    if times[1] < CLEAR_LEAD * times[0]:
-        times = [
-            min(t, seconds_of(call, 0.05)) for t, call in zip(times, (ours, numpys), strict=True)
-        ]
-    return Row(case, dtype, size, times[0], times[1], right)
+    def call(text: str, out: Array | None = None) -> Call:
+        function: Call = eval(f"lambda: {text}", NUMPY | names | given | {"out": out})
+        return function
+
+    got, want = call(our_text)(), np.asarray(call(case.numpys)())
+    right = agrees(got, np.asarray(call(case.truth)()) if case.truth else want)
+    ours = call(our_text, got if "out=out" in case.numpys else None)
+    our_seconds, numpy_seconds = race(ours, call(case.numpys, want))
+    return Row(case, dtype, size, our_seconds, numpy_seconds, right)
 
 
 def matches(name: str, patterns: str) -> bool:

@@ -1,6 +1,6 @@
 #include "core/walk.h"
 
-enum { SMALLEST_SLICE = 128 };
+enum { SMALLEST_SLICE = 128, SMALLEST_THIN_SLICE = 2049 };
 
 static bool continues(const Walk *walk, int outer, int inner) {
   const int64_t *far = walk_strides(walk, outer), *near = walk_strides(walk, inner);
@@ -45,7 +45,9 @@ static void swap(int64_t *a, int64_t *b) {
 
 void walk_enlarge_slices(Walk *walk) {
   const int rows = walk->rank - 2;
-  if (rows == 0 || walk->counts[rows] * walk->counts[rows + 1] >= SMALLEST_SLICE) return;
+  const int64_t size = walk->counts[rows] * walk->counts[rows + 1];
+  if (rows == 0 || size >= (walk->counts[rows] < BAND_ROWS ? SMALLEST_THIN_SLICE : SMALLEST_SLICE))
+    return;
   int longest = rows;
   for (int axis = 0; axis < rows; axis++)
     if (walk->counts[axis] > walk->counts[longest]) longest = axis;

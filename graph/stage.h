@@ -94,8 +94,9 @@ typedef struct Store {
   int access;
   int values[MAX_LANES]; /* an instruction for each lane */
   Primitive fold;
-  int mask;   /* of an extract */
-  int result; /* whose length an extract sets */
+  bool decisive; /* see program_fold */
+  int mask;      /* of an extract */
+  int result;    /* whose length an extract sets */
   /* It may overwrite an input. Then no element is computed twice, and where more than this one
    * store could need the input afterwards, a window is written only once it is complete. */
   bool in_place, deferred;

@@ -24,7 +24,8 @@ typedef struct Cursor {
 typedef void Loop(size_t groups, const Cursor *cursors, const int *uses);
 
 /* Folds element i of `values` into totals[(phase + i) % period], in order. */
-typedef void Fold(void *totals, size_t period, size_t phase, const void *values, size_t count);
+typedef void Fold(void *totals, size_t period, size_t phase, const void *values, size_t count,
+                  Scalar k);
 
 /* `totals` is [outer][FOLD_LANES][inner]. Folds the upper half of the lanes into the lower, until
  * the first holds them all. */
@@ -48,6 +49,9 @@ typedef struct Loops {
   Loop *casts[DTYPE_COUNT][DTYPE_COUNT]; /* from, to */
   Fold *folds[FOLD_KINDS][DTYPE_COUNT];
   FoldLanes *fold_lanes[FOLD_KINDS][DTYPE_COUNT];
+  /* These save a step: they first widen a value to a total of so many bytes, or take its SORT_KEY
+   * with k. */
+  Fold *wide_sums[DTYPE_COUNT][sizeof(Scalar) + 1], *folds_of_keys[FOLD_KINDS][DTYPE_COUNT];
   /* By scalar size and lanes; NULL where that many lanes are not interleaved. */
   Loop *split[sizeof(Scalar) + 1][MAX_LANES + 1], *join[sizeof(Scalar) + 1][MAX_LANES + 1];
 

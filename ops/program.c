@@ -295,10 +295,11 @@ ValueId program_join(Program *program, Join join, const Shape *to) {
                            .kind = VALUE_JOIN, .dtype = dtype_of_value(program, join.pieces[0])});
 }
 
-ValueId program_fold(Program *program, Primitive primitive, ValueId x, Folding folding) {
+ValueId program_fold(Program *program, Primitive primitive, ValueId x, Folding folding,
+                     bool decisive) {
   Shape result = *folding.shape;
   result.dims[folding.axis] = divide_up(result.dims[folding.axis], folding.chunk);
-  return add_value(program, (Value){0,
+  return add_value(program, (Value){decisive,
                                     intern(program, &folding, sizeof folding),
                                     program_shape(program, &result),
                                     {x},

@@ -27,7 +27,7 @@ typedef enum ValueKind {
   VALUE_RESHAPE, /* the same elements in C order */
   VALUE_JOIN,    /* `detail` is the Join */
   VALUE_GATHER,  /* a view of the first operand, whose axis `bits` is indexed by the second */
-  VALUE_FOLD     /* `detail` is the Folding, by `primitive` */
+  VALUE_FOLD     /* `detail` is the Folding, by `primitive`; `bits` is 1 if it is decisive */
 } ValueKind;
 
 typedef struct Interval {
@@ -49,6 +49,7 @@ typedef struct Value {
   Interval range;   /* of a bool or an integer */
   const void *node; /* the first to ask for it */
   bool carries_fault;
+  bool is_kept;     /* it must reach memory */
   bool holds_bools; /* see truth.h */
 } Value;
 
@@ -169,7 +170,10 @@ ValueId program_gather(Program *program, ValueId x, const Shape *from, const Vie
                        int axis, ValueId index, const Shape *to);
 /* Keeps the join's arrays. */
 ValueId program_join(Program *program, Join join, const Shape *to);
-ValueId program_fold(Program *program, Primitive primitive, ValueId x, Folding folding);
+/* A decisive fold is part of `any` or `all` over a whole tensor. Once one of its elements settles
+ * that, the others may hold anything. */
+ValueId program_fold(Program *program, Primitive primitive, ValueId x, Folding folding,
+                     bool decisive);
 
 void program_require(Program *program, ValueId fault, const Shape *shape);
 /* Records what the caller knows of a value's range, and interval arithmetic cannot see. */

@@ -11,6 +11,7 @@ enum {
   SHORT_AXIS = MAX_LANES, /* up to this size, an axis is written out as its slices */
   MOST_SLICES = 16,       /* but only to so many copies of what feeds it */
   LONG_AXIS = 64,
+  HALVINGS_IN_A_STAGE = 4,
   CHUNK_ELEMENTS = 1 << 16, /* a fold's unit of parallel work, within these limits on its length */
   SHORTEST_CHUNK = 256,
   LONGEST_CHUNK = 1 << 14,
@@ -25,6 +26,7 @@ typedef struct Reduction {
   uint32_t axes;
   int64_t count; /* of the elements behind each result */
   Shape kept;    /* the result's shape with keepdims */
+  bool decisive; /* see program_fold */
 } Reduction;
 
 static Reduction start_reduction(Call *call) {
@@ -65,7 +67,9 @@ static Tensor fold_slices(Program *p, Primitive primitive, Tensor x, int axis, D
   return result;
 }
 
-static Tensor fold_chunks(Program *p, Primitive primitive, Tensor x, int axis, Dtype total) {
+static Tensor fold_chunks(const Reduction *r, Primitive primitive, Tensor x, int axis,
+                          Dtype total) {
+  Program *p = r->program;
   const int64_t size = x.shape->dims[axis];
   int64_t row = 1;
   for (int later = axis + 1; later < x.shape->rank; later++) row *= x.shape->dims[later];
@@ -77,7 +81,8 @@ static Tensor fold_chunks(Program *p, Primitive primitive, Tensor x, int axis, D
       program_cast(p, x.parts.re, partial_dtype(p, primitive, x.parts.re, chunk, total));
   Shape shape = *x.shape;
   shape.dims[axis] = divide_up(size, chunk);
-  x.parts.re = program_fold(p, primitive, terms, (Folding){x.shape, chunk, axis, lanes});
+  x.parts.re =
+      program_fold(p, primitive, terms, (Folding){x.shape, chunk, axis, lanes}, r->decisive);
   x.shape = program_shape(p, &shape);
   return x;
 }
@@ -124,7 +129,7 @@ static ValueId reduce(const Reduction *r, Primitive primitive, ValueId value, Dt
     const int sliced =
         x.shape->dims[axis] < LONG_AXIS ? axis_to_slice(x.shape, r->axes, slices) : -1;
     slices = sliced < 0 ? 1 : slices * x.shape->dims[sliced];
-    x = sliced < 0 ? fold_chunks(p, primitive, x, axis, total)
+    x = sliced < 0 ? fold_chunks(r, primitive, x, axis, total)
                    : fold_slices(p, primitive, x, sliced, total);
   }
   value = program_cast(p, x.parts.re, total);
@@ -134,9 +139,11 @@ static ValueId reduce(const Reduction *r, Primitive primitive, ValueId value, Dt
 static ValueId reduce_exact(const Reduction *r, Primitive primitive) {
   Program *p = r->program;
   const ValueId x = r->x.parts.re, integer = integer_behind(p, x);
-  if (!integer) return reduce(r, primitive, x, dtype_of_value(p, x));
-  const ValueId bits = bits_as(p, integer, KIND_UNSIGNED);
-  return truth_of(p, reduce(r, primitive, bits, dtype_of_value(p, bits)));
+  if (!value_is(p, x, KIND_BOOL)) return reduce(r, primitive, x, dtype_of_value(p, x));
+  Reduction of_truths = *r;
+  of_truths.decisive = shape_count(&r->kept) == 1;
+  const ValueId bits = bits_as(p, integer ? integer : x, KIND_UNSIGNED);
+  return truth_of(p, reduce(&of_truths, primitive, bits, dtype_of_value(p, bits)));
 }
 
 static Operand finish_reduction(const Reduction *r, Dtype dtype, Parts parts) {
@@ -161,10 +168,13 @@ static Parts reduce_by_halves(const Reduction *r, const char *op, Number identit
   Tensor x = tensor_cast(call, r->x, GRAPHRUN_COMPLEX128);
   x = tensor_of(x.dtype, x.shape, choose_parts(p, x.valid, x.parts, filler.parts));
   if (shape_count(x.shape) == 0) x = filler;
-  for (int axis; (axis = axis_to_fold(x.shape, r->axes)) >= 0;) {
+  for (int axis, halvings = 0; (axis = axis_to_fold(x.shape, r->axes)) >= 0;) {
     Operand odd[64];
     int odd_count = 0;
-    for (int64_t size; (size = x.shape->dims[axis]) > 1;) {
+    for (int64_t size; (size = x.shape->dims[axis]) > 1; halvings++) {
+      if (halvings && halvings % HALVINGS_IN_A_STAGE == 0 && !is_constant(p, x.parts.re) &&
+          !is_constant(p, x.parts.im))
+        p->values[x.parts.re].is_kept = p->values[x.parts.im].is_kept = true;
       if (size % 2) odd[odd_count++] = operand_of_tensor(tensor_slice(p, x, axis, size - 1, 1, 1));
       x = apply_binary(call, op, operand_of_tensor(tensor_slice(p, x, axis, 0, size / 2, 1)),
                        operand_of_tensor(tensor_slice(p, x, axis, size / 2, size / 2, 1)))

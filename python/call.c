@@ -140,7 +140,10 @@ static void lay_out_new_outputs(Call *call) {
 }
 
 bool call_begin(Call *call, Graph *graph, const Arguments *arguments, bool assume_unbound) {
-  if (!reserve(call, graph) || !collect(graph, GRAPHRUN_INPUT, arguments->inputs, call->operands) ||
+  if (!reserve(call, graph)) return false;
+  for (size_t i = 0; arguments->ordered_inputs && i < call->input_count; i++)
+    call->operands[i].given = Py_NewRef(arguments->ordered_inputs[i]);
+  if (!collect(graph, GRAPHRUN_INPUT, arguments->inputs, call->operands) ||
       !collect_outputs(call, arguments->out) || !read_stream(call, arguments->cuda_stream) ||
       !bind_given(call) || !find_plan(call, arguments->params, assume_unbound))
     return false;

@@ -7,6 +7,8 @@
 /* Borrowed, as the caller gave them. Each may be NULL or None. */
 typedef struct Arguments {
   PyObject *inputs, *out, *params, *cuda_stream;
+  PyObject *const *ordered_inputs; /* all of them, in place of `inputs` */
+  bool unwraps;                    /* the only output is returned alone */
 } Arguments;
 
 enum { TENSORS_ON_STACK = 32 };

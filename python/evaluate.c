@@ -3,30 +3,31 @@
 #include "python/error.h"
 #include "python/objects.h"
 #include "python/options.h"
+#include "python/repeat.h"
 #include "python/run.h"
 
 enum { CACHED_GRAPHS = 256 };
 
 static PyObject *graphs; /* (text, options, names of params ...) -> Graph, the oldest first */
 
-enum { OUT, CUDA_STREAM, RESERVED_COUNT };
-
-static const char *const reserved_names[RESERVED_COUNT] = {"out", "cuda_stream"};
-static PyObject *reserved_keywords[RESERVED_COUNT];
-
 bool evaluate_init(void) {
-  return (graphs = PyDict_New()) && intern_all(reserved_names, reserved_keywords, RESERVED_COUNT);
+  return (graphs = PyDict_New()) != NULL;
+}
+
+static void read_reserved(Keywords keywords, Arguments *arguments) {
+  for (Py_ssize_t i = 0; i < keyword_count(keywords.names); i++) {
+    const int reserved = reserved_index(PyTuple_GET_ITEM(keywords.names, i));
+    if (reserved >= 0)
+      *(reserved == RESERVED_OUT ? &arguments->out : &arguments->cuda_stream) = keywords.values[i];
+  }
 }
 
 /* Python's numbers become params, so that they behave as literals. */
-static bool sort_operands(PyObject *const *values, PyObject *keywords, Arguments *arguments) {
-  for (Py_ssize_t i = 0; i < keyword_count(keywords); i++) {
-    PyObject *name = PyTuple_GET_ITEM(keywords, i);
-    PyObject *group = is_python_number(values[i]) ? arguments->params : arguments->inputs;
-    const int reserved = keyword_index(name, reserved_keywords, RESERVED_COUNT);
-    if (reserved >= 0)
-      *(reserved == OUT ? &arguments->out : &arguments->cuda_stream) = values[i];
-    else if (!is_option(name) && PyDict_SetItem(group, name, values[i]) < 0)
+static bool sort_operands(Keywords keywords, const Arguments *arguments) {
+  for (Py_ssize_t i = 0; i < keyword_count(keywords.names); i++) {
+    PyObject *name = PyTuple_GET_ITEM(keywords.names, i), *value = keywords.values[i];
+    PyObject *group = is_python_number(value) ? arguments->params : arguments->inputs;
+    if (reserved_index(name) < 0 && !is_option(name) && PyDict_SetItem(group, name, value) < 0)
       return false;
   }
   return true;
@@ -98,26 +99,32 @@ static bool drop_spare_operands(const Graph *graph, PyObject *keywords, PyObject
   return true;
 }
 
-static PyObject *run_sorted(PyObject *text, PyObject *options, PyObject *keywords,
-                            const Arguments *arguments) {
-  Graph *graph = find_graph(text, arguments->params, options);
-  if (!graph) return NULL;
-  const bool may_have_spares = PyDict_GET_SIZE(arguments->inputs) > PyTuple_GET_SIZE(graph->inputs);
-  PyObject *results = !may_have_spares || drop_spare_operands(graph, keywords, arguments->inputs)
-                          ? run_graph(graph, arguments)
-                          : NULL;
-  if (results && PyTuple_GET_SIZE(graph->outputs) == 1)
-    Py_SETREF(results, PyObject_GetItem(results, PyTuple_GET_ITEM(graph->outputs, 0)));
-  Py_DECREF(graph);
-  return results;
+/* Fills the arguments' two dicts. */
+static Graph *sort_and_find_graph(PyObject *text, Keywords keywords, const Arguments *arguments) {
+  PyObject *options = options_read(keywords.values, keywords.names);
+  Graph *graph = options && sort_operands(keywords, arguments)
+                     ? find_graph(text, arguments->params, options)
+                     : NULL;
+  Py_XDECREF(options);
+  if (graph && PyDict_GET_SIZE(arguments->inputs) > PyTuple_GET_SIZE(graph->inputs) &&
+      !drop_spare_operands(graph, keywords.names, arguments->inputs))
+    Py_CLEAR(graph);
+  if (graph) repeat_remember(text, keywords, graph);
+  return graph;
 }
 
-PyObject *evaluate_text(PyObject *text, PyObject *options, PyObject *const *values,
-                        PyObject *keywords) {
-  Arguments arguments = {.inputs = PyDict_New(), .params = PyDict_New()};
-  const bool ok =
-      arguments.inputs && arguments.params && sort_operands(values, keywords, &arguments);
-  PyObject *results = ok ? run_sorted(text, options, keywords, &arguments) : NULL;
+PyObject *evaluate_text(PyObject *text, PyObject *const *values, PyObject *names) {
+  const Keywords keywords = {names, values};
+  PyObject *inputs[MOST_REPEATED_KEYWORDS];
+  Arguments arguments = {.unwraps = true};
+  read_reserved(keywords, &arguments);
+  Graph *graph = repeat_find(text, keywords, inputs);
+  if (graph)
+    arguments.ordered_inputs = inputs;
+  else if ((arguments.inputs = PyDict_New()) && (arguments.params = PyDict_New()))
+    graph = sort_and_find_graph(text, keywords, &arguments);
+  PyObject *results = graph ? run_graph(graph, &arguments) : NULL;
+  Py_XDECREF(graph);
   Py_XDECREF(arguments.params);
   Py_XDECREF(arguments.inputs);
   return results;

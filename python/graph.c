@@ -37,14 +37,14 @@ static bool read_arguments(const char *method, PyObject *const *values, Py_ssize
 
 static PyObject *graph_run(Graph *self, PyObject *const *values, Py_ssize_t positional,
                            PyObject *keywords) {
-  Arguments arguments;
+  Arguments arguments = {0};
   if (!read_arguments("run", values, positional, keywords, &arguments)) return NULL;
   return run_graph(self, &arguments);
 }
 
 static PyObject *graph_plan(Graph *self, PyObject *const *values, Py_ssize_t positional,
                             PyObject *keywords) {
-  Arguments arguments;
+  Arguments arguments = {0};
   if (!read_arguments("plan", values, positional, keywords, &arguments)) return NULL;
   return inspect_stages(self, &arguments);
 }

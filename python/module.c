@@ -72,10 +72,7 @@ static PyObject *module_evaluate(PyObject *module, PyObject *const *values, Py_s
                                  PyObject *keywords) {
   (void)module;
   if (!check_one_argument("evaluate", positional)) return NULL;
-  PyObject *options = options_read(values + 1, keywords);
-  PyObject *results = options ? evaluate_text(values[0], options, values + 1, keywords) : NULL;
-  Py_XDECREF(options);
-  return results;
+  return evaluate_text(values[0], values + 1, keywords);
 }
 
 static PyMethodDef functions[] = {

@@ -10,8 +10,16 @@ static const char *const option_names[OPTION_COUNT] = {"threads",  "memory", "co
                                                        "overflow", "window", "nodata",  "compress"};
 static PyObject *option_keywords[OPTION_COUNT];
 
+static const char *const reserved_names[RESERVED_COUNT] = {"out", "cuda_stream"};
+static PyObject *reserved_keywords[RESERVED_COUNT];
+
 bool options_init(void) {
-  return intern_all(option_names, option_keywords, OPTION_COUNT);
+  return intern_all(option_names, option_keywords, OPTION_COUNT) &&
+         intern_all(reserved_names, reserved_keywords, RESERVED_COUNT);
+}
+
+int reserved_index(PyObject *keyword) {
+  return keyword_index(keyword, reserved_keywords, RESERVED_COUNT);
 }
 
 bool is_option(PyObject *keyword) {

@@ -7,6 +7,9 @@
 bool options_init(void);
 
 bool is_option(PyObject *keyword);
+/* Which of evaluate()'s other own keywords it is, or -1. */
+enum { RESERVED_OUT, RESERVED_CUDA_STREAM, RESERVED_COUNT };
+int reserved_index(PyObject *keyword);
 
 /* Reads the options among the keyword arguments of a vectorcall, and passes over the others. */
 PyObject *options_read(PyObject *const *values, PyObject *keywords);

@@ -81,7 +81,8 @@ PyObject *run_graph(Graph *graph, const Arguments *arguments) {
   Call call;
   const bool ok =
       call_begin(&call, graph, arguments, false) && allocate_new_outputs(&call) && execute(&call);
-  PyObject *results = ok ? results_of(&call) : NULL;
+  const bool alone = arguments->unwraps && call.output_count == 1;
+  PyObject *results = !ok ? NULL : alone ? result_of(&call, 0) : results_of(&call);
   call_end(&call);
   return results;
 }

@@ -3,5 +3,5 @@
 
 #include "python/call.h"
 
-/* Returns a dict of the outputs by name. */
+/* Returns a dict of the outputs by name, unless it `unwraps`. */
 PyObject *run_graph(Graph *graph, const Arguments *arguments);

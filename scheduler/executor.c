@@ -230,7 +230,8 @@ bool execute(Schedule *schedule, const Endpoint *inputs, Endpoint *results,
   Run run = {schedule, workspace_take(schedule, error), inputs, results, monitor,
              error,    .lock = ATOMIC_FLAG_INIT};
   if (!run.workspace) return false;
-  if (schedule->threads == 1 && !schedule->uses_devices && !is_watched(&run))
+  if ((schedule->threads == 1 && !schedule->uses_devices && !is_watched(&run)) ||
+      (schedule->only_decides && settles_at_once(&run)))
     work_alone(&run);
   else if (schedule->sprints && !trace_of(monitor))
     sprint(&run);

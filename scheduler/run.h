@@ -19,10 +19,11 @@ typedef struct Run {
   Error *error;
   atomic_bool stopped; /* failed or cancelled: `error` says which */
   atomic_bool faulted;
-  atomic_flag lock; /* of `fault` */
-  FaultPlace fault; /* the lowest so far */
-  uint64_t number;  /* set only if it uses devices */
-  bool in_crews;    /* each worker keeps to the passes of one backend */
+  atomic_int settled; /* one more than the latest pass that `may_stop` and has */
+  atomic_flag lock;   /* of `fault` */
+  FaultPlace fault;   /* the lowest so far */
+  uint64_t number;    /* set only if it uses devices */
+  bool in_crews;      /* each worker keeps to the passes of one backend */
 } Run;
 
 /* executor.c */
@@ -36,6 +37,8 @@ void *run_stream(const Run *run);
 
 /* task.c */
 void run_task(Run *run, Worker *worker, int pass, int64_t number);
+/* Whether the first few elements settle the first pass, which `may_stop`. */
+bool settles_at_once(Run *run);
 void run_tasks(Run *run, Worker *worker, int pass, Range tasks, bool backwards);
 /* Whether to take a pass's tasks backwards this time. Each time that data outgrows the caches, the
  * direction turns, so that a pass starts with what the last one left in them. */

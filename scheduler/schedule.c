@@ -147,8 +147,12 @@ static void choose_pace(Schedule *schedule) {
   for (Pass *pass = schedule->passes; pass < schedule->passes + schedule->pass_count; pass++) {
     const bool any_order = plain && takes_any_order(pass);
     pass->may_turn = any_order && pass->tiling.tasks > pass->threads;
+    pass->may_stop = any_order && pass->stage->store_count == 1 && pass->stage->stores->decisive &&
+                     pass->stage->fault == NO_INSTRUCTION;
     schedule->sprints &= any_order;
   }
+  schedule->only_decides = schedule->pass_count && schedule->passes->may_stop &&
+                           schedule->passes->nanoseconds > 0.99 * schedule->nanoseconds;
 }
 
 static void plan_passes(Planning *planning, const Lowered *lowered, const Layouts *layouts) {

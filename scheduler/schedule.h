@@ -24,6 +24,7 @@ typedef struct Pass {
   Kernel *kernel;
   bool on_device;
   bool repeatable; /* a task is one window, in memory: only its addresses change from run to run */
+  bool may_stop;   /* one task may settle its one fold, and so spare the others */
   bool may_turn;   /* its tasks may be taken backwards, and a thread has several */
   Tiling tiling;
   int after;   /* it starts once this many passes, from the first, are complete */
@@ -50,13 +51,15 @@ typedef struct Schedule {
   int pass_count;
   int threads; /* of all the crews */
   bool pins, uses_devices;
-  bool sprints; /* it is too short for a queue to pay: see sprint.c */
+  bool sprints;      /* it is too short for a queue to pay: see sprint.c */
+  bool only_decides; /* its first pass `may_stop`, and the others are small */
   int endpoint_count;
   double nanoseconds;
   size_t *temporaries; /* by index: where each is in a workspace */
   size_t temporary_bytes, worker_bytes;
   bool spills;             /* the temporaries exceed the memory budget, and go to disk */
   int most_accesses, rank; /* of any stage */
+  char apart[64];          /* every run writes idle[0], and its helpers read the fields above */
   _Atomic(Workspace *) idle[IDLE_WORKSPACES];
 
   Crew crews[BACKEND_COUNT];

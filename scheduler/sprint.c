@@ -19,7 +19,7 @@ static Run *post_run(const Run *run) {
   update(workspace->endpoints, run->inputs, (size_t)inputs * sizeof(Endpoint));
   update(workspace->endpoints + inputs, run->results, (size_t)results * sizeof(Endpoint));
   Run *posted = workspace->posted;
-  if (posted->error != run->error || posted->stopped || posted->faulted)
+  if (posted->error != run->error || posted->stopped || posted->faulted || posted->settled)
     *posted = (Run){run->schedule,        workspace,
                     workspace->endpoints, workspace->endpoints + inputs,
                     .error = run->error,  .lock = ATOMIC_FLAG_INIT};

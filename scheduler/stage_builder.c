@@ -270,7 +270,7 @@ static void compute_root(Builder *builder, const Root *root) {
       store.values[lane] = compute(builder, root->values[lane]);
     store.mask = root->mask ? compute(builder, root->mask) : NO_INSTRUCTION;
     store.result = root->array->index;
-    if (root->fold) store.fold = root->fold->primitive;
+    if (root->fold) store.fold = root->fold->primitive, store.decisive = root->fold->bits;
     *ARENA_PUSH(builder->arena, builder->stage->stores, builder->stage->store_count) = store;
   }
   if (root->fault > VALUE_FALSE) add_fault(builder, root->fault);

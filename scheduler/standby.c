@@ -13,7 +13,12 @@
 
 #define SECONDS_TO_LINGER 0.002
 
-enum { CACHE_LINE = 64, SPINS_BETWEEN_YIELDS = 512, LARGEST_TEAM = 1024 };
+enum {
+  CACHE_LINE = 64,
+  SPINS_BETWEEN_YIELDS = 512,
+  LARGEST_TEAM = 1024,
+  NANOSECONDS_OF_FIRST_NAP = 100000
+};
 
 /* A cache line that changes hands costs a short run a quarter of a microsecond. So a job goes out
  * in one line that only the caller writes, and each helper answers in one of its own. */
@@ -28,6 +33,7 @@ enum { SERIAL = 2 * LARGEST_TEAM, AT_WORK = 1 };
 /* The serial number of the last job whose share is done, or is AT_WORK. */
 static struct {
   alignas(2 * CACHE_LINE) _Atomic uint64_t state; /* lines are fetched in pairs */
+  atomic_bool idling; /* is written only to take the line back before it is needed */
 } shares[LARGEST_TEAM];
 
 static alignas(CACHE_LINE) atomic_bool taken;
@@ -75,6 +81,7 @@ static void stand_by(int number, int team) {
   uint64_t served = 0;
   double idle_since = 0;
   for (unsigned spins = 1; !atomic_load_explicit(&leaving, memory_order_relaxed); spins++) {
+    if (spins % 8 == 0) atomic_store_explicit(&shares[number].idling, true, memory_order_relaxed);
     const uint64_t call = atomic_load_explicit(&board.call, memory_order_acquire);
     if (call != served) {
       served = call, idle_since = 0, spins = 0;
@@ -93,8 +100,10 @@ static void sleep_until_called(int team) {
   const uint32_t bell = board.bell;
   const uint64_t last = board.call;
   asleep = team_of(last) <= team;
-  while (asleep && board.call == last)
-    syscall(SYS_futex, &board.bell, FUTEX_WAIT_PRIVATE, bell, NULL);
+  /* A caller does not wait for its call to be seen, and so may just have missed `asleep`. */
+  const struct timespec *nap = &(struct timespec){0, NANOSECONDS_OF_FIRST_NAP};
+  for (; asleep && board.call == last; nap = NULL)
+    syscall(SYS_futex, &board.bell, FUTEX_WAIT_PRIVATE, bell, nap);
   asleep = false;
 }
 
@@ -125,7 +134,8 @@ static bool start_host(void) {
 static uint64_t post(const TeamJob *job) {
   static uint64_t serial; /* under `taken` */
   board.job = *job;
-  board.call = (serial += SERIAL) + (uint64_t)job->team;
+  atomic_store_explicit(&board.call, (serial += SERIAL) + (uint64_t)job->team,
+                        memory_order_release);
   if (asleep && atomic_exchange(&asleep, false)) {
     board.bell++;
     syscall(SYS_futex, &board.bell, FUTEX_WAKE_PRIVATE, 1);

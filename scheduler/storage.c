@@ -59,7 +59,7 @@ static bool is_in_memory(const Fuser *fuser, const Value *table) {
 
 static void mark_forced(Fuser *fuser, ValueId id) {
   const Value *value = value_of(fuser->program, id);
-  fuser->stored[id] |= value->kind == VALUE_FOLD || value->kind == VALUE_JOIN;
+  fuser->stored[id] |= value->kind == VALUE_FOLD || value->kind == VALUE_JOIN || value->is_kept;
   if (value->kind == VALUE_GATHER)
     fuser->stored[value->operands[0]] |=
         !is_in_memory(fuser, value_of(fuser->program, value->operands[0]));

@@ -5,6 +5,8 @@
 #include "backends/copy.h"
 #include "scheduler/run.h"
 
+enum { FIRST_GROUP = -1 }; /* a task of only the first few elements */
+
 typedef struct Task {
   Run *run;
   Worker *worker;
@@ -285,6 +287,16 @@ static void finish_totals(const Task *task, const Store *store) {
   copy_view(&shape, first, access->strides, totals, strides, access->size);
 }
 
+static bool totals_settle(const Task *task) {
+  const Store *store = task->stage->stores;
+  const Dtype dtype = task->stage->accesses[store->access].array->scalar;
+  const int64_t count = task->outer_totals * task->pass->tiling.fold_lanes * task->lane_stride;
+  Scalar total = primitive_identity(store->fold, dtype);
+  loops_for_this_cpu()->folds[store->fold][dtype](&total, 1, 0, buffer_of(task, store->access),
+                                                  (size_t)count, 0);
+  return (total != 0) == (store->fold == PRIMITIVE_MAXIMUM);
+}
+
 /* ---- Faults ---------------------------------------------------------------------------------- */
 
 /* Whether a window starts below the lowest fault so far. If `record`, it becomes that fault. */
@@ -338,6 +350,7 @@ static Outcome run_chunk(Task *task) {
   }
   for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
     if (store->kind == STORE_FOLD) finish_totals(task, store);
+  if (task->pass->may_stop && totals_settle(task)) task->run->settled = task->pass_number + 1;
   return OUTCOME_DONE;
 }
 
@@ -349,7 +362,11 @@ static __attribute__((noinline)) void run_afresh(Run *run, Worker *worker, int p
   task.stage = task.pass->stage;
   task.trace = trace_of(run->monitor);
   const int64_t start = trace_now(task.trace);
-  tiling_task(&task.pass->tiling, task.stage, number, &task.box);
+  tiling_task(&task.pass->tiling, task.stage, max64(number, 0), &task.box);
+  for (int level = task.box.rank - 1; number == FIRST_GROUP && level >= 0; level--) {
+    Range *range = &task.box.axes[task.pass->tiling.order[level]];
+    range->end = min64(range->end, level == task.box.rank - 1 ? GROUP : 1);
+  }
   task.keeps_totals = task.stage->fold_axis != NO_AXIS && !task.pass->on_device;
   Outcome outcome = task.keeps_totals ? run_chunk(&task) : run_window(&task, &task.box);
   if (outcome != OUTCOME_FAILED && stage_extracts(task.stage) &&
@@ -374,9 +391,15 @@ static bool run_again(const Run *run, Worker *worker, const Pass *pass) {
 
 void run_task(Run *run, Worker *worker, int pass, int64_t number) {
   const Pass *planned = &run->schedule->passes[pass];
+  if (planned->may_stop && run->settled == pass + 1) return;
   if (worker->walked != planned || worker->walked_task != number || trace_of(run->monitor) ||
       run->faulted || !run_again(run, worker, planned))
     run_afresh(run, worker, pass, number);
+}
+
+bool settles_at_once(Run *run) {
+  run_afresh(run, run->workspace->workers, 0, FIRST_GROUP);
+  return run->settled;
 }
 
 _Thread_local bool went_backwards;

@@ -291,6 +291,19 @@ static void lay_out_tasks(Tiling *tiling, const Stage *stage, const Traffic *tra
     tiling->windows *= divide_up(stage->fold_chunk, tiling->window.dims[stage->fold_axis]);
 }
 
+/* The caller starts before its helper hears of the run, and hears late that it has finished. */
+static void give_head_start(Tiling *tiling, const Stage *stage, const Traffic *traffic) {
+  enum { HEAD_START_BYTES = 48 << 10 };
+  const int64_t elements = HEAD_START_BYTES / (traffic->all + stage->instruction_count);
+  for (int axis = 0; axis < stage->space.rank; axis++) {
+    int64_t *size = &tiling->window.dims[axis];
+    const int64_t across = shape_count(&tiling->window) / *size, unit = across == 1 ? GROUP : 1;
+    if (tiling->grid[axis] == 2)
+      tiling->task.dims[axis] = *size +=
+          min64(elements / across, (stage->space.dims[axis] - *size) / 2) / unit * unit;
+  }
+}
+
 static void cut_up(Tiling *tiling, const Stage *stage, const Machine *machine, int threads,
                    int64_t buffer_bytes, int fineness) {
   const int rank = stage->space.rank;
@@ -343,6 +356,9 @@ void tiling_choose(Tiling *tiling, const Stage *stage, const Machine *machine, i
     if (largest_share(&finer, threads) < largest_share(tiling, threads) - fair / 16)
       *tiling = finer;
   }
+  const Traffic traffic = measure_traffic(stage, machine);
+  if (threads == 2 && tiling->tasks == 2 && stage->fold_axis == NO_AXIS && !traffic.buffered)
+    give_head_start(tiling, stage, &traffic);
 }
 
 void tiling_choose_for_device(Tiling *tiling, const Stage *stage, int64_t elements) {

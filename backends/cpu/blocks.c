@@ -191,8 +191,9 @@ static void store_elements(const Driver *driver, int access, char *values, const
 static void store_fold(const Driver *driver, const Store *store, const char *values,
                        const Block *block) {
   const Stage *stage = driver->kernel->stage;
-  Fold *fold =
-      driver->kernel->loops->folds[store->fold][stage->accesses[store->access].array->scalar];
+  const Steps *steps = &driver->kernel->steps;
+  const FoldStep fold = steps->folds[store - stage->stores];
+  const int64_t value_size = steps->places[steps->sources[store - stage->stores]].size;
   const int64_t size = driver->kernel->ports[store->access].size;
   const Plane totals = block_plane(driver, store->access, block);
   const Plane position = block_plane(driver, stage->access_count, block);
@@ -200,15 +201,15 @@ static void store_fold(const Driver *driver, const Store *store, const char *val
   const size_t lane_stride = (size_t)driver->work->lane_stride;
   size_t lane = (uintptr_t)position.at & (lanes - 1);
   if (position.row_stride && cols == lane_stride) { /* the lanes lie end to end, as the rows do */
-    fold(totals.at, lanes * cols, lane * cols, values, (size_t)block->count);
+    fold.loop(totals.at, lanes * cols, lane * cols, values, (size_t)block->count, fold.k);
     return;
   }
-  for (int64_t row = 0; row < block->rows; row++, values += block->cols * size) {
+  for (int64_t row = 0; row < block->rows; row++, values += block->cols * value_size) {
     char *first = totals.at + row * totals.row_stride;
     if (position.col_stride)
-      fold(first, lanes, lane, values, cols);
+      fold.loop(first, lanes, lane, values, cols, fold.k);
     else
-      fold(first + lane * lane_stride * (size_t)size, cols, 0, values, cols);
+      fold.loop(first + lane * lane_stride * (size_t)size, cols, 0, values, cols, fold.k);
     lane = (lane + (size_t)position.row_stride) & (lanes - 1);
   }
 }

@@ -13,6 +13,7 @@ typedef struct Translation {
   int *targets;            /* by origin: the store's cursor to which it is written directly */
   int (*lanes)[MAX_LANES]; /* by access: the load of each lane */
   bool *split;             /* by access */
+  int *users;              /* by instruction: how many need it. With none, it takes no step */
   int *free_slots[sizeof(Scalar) + 1], free_counts[sizeof(Scalar) + 1]; /* by size */
 } Translation;
 
@@ -35,6 +36,19 @@ static void release_slot(Translation *t, int cursor) {
 static void add_step(Translation *t, Step step, const int *uses, int count) {
   step.uses = arena_copy(t->arena, uses, (size_t)count * sizeof *uses);
   *ARENA_PUSH(t->arena, t->steps->steps, t->steps->step_count) = step;
+}
+
+static void count_users(Translation *t) {
+  const Stage *stage = t->stage;
+  for (const Instruction *user = stage->instructions;
+       user < stage->instructions + stage->instruction_count; user++)
+    for (int i = 0; user->needed && i < needed_operands(user); i++) t->users[user->operands[i]]++;
+  if (stage->fault != NO_INSTRUCTION) t->users[stage->fault]++;
+  for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
+    for (int lane = 0; lane < stage->accesses[store->access].lanes; lane++)
+      t->users[store->values[lane]]++;
+    if (store->mask != NO_INSTRUCTION) t->users[store->mask]++;
+  }
 }
 
 static void find_origins(Translation *t) {
@@ -68,6 +82,34 @@ static void keep_results(Translation *t) {
     if (lanes == 1 && store->kind == STORE_ELEMENTS && t->targets[first] == NO_CURSOR)
       t->targets[first] = store->access;
   }
+}
+
+/* The fold that does an instruction too, if there is one. */
+static FoldStep fold_through(const Translation *t, Primitive fold, const Instruction *last) {
+  const Instruction *x = &t->stage->instructions[last->operands[0]];
+  const Instruction *k = &t->stage->instructions[last->operands[1]];
+  if (last->kind == INSTRUCTION_PRIMITIVE && last->primitive == PRIMITIVE_SORT_KEY)
+    return (FoldStep){t->loops->folds_of_keys[fold][x->dtype], k->bits};
+  const bool resizes = last->kind == INSTRUCTION_CAST &&
+                       dtype_is(last->dtype, KIND_FLOAT) == dtype_is(x->dtype, KIND_FLOAT);
+  return (FoldStep){resizes && fold == PRIMITIVE_ADD
+                        ? t->loops->wide_sums[x->dtype][dtype_size(last->dtype)]
+                        : NULL};
+}
+
+static void choose_fold(Translation *t, int number) {
+  const Store *store = &t->stage->stores[number];
+  const int value = store->values[0];
+  const Instruction *last = &t->stage->instructions[value];
+  FoldStep *fold = &t->steps->folds[number];
+  if (t->users[value] == 1 && instruction_computes(last))
+    *fold = fold_through(t, store->fold, last);
+  if (!fold->loop) {
+    fold->loop = t->loops->folds[store->fold][last->dtype];
+    return;
+  }
+  t->users[value] = 0;
+  t->last_uses[t->origins[last->operands[0]]] = INT_MAX;
 }
 
 static int translate_constant(Translation *t, const Instruction *instruction) {
@@ -144,25 +186,12 @@ static int copied_access(const Translation *t, const Store *store) {
   return t->stage->accesses[access].lanes == lanes ? access : NO_CURSOR;
 }
 
-/* The first of the gathers whose whole records a stage's one store only copies, or NO_INSTRUCTION.
- */
-static int copied_gather(const Stage *stage) {
-  if (stage->store_count != 1 || stage->stores->kind != STORE_ELEMENTS) return NO_INSTRUCTION;
-  const int *values = stage->stores->values, lanes = stage->accesses[stage->stores->access].lanes;
-  const Instruction *first = &stage->instructions[values[0]];
-  for (int lane = 0; lane < lanes; lane++) {
-    const Instruction *gather = &stage->instructions[values[lane]];
-    if (gather->kind != INSTRUCTION_GATHER || gather->lane != lane ||
-        gather->access != first->access || gather->operands[0] != first->operands[0])
-      return NO_INSTRUCTION;
-  }
-  return stage->accesses[first->access].lanes == lanes ? values[0] : NO_INSTRUCTION;
-}
-
 static int translate_store(Translation *t, int number) {
   const Store *store = &t->stage->stores[number];
   const Access *access = &t->stage->accesses[store->access];
-  if (access->lanes == 1) return t->steps->cursors[store->values[0]];
+  const int value = store->values[0];
+  if (!t->users[value]) return t->steps->cursors[t->stage->instructions[value].operands[0]];
+  if (access->lanes == 1) return t->steps->cursors[value];
   int uses[1 + MAX_LANES] = {store->access};
   for (int lane = 0; lane < access->lanes; lane++)
     uses[1 + lane] = t->steps->cursors[store->values[lane]];
@@ -171,34 +200,45 @@ static int translate_store(Translation *t, int number) {
   return store->access;
 }
 
-/* Translates a stage that stores what it gathers, and does nothing else with that. */
-static bool takes_whole_records(Translation *t) {
+/* ---- A stage whose one store takes whole records from a table ----------------------------------
+ */
+
+static bool only_stores_a_gather(const Translation *t) {
   const Stage *stage = t->stage;
-  const int first = copied_gather(stage);
-  if (first == NO_INSTRUCTION) return false;
-  bool *taken = ARENA_NEW(t->arena, bool, stage->instruction_count);
-  const int store = stage->stores->access, index = stage->instructions[first].operands[0];
-  for (int lane = 0; lane < stage->accesses[store].lanes; lane++)
-    taken[stage->stores->values[lane]] = true;
-  for (const Instruction *user = stage->instructions;
-       user < stage->instructions + stage->instruction_count; user++)
-    for (int i = 0; user->needed && i < needed_operands(user); i++)
-      if (taken[user->operands[i]]) return false;
-  if (stage->fault != NO_INSTRUCTION && taken[stage->fault]) return false;
-  t->last_uses[t->origins[index]] = INT_MAX;
-  for (int i = 0; i < stage->instruction_count; i++)
-    t->steps->cursors[i] = stage->instructions[i].needed && !taken[i] ? translate(t, i) : NO_CURSOR;
-  const int at = t->steps->cursors[index], uses[] = {store, at, at, at};
-  add_step(t, (Step){NULL, NULL, STEP_GATHER, first}, uses, COUNT_OF(uses));
-  t->steps->sources[0] = store;
-  t->steps->takes_records = true;
-  return true;
+  if (stage->store_count != 1 || stage->stores->kind != STORE_ELEMENTS) return false;
+  const int *values = stage->stores->values, lanes = stage->accesses[stage->stores->access].lanes;
+  const Instruction *first = &stage->instructions[values[0]];
+  for (int lane = 0; lane < lanes; lane++) {
+    const Instruction *gather = &stage->instructions[values[lane]];
+    if (gather->kind != INSTRUCTION_GATHER || gather->lane != lane || t->users[values[lane]] > 1 ||
+        gather->access != first->access || gather->operands[0] != first->operands[0])
+      return false;
+  }
+  return stage->accesses[first->access].lanes == lanes;
 }
+
+static void set_gather_aside(Translation *t) {
+  const Store *store = t->stage->stores;
+  for (int lane = 0; lane < t->stage->accesses[store->access].lanes; lane++)
+    t->users[store->values[lane]] = 0;
+  t->last_uses[t->origins[t->stage->instructions[store->values[0]].operands[0]]] = INT_MAX;
+}
+
+static int translate_record_gather(Translation *t) {
+  const Store *store = t->stage->stores;
+  const int index = t->steps->cursors[t->stage->instructions[store->values[0]].operands[0]];
+  const int uses[] = {store->access, index, index, index};
+  add_step(t, (Step){NULL, NULL, STEP_GATHER, store->values[0]}, uses, COUNT_OF(uses));
+  return store->access;
+}
+
+/* ---- The whole ------------------------------------------------------------------------------- */
 
 void steps_build(Steps *steps, Arena *arena, const Stage *stage, const Loops *loops) {
   const int count = stage->instruction_count;
-  *steps =
-      (Steps){.cursors = ARENA_NEW(arena, int, count), ARENA_NEW(arena, int, stage->store_count)};
+  *steps = (Steps){.cursors = ARENA_NEW(arena, int, count),
+                   ARENA_NEW(arena, int, stage->store_count),
+                   ARENA_NEW(arena, FoldStep, stage->store_count)};
   Translation t = {steps,
                    arena,
                    stage,
@@ -207,13 +247,17 @@ void steps_build(Steps *steps, Arena *arena, const Stage *stage, const Loops *lo
                    ARENA_NEW(arena, int, count),
                    ARENA_NEW(arena, int, count),
                    arena_array(arena, (size_t)stage->access_count, sizeof *t.lanes),
-                   ARENA_NEW(arena, bool, stage->access_count)};
+                   ARENA_NEW(arena, bool, stage->access_count),
+                   ARENA_NEW(arena, int, count)};
   memset(t.lanes, NO_INSTRUCTION, (size_t)stage->access_count * sizeof *t.lanes);
   for (size_t size = 1; size <= sizeof(Scalar); size *= 2)
     t.free_slots[size] = ARENA_NEW(arena, int, count + MAX_LANES);
   for (int i = 0; i < stage->access_count; i++) add_cursor(&t, (Place){stage->accesses[i].size});
   find_origins(&t);
   keep_results(&t);
+  count_users(&t);
+  for (int i = 0; i < stage->store_count; i++)
+    if (stage->stores[i].kind == STORE_FOLD) choose_fold(&t, i);
 
   const bool only_copies = stage->store_count == 1 && stage->fault == NO_INSTRUCTION &&
                            !stage_extracts(stage) && copied_access(&t, stage->stores) != NO_CURSOR;
@@ -221,8 +265,9 @@ void steps_build(Steps *steps, Arena *arena, const Stage *stage, const Loops *lo
     steps->sources[0] = copied_access(&t, stage->stores);
     return;
   }
-  if (takes_whole_records(&t)) return;
-  for (int i = 0; i < count; i++)
-    steps->cursors[i] = stage->instructions[i].needed ? translate(&t, i) : NO_CURSOR;
-  for (int i = 0; i < stage->store_count; i++) steps->sources[i] = translate_store(&t, i);
+  steps->takes_records = only_stores_a_gather(&t);
+  if (steps->takes_records) set_gather_aside(&t);
+  for (int i = 0; i < count; i++) steps->cursors[i] = t.users[i] ? translate(&t, i) : NO_CURSOR;
+  for (int i = 0; i < stage->store_count; i++)
+    steps->sources[i] = steps->takes_records ? translate_record_gather(&t) : translate_store(&t, i);
 }

@@ -29,12 +29,18 @@ typedef struct Place {
   const void *constant; /* one group; otherwise the cursor has a slot */
 } Place;
 
+typedef struct FoldStep {
+  Fold *loop;
+  Scalar k;
+} FoldStep;
+
 typedef struct Steps {
   Step *steps;
   Place *places;
   int step_count, cursor_count;
   int *cursors;       /* by instruction */
   int *sources;       /* by store: the cursor that holds its records after the last step */
+  FoldStep *folds;    /* by store */
   bool takes_records; /* the last step gathers the one store's records whole */
 } Steps;
 

@@ -1,6 +1,6 @@
 /* Instantiates typed_loops.h for each machine type. */
 #include "ops/formula_support.h"
-#include "ops/loops/install.h"
+#include "ops/loops/folding.h"
 
 /* A Loop that sets each result, of type R, to `expression` of a, b, c and k. */
 #define DEFINE_LOOP(name, R, expression)                                                           \
@@ -65,6 +65,7 @@
 #define T float
 #define BITS 32
 #define DTYPE GRAPHRUN_FLOAT32
+#define TWICE double
 #define ON_FLOATS 1
 #define ON_FLOAT32 1
 #include "ops/loops/typed_loops.h"
@@ -82,6 +83,8 @@ static void treat_bool_as_uint8(Loops *loops) {
     loops->fold_lanes[primitive][GRAPHRUN_BOOL] = loops->fold_lanes[primitive][GRAPHRUN_UINT8];
     loops->folds[primitive][GRAPHRUN_BOOL] = loops->folds[primitive][GRAPHRUN_UINT8];
   }
+  memcpy(loops->wide_sums[GRAPHRUN_BOOL], loops->wide_sums[GRAPHRUN_UINT8],
+         sizeof *loops->wide_sums);
   memcpy(loops->casts[GRAPHRUN_BOOL], loops->casts[GRAPHRUN_UINT8], sizeof *loops->casts);
 }
 

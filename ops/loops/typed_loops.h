@@ -47,63 +47,42 @@ DEFINE_LOOP(TYPED(to_float64), double, a)
 
 typedef T UNALIGNED TYPED(Loose);
 
-ALWAYS_INLINE void TYPED(fold)(T (*combine)(T, T, Bool, T), T *restrict totals, size_t period,
-                               size_t phase, const TYPED(Loose) *restrict values, size_t count) {
-  if (period == 1) {
-    T total = *totals;
-    for (size_t i = 0; i < count; i++) total = combine(total, values[i], 0, 0);
-    *totals = total;
-    return;
-  }
-  if (period == FOLD_LANES && phase == 0) { /* these totals fit in registers */
-    T lanes[FOLD_LANES];
-    memcpy(lanes, totals, sizeof lanes);
-    for (; count >= FOLD_LANES; count -= FOLD_LANES, values += FOLD_LANES)
-#pragma omp simd
-      for (int i = 0; i < FOLD_LANES; i++) lanes[i] = combine(lanes[i], values[i], 0, 0);
-    memcpy(totals, lanes, sizeof lanes);
-  }
-  for (; phase == 0 && count >= 4 * period; count -= 4 * period, values += 4 * period)
-    for (size_t i = 0; i < period; i++) {
-      T total = totals[i];
-      for (size_t row = 0; row < 4; row++) total = combine(total, values[row * period + i], 0, 0);
-      totals[i] = total;
-    }
-  for (size_t run; count; count -= run, values += run, phase = 0) {
-    run = count < period - phase ? count : period - phase;
-    for (size_t i = 0; i < run; i++)
-      totals[phase + i] = combine(totals[phase + i], values[i], 0, 0);
-  }
-}
-
-ALWAYS_INLINE void TYPED(fold_lanes)(T (*combine)(T, T, Bool, T), T *totals, size_t outer,
-                                     size_t inner) {
-  for (; outer; outer--, totals += FOLD_LANES * inner)
-#pragma GCC unroll 4
-    for (size_t half = FOLD_LANES / 2; half; half /= 2)
-      for (size_t i = 0; i < half * inner; i++)
-        totals[i] = combine(totals[i], totals[half * inner + i], 0, 0);
-}
-
-#define DEFINE_FOLD(name)                                                                          \
-  static void TYPED(fold_##name)(void *totals, size_t period, size_t phase, const void *values,    \
-                                 size_t count) {                                                   \
-    TYPED(fold)(TYPED(name), totals, period, phase, values, count);                                \
+/* A Fold that sets its total, `a`, to `expression` of that, the value b and the constant k. */
+#define DEFINE_FOLD(name, Total, expression)                                                       \
+  ALWAYS_INLINE void TYPED(step_##name)(void *total, const void *value, MAY_BE_IDLE Scalar k) {    \
+    const Total a = *(Total *)total;                                                               \
+    const T b = *(const TYPED(Loose) *)value;                                                      \
+    *(Total *)total = expression;                                                                  \
   }                                                                                                \
+  static const FoldRule TYPED(rule_##name) = {TYPED(step_##name), sizeof(Total), sizeof(T)};       \
+  static void TYPED(fold_##name)(void *restrict totals, size_t period, size_t phase,               \
+                                 const void *restrict values, size_t count, Scalar k) {            \
+    fold_by(TYPED(rule_##name), totals, period, phase, values, count, k);                          \
+  }
+#define DEFINE_PLAIN_FOLD(name)                                                                    \
+  DEFINE_FOLD(name, T, TYPED(name)(a, b, 0, 0))                                                    \
   static void TYPED(lanes_##name)(void *totals, size_t outer, size_t inner) {                      \
     if (inner == 1)                                                                                \
-      TYPED(fold_lanes)(TYPED(name), totals, outer, 1);                                            \
+      fold_lanes_by(TYPED(rule_##name), totals, outer, 1);                                         \
     else                                                                                           \
-      TYPED(fold_lanes)(TYPED(name), totals, outer, inner);                                        \
+      fold_lanes_by(TYPED(rule_##name), totals, outer, inner);                                     \
   }
 #define INSTALL_FOLD(name)                                                                         \
   loops->folds[PRIMITIVE_##name][DTYPE] = TYPED(fold_##name),                                      \
   loops->fold_lanes[PRIMITIVE_##name][DTYPE] = TYPED(lanes_##name)
-DEFINE_FOLD(ADD)
-DEFINE_FOLD(MULTIPLY)
+DEFINE_PLAIN_FOLD(ADD)
+DEFINE_PLAIN_FOLD(MULTIPLY)
 #if ON_INTEGERS /* floats are ordered through SORT_KEY */
-DEFINE_FOLD(MINIMUM)
-DEFINE_FOLD(MAXIMUM)
+DEFINE_PLAIN_FOLD(MINIMUM)
+DEFINE_PLAIN_FOLD(MAXIMUM)
+DEFINE_FOLD(LOWEST_KEY, T, TYPED(MINIMUM)(a, TYPED(SORT_KEY)(b, (T)k, 0, 0), 0, 0))
+DEFINE_FOLD(HIGHEST_KEY, T, TYPED(MAXIMUM)(a, TYPED(SORT_KEY)(b, (T)k, 0, 0), 0, 0))
+#endif
+#if BITS < 64
+DEFINE_FOLD(WIDE_SUM, Twice, (Twice)(a + b))
+#endif
+#if BITS == 8
+DEFINE_FOLD(WIDER_SUM, int32_t, a + b)
 #endif
 
 static void TYPED(install)(Loops *loops) {
@@ -130,6 +109,14 @@ static void TYPED(install)(Loops *loops) {
 #if ON_INTEGERS
   INSTALL_FOLD(MINIMUM);
   INSTALL_FOLD(MAXIMUM);
+  loops->folds_of_keys[PRIMITIVE_MINIMUM][DTYPE] = TYPED(fold_LOWEST_KEY);
+  loops->folds_of_keys[PRIMITIVE_MAXIMUM][DTYPE] = TYPED(fold_HIGHEST_KEY);
+#endif
+#if BITS < 64
+  loops->wide_sums[DTYPE][sizeof(Twice)] = TYPED(fold_WIDE_SUM);
+#endif
+#if BITS == 8
+  loops->wide_sums[DTYPE][sizeof(int32_t)] = TYPED(fold_WIDER_SUM);
 #endif
 }
 

@@ -323,3 +323,15 @@ def test_no_call_leaks():
     later_blocks, *later_references = blocks_after(1000)
     assert later_blocks - blocks < 500
     assert later_references == references
+
+
+def test_a_repeated_call_follows_whatever_has_changed():
+    text, x, y = "x - y", np.uint8([1, 9]), np.uint8([2, 3])
+    for _ in range(2):
+        for mode, lowest in [("wrap", 255), ("saturate", 0)]:
+            assert graphrun.evaluate(text, x=x, y=y, overflow=mode).tolist() == [lowest, 6]
+        assert graphrun.evaluate(text, y=x, x=y, overflow=mode).tolist() == [1, 0]
+        assert graphrun.evaluate(text, y=1, x=y, overflow=mode).dtype == np.uint8
+    nodata = {"x": 1}
+    for nodata["x"], want in [(1, [True, False]), (9, [False, True])]:
+        assert np.isnan(graphrun.evaluate("x * 1.0", x=x, nodata=nodata)).tolist() == want

@@ -178,3 +178,18 @@ def test_torch():
     assert evaluate("extract(x > 9, x)", x=x, out=out.view(9)).tolist() == [10, 11]
     with fails("usage", "DLPack type"):
         evaluate("x", x=x.to(torch.float8_e5m2))
+
+
+@each(
+    "text",
+    [
+        *"a&b a|b a^b ~a a==b a<b a+b a*b where(a,1.5,2.5) uint8(a) packbits(a) sum(a)".split(),
+        *"all(a|~a) any(a&b,axis=0) min(a|b,axis=1) a[::-1]&b[:,::-1] sum(take(a,[7,1,1]))".split(),
+        "uint8(concatenate([a, b, a == b]))",
+        "uint8(concatenate([a, b]))",
+    ],
+)
+def test_any_byte_but_zero_is_true(text):
+    a, b = np.random.default_rng(0).choice(np.uint8([0, 0, 1, 2, 128, 255]), (2, 70, 130))
+    got = evaluate(text, a=a.view(bool), b=b.view(bool))
+    assert got.tobytes() == eval(text, vars(np) | {"a": a != 0, "b": b != 0}).tobytes()

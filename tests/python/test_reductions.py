@@ -114,3 +114,19 @@ def test_reductions_among_other_work():
 def test_bad_axes_are_refused(axis):
     with fails("graph", "ax[ie]s"):
         evaluate(f"sum(x, axis={axis})", x=np.ones((2, 2)))
+
+
+@each("shape", [(3_000_017,), (700, 4200), (4200, 300), (40, 300, 200)])
+def test_any_and_all_may_stop_early_but_keep_nothing_from_the_last_run(shape):
+    rng = np.random.default_rng(5)
+    x = np.zeros(shape, np.float32)
+    for place in [0, None, x.size - 1, None, *rng.integers(0, x.size, 3), None]:
+        if place is not None:
+            x.flat[place] = np.nan
+        found, mask = place is not None, np.isnan(x)
+        assert evaluate("any(isnan(x))", x=x) == evaluate("max(x)", x=mask) == found
+        assert evaluate("all(x == 0)", x=x) == evaluate("min(x)", x=~mask) == (not found)
+        both = evaluate("a = any(x); rows = any(x, axis=-1); count = sum(x)", x=mask)
+        assert both["a"] == both["count"] == found
+        assert np.array_equal(both["rows"], mask.any(axis=-1))
+        x[:] = 0

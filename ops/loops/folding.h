@@ -1,0 +1,53 @@
+/* The loops of a fold, for any types. They are inlined where `rule` is a constant. */
+#pragma once
+
+#include <string.h>
+
+#include "ops/loops/install.h"
+
+typedef struct FoldRule {
+  void (*combine)(void *total, const void *value, Scalar k);
+  size_t total_size, value_size;
+} FoldRule;
+
+/* Folds value i into total i. */
+ALWAYS_INLINE void fold_across(FoldRule rule, char *totals, const char *values, size_t count,
+                               Scalar k) {
+#pragma omp simd
+  for (size_t i = 0; i < count; i++)
+    rule.combine(totals + i * rule.total_size, values + i * rule.value_size, k);
+}
+
+/* Each total is loaded once for four rows. */
+ALWAYS_INLINE void fold_four_rows(FoldRule rule, char *restrict totals, const char *restrict values,
+                                  size_t period, Scalar k) {
+  for (size_t i = 0; i < period; i++)
+#pragma GCC unroll 4
+    for (size_t row = 0; row < 4; row++)
+      rule.combine(totals + i * rule.total_size, values + (row * period + i) * rule.value_size, k);
+}
+
+ALWAYS_INLINE void fold_by(FoldRule rule, char *restrict totals, size_t period, size_t phase,
+                           const char *restrict values, size_t count, Scalar k) {
+  if (period == 1) {
+    for (size_t i = 0; i < count; i++) rule.combine(totals, values + i * rule.value_size, k);
+    return;
+  }
+  if (period == FOLD_LANES && phase == 0) /* these totals stay in registers */
+    for (; count >= FOLD_LANES; count -= FOLD_LANES, values += FOLD_LANES * rule.value_size)
+      fold_across(rule, totals, values, FOLD_LANES, k);
+  for (; phase == 0 && count >= 4 * period;
+       count -= 4 * period, values += 4 * period * rule.value_size)
+    fold_four_rows(rule, totals, values, period, k);
+  for (size_t run; count; count -= run, values += run * rule.value_size, phase = 0) {
+    run = count < period - phase ? count : period - phase;
+    fold_across(rule, totals + phase * rule.total_size, values, run, k);
+  }
+}
+
+ALWAYS_INLINE void fold_lanes_by(FoldRule rule, char *totals, size_t outer, size_t inner) {
+  for (; outer; outer--, totals += FOLD_LANES * inner * rule.total_size)
+#pragma GCC unroll 4
+    for (size_t half = FOLD_LANES / 2; half; half /= 2)
+      fold_across(rule, totals, totals + half * inner * rule.total_size, half * inner, 0);
+}
