@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/number.h"
+#include "formats/raster/types.h"
 
 /* ---- Georeferencing -------------------------------------------------------------------------- */
 

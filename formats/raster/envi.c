@@ -1,17 +1,23 @@
 #include "formats/raster/envi.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "formats/dense_source.h"
+#include "formats/raster/types.h"
 
 static const char *header_item(GDALDatasetH dataset, const char *name) {
   return gdal.GetMetadataItem(dataset, name, "ENVI");
 }
 
 static int64_t header_number(GDALDatasetH dataset, const char *name, int64_t absent) {
-  const char *text = header_item(dataset, name);
-  return text ? strtoll(text, NULL, 10) : absent;
+  return (int64_t)integer_or(header_item(dataset, name), absent);
+}
+
+Wide envi_size(GDALDatasetH dataset, GDALRasterBandH band) {
+  if (header_number(dataset, "file_compression", 0)) return 0;
+  return header_number(dataset, "header_offset", 0) +
+         (Wide)gdal.GetRasterXSize(dataset) * gdal.GetRasterYSize(dataset) *
+             gdal.GetRasterCount(dataset) * gdal.GetDataTypeSizeBytes(gdal.GetRasterDataType(band));
 }
 
 bool is_bare_envi(GDALDatasetH dataset, Dtype dtype) {

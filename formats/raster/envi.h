@@ -11,6 +11,9 @@ typedef struct BareData {
   int64_t offset;
 } BareData;
 
+/* The bytes that the file of an ENVI raster must hold; 0 if it is compressed. */
+Wide envi_size(GDALDatasetH dataset, GDALRasterBandH band);
+
 /* Whether the dataset is such a raster, with elements of just this type and no gaps between them.
  */
 bool is_bare_envi(GDALDatasetH dataset, Dtype dtype);

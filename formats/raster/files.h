@@ -1,6 +1,8 @@
-/* The files behind a raster: its own, its sidecars, and the sources of a VRT. GDAL would fetch one
- * that is remote, and read zeros for what some others lack, so they are looked at first. */
+/* The files behind a raster: its own, its sidecars, and the sources of a VRT. GDAL opens files by
+ * name whenever it likes, so it is names that are watched for changes, not descriptors. */
 #pragma once
+
+#include <sys/stat.h>
 
 #include "formats/raster/mosaic.h"
 
@@ -10,8 +12,14 @@ typedef struct RasterFiles {
   Mosaic *vrt; /* or NULL */
 } RasterFiles;
 
-/* Opens a raster whose files are all local and whole, and notes them in `files`. The dataset's
- * description is a name that opens it again. NULL on failure. */
-GDALDatasetH raster_files_open(RasterFiles *files, GdalCall *call, const char *path, Error *error);
+typedef struct Watched {
+  struct stat info;
+  bool surveyed;
+  Mosaic *mosaic; /* of a Deflate TIFF, or of a VRT once it is surveyed to its end; else NULL */
+  char path[];
+} Watched;
+
+/* The file's entry, which is made on first use. NULL unless it is local and can be read. */
+Watched *raster_files_watch(RasterFiles *files, const char *path, Error *error);
 bool raster_files_check_unchanged(const RasterFiles *files, Error *error);
 void raster_files_free(RasterFiles *files);

@@ -1,6 +1,5 @@
 #include "formats/raster/gdal_library.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -145,22 +144,23 @@ const char *gdal_driver_of(GDALDatasetH dataset) {
   return gdal.GetDriverShortName(gdal.GetDatasetDriver(dataset));
 }
 
+Wide integer_or(const char *text, Wide absent) {
+  return text ? strtoll(text, NULL, 10) : absent;
+}
+
+Wide xml_integer(const CPLXMLNode *node, const char *name, Wide absent) {
+  return integer_or(gdal.GetXMLValue(node, name, NULL), absent);
+}
+
 static int64_t block_item(GDALRasterBandH band, const char *item, int column, int row) {
   Label name;
   snprintf(name.text, sizeof name.text, "BLOCK_%s_%d_%d", item, column, row);
-  const char *number = gdal.GetMetadataItem(band, name.text, "TIFF");
-  return number ? strtoll(number, NULL, 10) : 0;
+  return (int64_t)integer_or(gdal.GetMetadataItem(band, name.text, "TIFF"), 0);
 }
 
 TiffBlock gdal_tiff_block(GDALRasterBandH band, int column, int row) {
   return (TiffBlock){block_item(band, "OFFSET", column, row), block_item(band, "SIZE", column, row),
                      column, row};
-}
-
-char **gdal_add_number(char **options, const char *name, int64_t number) {
-  Label option;
-  snprintf(option.text, sizeof option.text, "%s=%" PRId64, name, number);
-  return gdal.AddString(options, option.text);
 }
 
 /* ---- The cache ------------------------------------------------------------------------------- */
@@ -184,33 +184,4 @@ void gdal_lift_cache_limit(void) {
   pthread_mutex_lock(&cache.lock);
   if (--cache.limits == 0) gdal.SetCacheMax64(cache.usual_bytes);
   pthread_mutex_unlock(&cache.lock);
-}
-
-/* ---- Types ----------------------------------------------------------------------------------- */
-
-/* By name, since versions differ in which they have. A dtype is written as its first. */
-static const struct {
-  const char *name;
-  Dtype dtype;
-} types[] = {{"Byte", GRAPHRUN_UINT8},         {"Int8", GRAPHRUN_INT8},
-             {"UInt16", GRAPHRUN_UINT16},      {"Int16", GRAPHRUN_INT16},
-             {"UInt32", GRAPHRUN_UINT32},      {"Int32", GRAPHRUN_INT32},
-             {"UInt64", GRAPHRUN_UINT64},      {"Int64", GRAPHRUN_INT64},
-             {"Float32", GRAPHRUN_FLOAT32},    {"Float64", GRAPHRUN_FLOAT64},
-             {"CFloat32", GRAPHRUN_COMPLEX64}, {"CFloat64", GRAPHRUN_COMPLEX128},
-             {"CInt16", GRAPHRUN_COMPLEX64},   {"CInt32", GRAPHRUN_COMPLEX128},
-             {"Float16", GRAPHRUN_FLOAT32},    {"CFloat16", GRAPHRUN_COMPLEX64}};
-
-Dtype dtype_from_gdal(GDALDataType type) {
-  const char *name = gdal.GetDataTypeName(type);
-  for (int i = 0; name && i < COUNT_OF(types); i++)
-    if (strcmp(types[i].name, name) == 0) return types[i].dtype;
-  return GRAPHRUN_NO_DTYPE;
-}
-
-GDALDataType dtype_to_gdal(Dtype dtype) {
-  GDALDataType type = GDT_Unknown;
-  for (int i = 0; !type && i < COUNT_OF(types); i++)
-    if (types[i].dtype == dtype) type = gdal.GetDataTypeByName(types[i].name);
-  return !type && dtype == GRAPHRUN_INT8 ? GDT_Byte : type;
 }

@@ -15,22 +15,21 @@
 #define GDAL_FUNCTIONS(X)                                                                          \
   X(GDAL, AllRegister) X(GDAL, GetDriverCount) X(GDAL, GetDriver) X(GDAL, GetDriverByName)         \
   X(GDAL, GetDriverShortName) X(GDAL, IdentifyDriverEx) X(GDAL, GetCacheMax64)                     \
-  X(GDAL, SetCacheMax64) X(GDAL, OpenEx) X(GDAL, Create) X(GDAL, Close)        \
-  X(GDAL, GetDatasetDriver) X(GDAL, GetFileList) X(GDAL, GetMetadata) X(GDAL, GetMetadataItem)     \
-  X(GDAL, GetDescription) X(GDAL, GetRasterXSize) X(GDAL, GetRasterYSize) X(GDAL, GetRasterCount)  \
-  X(GDAL, GetRasterBand) X(GDAL, GetRasterDataType) X(GDAL, GetDataTypeByName)                     \
-  X(GDAL, GetDataTypeName) X(GDAL, GetDataTypeSizeBytes) X(GDAL, DataTypeUnion)                    \
-  X(GDAL, GetBlockSize) X(GDAL, ReadBlock) X(GDAL, WriteBlock) X(GDAL, RasterIOEx)                 \
-  X(GDAL, DatasetRasterIOEx) X(GDAL, GetMaskFlags) X(GDAL, GetMaskBand) X(GDAL, GetRasterScale)    \
-  X(GDAL, GetRasterOffset) X(GDAL, GetRasterNoDataValue)                          \
-  X(GDAL, GetRasterNoDataValueAsInt64) X(GDAL, GetRasterNoDataValueAsUInt64)                       \
-  X(GDAL, SetRasterNoDataValue) X(GDAL, SetRasterNoDataValueAsInt64)                               \
-  X(GDAL, SetRasterNoDataValueAsUInt64) X(GDAL, GetGeoTransform) X(GDAL, SetGeoTransform)          \
-  X(GDAL, GetSpatialRef) X(GDAL, SetProjection) X(GDAL, GetGCPCount) X(GDAL, GetGCPs)              \
-  X(GDAL, GetGCPSpatialRef) X(GDAL, SetGCPs) X(GDAL, GetRasterBandYSize)                           \
-  X(OSR, NewSpatialReference) X(OSR, DestroySpatialReference) X(OSR, ExportToWktEx)                \
-  X(OSR, IsSameEx) X(OSR, GetName) X(CPL, PushErrorHandlerEx) X(CPL, PopErrorHandler)              \
-  X(CPL, GetErrorHandlerUserData) X(CPL, GetThreadLocalConfigOptions)                              \
+  X(GDAL, SetCacheMax64) X(GDAL, OpenEx) X(GDAL, Create) X(GDAL, Close) X(GDAL, GetDatasetDriver)  \
+  X(GDAL, GetFileList) X(GDAL, GetMetadata) X(GDAL, GetMetadataItem) X(GDAL, GetDescription)       \
+  X(GDAL, GetRasterXSize) X(GDAL, GetRasterYSize) X(GDAL, GetRasterCount) X(GDAL, GetRasterBand)   \
+  X(GDAL, GetRasterDataType) X(GDAL, GetDataTypeByName) X(GDAL, GetDataTypeName)                   \
+  X(GDAL, GetDataTypeSizeBytes) X(GDAL, DataTypeUnion) X(GDAL, GetBlockSize) X(GDAL, ReadBlock)    \
+  X(GDAL, WriteBlock) X(GDAL, RasterIOEx) X(GDAL, DatasetRasterIOEx) X(GDAL, GetMaskFlags)         \
+  X(GDAL, GetMaskBand) X(GDAL, GetRasterScale) X(GDAL, GetRasterOffset)                            \
+  X(GDAL, GetRasterNoDataValue) X(GDAL, GetRasterNoDataValueAsInt64)                               \
+  X(GDAL, GetRasterNoDataValueAsUInt64) X(GDAL, SetRasterNoDataValue)                              \
+  X(GDAL, SetRasterNoDataValueAsInt64) X(GDAL, SetRasterNoDataValueAsUInt64)                       \
+  X(GDAL, GetGeoTransform) X(GDAL, SetGeoTransform) X(GDAL, GetSpatialRef) X(GDAL, SetProjection)  \
+  X(GDAL, GetGCPCount) X(GDAL, GetGCPs) X(GDAL, GetGCPSpatialRef) X(GDAL, SetGCPs)                 \
+  X(GDAL, GetRasterBandYSize) X(OSR, NewSpatialReference) X(OSR, DestroySpatialReference)          \
+  X(OSR, ExportToWktEx) X(OSR, IsSameEx) X(OSR, GetName) X(CPL, PushErrorHandlerEx)                \
+  X(CPL, PopErrorHandler) X(CPL, GetErrorHandlerUserData) X(CPL, GetThreadLocalConfigOptions)      \
   X(CPL, SetThreadLocalConfigOptions) X(CPL, SetThreadLocalConfigOption)                           \
   X(CPL, HTTPPushFetchCallback) X(CPL, HTTPPopFetchCallback) X(CPL, ParseXMLFile)                  \
   X(CPL, GetXMLValue) X(CPL, DestroyXMLNode) X(CPL, Calloc) X(CPL, ZLibInflate)                    \
@@ -67,6 +66,10 @@ bool gdal_check(GdalCall *call, bool succeeded, const char *path, const char *ac
 GDALDatasetH gdal_open(GdalCall *call, const char *name, const char *path, Error *error);
 const char *gdal_driver_of(GDALDatasetH dataset);
 
+/* GDAL gives numbers as text, which may be NULL. */
+Wide integer_or(const char *text, Wide absent);
+Wide xml_integer(const CPLXMLNode *node, const char *name, Wide absent);
+
 /* Where a block of a GeoTIFF lies in its file; a size of 0 if it was left out. */
 typedef struct TiffBlock {
   int64_t offset, size;
@@ -75,15 +78,7 @@ typedef struct TiffBlock {
 
 TiffBlock gdal_tiff_block(GDALRasterBandH band, int column, int row);
 
-/* Adds NAME=NUMBER to a list of options, which may be NULL, and is for gdal.Destroy. */
-char **gdal_add_number(char **options, const char *name, int64_t number);
-
 /* GDAL has one block cache. It keeps to the latest limit until all have been lifted. Returns how
  * many are in force. */
 int gdal_limit_cache(int64_t bytes);
 void gdal_lift_cache_limit(void);
-
-/* The type that holds GDAL's without loss, or GRAPHRUN_NO_DTYPE. */
-Dtype dtype_from_gdal(GDALDataType type);
-/* GDT_Unknown if it has none. Before GDAL 3.7, int8 is a Byte with a remark. */
-GDALDataType dtype_to_gdal(Dtype dtype);

@@ -1,7 +1,7 @@
 /* Writes a tiled GeoTIFF. GDAL makes the header, and compresses each tile, in memory; the workers
  * put the tiles in the file and in the header's index. So they need no lock, and no failed write
  * can be lost inside GDAL. */
-#include <math.h>
+#include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -12,6 +12,7 @@
 #include "formats/raster/raster.h"
 #include "formats/raster/sidecars.h"
 #include "formats/raster/tiff_index.h"
+#include "formats/raster/types.h"
 #include "formats/tiles.h"
 
 enum { TILE = 256, TILE_MULTIPLE = 16, MOST_BANDS = 65535, PAGE = 4096 };
@@ -79,6 +80,13 @@ static int64_t tile_count(const GeoTiff *tiff) {
 
 /* ---- TIFFs in memory ------------------------------------------------------------------------- */
 
+/* Adds NAME=NUMBER to a list of options, which may be NULL, and is for gdal.Destroy. */
+static char **add_number(char **options, const char *name, int64_t number) {
+  Label option;
+  snprintf(option.text, sizeof option.text, "%s=%" PRId64, name, number);
+  return gdal.AddString(options, option.text);
+}
+
 /* `owner` makes the name unique. */
 static Label memory_name(const void *owner, const char *ending) {
   Label name;
@@ -97,8 +105,8 @@ static GDALDatasetH create_in_memory(const GeoTiff *tiff, const void *owner, Ext
                                      char **options) {
   const GDALDataType type = dtype_to_gdal(tiff->stored);
   options = gdal.SetNameValue(options, "TILED", "YES");
-  options = gdal_add_number(options, "BLOCKXSIZE", tiff->tile.cols);
-  options = gdal_add_number(options, "BLOCKYSIZE", tiff->tile.rows);
+  options = add_number(options, "BLOCKXSIZE", tiff->tile.cols);
+  options = add_number(options, "BLOCKYSIZE", tiff->tile.rows);
   options = gdal.SetNameValue(options, "COMPRESS", tiff->codec->gdal_name);
   if (tiff->stored == GRAPHRUN_INT8 && type == GDT_Byte)
     options = gdal.SetNameValue(options, "PIXELTYPE", "SIGNEDBYTE");
@@ -128,7 +136,7 @@ typedef struct Packed {
 
 static Packed compress_alone(const GeoTiff *tiff, const void *tile) {
   const CPLCompressor *compressor = tiff->compressor;
-  char **options = gdal_add_number(NULL, "LEVEL", tiff->level);
+  char **options = add_number(NULL, "LEVEL", tiff->level);
   void *bytes = NULL;
   size_t size = 0;
   if (!compressor->pfnFunc(tile, (size_t)tile_bytes(tiff), &bytes, &size, options,

@@ -4,8 +4,8 @@
 #include "core/number.h"
 #include "core/text.h"
 #include "formats/raster/description.h"
-#include "formats/raster/files.h"
 #include "formats/raster/raster.h"
+#include "formats/raster/survey.h"
 
 typedef struct Listing {
   const char *path;
@@ -98,7 +98,7 @@ static void visit_dataset(Listing *listing, GDALDatasetH dataset, const char *na
 static void list_file(void *context) {
   Listing *listing = context;
   Arena *arena = &listing->arena;
-  listing->file = raster_files_open(&listing->files, &listing->call, listing->path, arena->error);
+  listing->file = survey_raster(&listing->files, &listing->call, listing->path, arena->error);
   if (!listing->file) arena_escape(arena);
   const Subdatasets parts = describe_subdatasets(arena, listing->file);
   if (parts.count == 0) visit_dataset(listing, listing->file, "");

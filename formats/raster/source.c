@@ -8,8 +8,9 @@
 #include "formats/raster/deflated.h"
 #include "formats/raster/description.h"
 #include "formats/raster/envi.h"
-#include "formats/raster/files.h"
 #include "formats/raster/raster.h"
+#include "formats/raster/survey.h"
+#include "formats/raster/types.h"
 #include "formats/tiles.h"
 
 enum {
@@ -289,7 +290,7 @@ static void open_raster(void *context) {
   const char *path = arena_string(arena, opening->request->path);
   Handle *handle = raster->idle = allocate(sizeof *handle, arena->error);
   if (!handle ||
-      !(handle->dataset = raster_files_open(&raster->files, &opening->call, path, arena->error)))
+      !(handle->dataset = survey_raster(&raster->files, &opening->call, path, arena->error)))
     arena_escape(arena);
   raster->gdal_name = arena_string(arena, gdal.GetDescription(handle->dataset));
   choose_subdataset(opening, handle);
