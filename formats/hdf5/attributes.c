@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "core/number.h"
 #include "core/text.h"
 
 enum { MOST_VALUES = 16, MOST_CHARACTERS = 1 << 16 };
@@ -103,19 +102,9 @@ const char *read_nodata(hid_t dataset) {
 
 /* ---- Writing --------------------------------------------------------------------------------- */
 
-/* The text is the shortest that tells floats apart, so as a double it may lie beyond the largest.
- */
-static Value value_of_number(Number number, Dtype dtype) {
-  if (dtype_is(dtype, KINDS_INTEGER)) return (Value){.natural = (uint64_t)number.integer};
-  if (dtype_size(dtype_part(dtype)) == 8) return (Value){.parts = {number.real, number.imag}};
-  return (Value){.parts = {(float)number.real, (float)number.imag}};
-}
-
-/* A bool gets none, or every False would read back as invalid. */
-void write_nodata(hid_t dataset, Dtype dtype, const char *nodata) {
-  Number number;
-  if (dtype == GRAPHRUN_BOOL || !nodata || !number_parse(nodata, &number)) return;
-  const Value value = value_of_number(number, dtype);
+void write_nodata(hid_t dataset, Dtype dtype, Number nodata) {
+  const Value value = dtype_is(dtype, KINDS_INTEGER) ? (Value){.natural = (uint64_t)nodata.integer}
+                                                     : (Value){.parts = {nodata.real, nodata.imag}};
   const hid_t attribute =
       held(h5.H5Acreate2(dataset, nodata_attribute, type_of_dtype(dtype),
                          space_of_shape(&(Shape){0}), H5P_DEFAULT, H5P_DEFAULT));

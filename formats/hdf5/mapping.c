@@ -41,7 +41,7 @@ static bool maps_whole_chunks(const Dataset *dataset, const Mapping *mapping) {
                h5.H5Tequal(source->type.plain, dataset->type.plain) > 0 && dataset->type.is_plain;
   for (int axis = extra; whole && axis < rank; axis++) {
     const Range range = mapping->box[axis];
-    const int64_t size = dataset->chunk.dims[axis];
+    const int64_t size = source->chunk.dims[axis - extra];
     whole = range.start % size == 0 && mapping->source_start[axis - extra] % size == 0 &&
             (range.end % size == 0 || range.end == dataset->shape.dims[axis]);
   }

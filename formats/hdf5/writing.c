@@ -5,14 +5,15 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/file.h>
 
+#include "formats/codec.h"
 #include "formats/dense_sink.h"
 #include "formats/file_error.h"
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/draft.h"
 #include "formats/hdf5/filters.h"
+#include "formats/nodata_tag.h"
 #include "formats/tiles.h"
 
 typedef struct Output Output;
@@ -211,7 +212,8 @@ static void create_dataset(void *context) {
                           : space_of_shape(&request->shape);
   member->dataset = held(h5.H5Dcreate2(file, request->member, type_of_dtype(request->dtype), space,
                                        linking, creation_properties(member), H5P_DEFAULT));
-  write_nodata(member->dataset, request->dtype, request->nodata);
+  Number nodata;
+  if (nodata_tag(request, &nodata)) write_nodata(member->dataset, request->dtype, nodata);
   if (member->chunks)
     kept(member->dataset);
   else
@@ -274,13 +276,8 @@ static bool start_draft(Output *output, Error *error) {
 
 static bool choose_level(Member *member, Error *error) {
   const char *codec = member->request->compress;
-  if (!codec || strcasecmp(codec, "none") == 0) return true;
-  const size_t length = strcspn(codec, ":");
-  const char *level = codec[length] ? codec + length + 1 : "1";
-  const bool deflate = (length == 7 && strncasecmp(codec, "deflate", length) == 0) ||
-                       (length == 4 && strncasecmp(codec, "gzip", length) == 0);
-  member->level = *level - '0';
-  return (deflate && member->level >= 1 && member->level <= 9 && !level[1]) ||
+  return codec_matches(codec, "none", 0, &(int){0}) ||
+         codec_matches(codec, "deflate", 9, &member->level) ||
          FAIL(error, GRAPHRUN_ERROR_USAGE,
               "%s: HDF5 has no codec '%s'; use none, deflate, or deflate:1 to deflate:9",
               member->request->path, codec);

@@ -13,9 +13,3 @@ static inline double real_at(const void *array, int64_t index, Dtype dtype) {
   default: return scalar_to_number(scalar_load(array, index, dtype), dtype).real;
   }
 }
-
-/* A nodata is written with the fewest digits that single precision needs, if that will do. */
-static inline double stored_nodata(Number nodata, Dtype dtype) {
-  const bool single = dtype_is(dtype, KINDS_INEXACT) && dtype_size(dtype_part(dtype)) <= 4;
-  return single ? (float)nodata.real : nodata.real;
-}

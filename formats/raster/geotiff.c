@@ -5,8 +5,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "core/number.h"
+#include "formats/codec.h"
 #include "formats/file_error.h"
+#include "formats/nodata_tag.h"
 #include "formats/raster/description.h"
 #include "formats/raster/elements.h"
 #include "formats/raster/raster.h"
@@ -25,7 +26,6 @@ typedef struct Codec {
 
 static const Codec codecs[] = {{"none", "NONE"},
                                {"deflate", "DEFLATE", 9, "zlib"},
-                               {"gzip", "DEFLATE", 9, "zlib"},
                                {"zstd", "ZSTD", 22, "zstd"},
                                {"lzw", "LZW"},
                                {"lzma", "LZMA"},
@@ -243,22 +243,17 @@ static const SinkMethods geotiff_methods = {.write = geotiff_write,
 /* ---- Making it ------------------------------------------------------------------------------- */
 
 static bool choose_codec(GeoTiff *tiff, const SinkRequest *request, Error *error) {
-  const char *asked = request->compress ? request->compress : "none";
-  const size_t length = strcspn(asked, ":");
   for (const Codec *codec = codecs; codec < codecs + COUNT_OF(codecs); codec++) {
-    if (strlen(codec->name) != length || strncasecmp(codec->name, asked, length) != 0) continue;
-    char *end = NULL;
-    const long level = asked[length] ? strtol(asked + length + 1, &end, 10) : 1;
-    if (end && (*end || level < 1 || level > codec->highest_level)) break;
+    if (!codec_matches(request->compress, codec->name, codec->highest_level, &tiff->level))
+      continue;
     tiff->codec = codec;
-    tiff->level = (int)level;
     tiff->compressor = codec->compressor ? gdal.GetCompressor(codec->compressor) : NULL;
     return true;
   }
   return FAIL(error, GRAPHRUN_ERROR_USAGE,
               "%s: cannot compress a GeoTIFF with '%s'; the codecs are none, deflate[:1-9], "
               "zstd[:1-22], lzw, lzma and packbits",
-              request->path, asked);
+              request->path, request->compress);
 }
 
 static bool choose_layout(GeoTiff *tiff, const SinkRequest *request, Error *error) {
@@ -284,17 +279,15 @@ static bool choose_layout(GeoTiff *tiff, const SinkRequest *request, Error *erro
   return true;
 }
 
-/* A bool gets no tag, since that would make every False invalid. A TIFF has one for all bands. */
-static void apply_nodata(const GeoTiff *tiff, GDALDatasetH dataset, const char *text) {
+/* A TIFF has one for all bands. */
+static void apply_nodata(const GeoTiff *tiff, GDALDatasetH dataset, Number nodata) {
   GDALRasterBandH band = gdal.GetRasterBand(dataset, 1);
-  Number nodata;
-  if (!text || tiff->dtype == GRAPHRUN_BOOL || !number_parse(text, &nodata)) return;
   if (tiff->stored == GRAPHRUN_INT64)
     gdal.SetRasterNoDataValueAsInt64(band, (int64_t)nodata.integer);
   else if (tiff->stored == GRAPHRUN_UINT64)
     gdal.SetRasterNoDataValueAsUInt64(band, (uint64_t)nodata.integer);
   else
-    gdal.SetRasterNoDataValue(band, stored_nodata(nodata, tiff->dtype));
+    gdal.SetRasterNoDataValue(band, nodata.real);
 }
 
 /* Three bands of bytes are a colour picture; a fourth must not be taken for alpha. */
@@ -313,7 +306,8 @@ static bool make_header(GeoTiff *tiff, const SinkRequest *request, Error *error)
   gdal_enter(&call);
   GDALDatasetH dataset = create_in_memory(tiff, tiff, tiff->extent, header_options(tiff));
   if (dataset) {
-    apply_nodata(tiff, dataset, request->nodata);
+    Number nodata;
+    if (nodata_tag(request, &nodata)) apply_nodata(tiff, dataset, nodata);
     if (request->grid) apply_grid(dataset, request->grid);
     gdal.Close(dataset);
   }

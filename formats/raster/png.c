@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/number.h"
 #include "formats/dense_sink.h"
+#include "formats/nodata_tag.h"
 #include "formats/raster/elements.h"
 #include "formats/raster/png_file.h"
 #include "formats/raster/raster.h"
@@ -211,8 +211,7 @@ Sink *png_create(const SinkRequest *request, Error *error) {
   if (!png) return NULL;
   *png = (Png){.dtype = request->dtype, .shape = request->shape, .nodata = NAN};
   Number nodata;
-  if (request->nodata && png->dtype != GRAPHRUN_BOOL && number_parse(request->nodata, &nodata))
-    png->nodata = stored_nodata(nodata, png->dtype);
+  if (nodata_tag(request, &nodata)) png->nodata = nodata.real;
   if (!choose_layout(png, request->path, error) ||
       !(png->file = output_file_create(request->path, 0, error)) ||
       !(png->scratch = output_file_scratch(png->file, NULL, error)) ||
