@@ -106,6 +106,7 @@ static const char *in_plain_words(const char *reason) {
       {"component not found", "is missing"},
       {"doesn't exist", "is missing"},
       {"unable to open external file", "is missing or unreadable"},
+      {"can't open file", "is missing or unreadable"},
       {"bad version", "is damaged, or needs a newer libhdf5 than " H5_VERS_INFO},
       {"checksum", "is damaged"}};
   for (int i = 0; i < COUNT_OF(meanings); i++)
