@@ -1,13 +1,12 @@
 """The manual says what the product does."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 import graphrun
+from command_line import ROOT
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("*/README.md"))]
 
 

@@ -1,7 +1,6 @@
 """OpenVINO IR against its specification and NumPy: edge cases, names, and files that are wrong."""
 
 import json
-import subprocess
 import time
 
 import mpmath
@@ -10,9 +9,9 @@ import pytest
 from numpy import float16, float32, inf, int8, int32, int64, nan, uint8
 
 import graphrun
+from command_line import ROOT, command
 from ir import Net, element_type
 from support import BFLOAT16, each, fails, seeded
-from test_samples import COMMAND, SAMPLES
 
 
 def only(results):
@@ -300,14 +299,10 @@ def test_a_long_chain_of_shapes_takes_little_time(tmp_path):
 # ---- The command ----
 
 
-def command(*arguments):
-    return subprocess.run([COMMAND, *arguments], check=True, capture_output=True, text=True).stdout
-
-
 def test_the_sample_through_the_command(tmp_path):
-    model = SAMPLES / "openvino/model.xml"
+    model = ROOT / "samples/openvino/model.xml"
     assert 'input  frames dtype="uint8" shape="d0, d1, d2, 3"' in command("show", model)
-    assert "(8, 3, 2, 5)" in command(model, "--random", "-pd0=8", "-pd1=2", "-pd2=5")
+    assert "(8, 3, 2, 5)" in command(model, "--random", "-pd0=8", "-pd1=2", "-pd2=5", remarks=1)
     (stage,) = json.loads(command("plan", model, "--json"))["stages"]
     assert "scaled" in stage["nodes"]
 
@@ -331,4 +326,4 @@ def test_random_inputs_suit_each_other_and_their_bounds(tmp_path):
     net = Net()
     image, mask = net.parameter("a", shape="1..2,3,?,?"), net.parameter("b", shape="?,1,?,?")
     path = net.result(net.layer("Multiply", image, mask)).save(tmp_path)
-    assert "(2, 3, " in command(path, "--random")
+    assert "(2, 3, " in command(path, "--random", remarks=2)

@@ -1,7 +1,6 @@
 """Each sample, run through the command, against the same job written in NumPy."""
 
 import json
-import os
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
@@ -10,9 +9,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+from command_line import COMMAND, ROOT
+
 SAMPLES = ROOT / "samples"
-COMMAND = Path(os.environ.get("GRAPHRUN_COMMAND", ROOT / "build" / "graphrun")).resolve()
 
 Outputs = dict[str, np.ndarray | np.generic]
 
