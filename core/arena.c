@@ -5,7 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SMALLEST_BLOCK = 16 << 10, LARGEST_BLOCK = 4 << 20, FIRST_CAPACITY = 4 };
+enum {
+  SMALLEST_BLOCK = 16 << 10,
+  LARGEST_BLOCK = 4 << 20,
+  LARGE_ARRAY = 256 << 10, /* has a block to itself */
+  FIRST_CAPACITY = 4
+};
 
 /* AddressSanitizer knows the bounds only of what malloc gave, so under it no block is shared. */
 #ifndef __has_feature
@@ -70,7 +75,7 @@ void *arena_array(Arena *arena, size_t count, size_t size) {
   size_t bytes;
   if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
     arena_fail(arena, GRAPHRUN_ERROR_MEMORY, "out of memory");
-  if (!SHARES_BLOCKS) return add_block(arena, bytes);
+  if (!SHARES_BLOCKS || bytes >= LARGE_ARRAY) return add_block(arena, bytes);
   bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
   if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
     const size_t block =
@@ -81,6 +86,15 @@ void *arena_array(Arena *arena, size_t count, size_t size) {
   }
   arena->next += bytes;
   return arena->next - bytes;
+}
+
+void arena_discard(Arena *arena, void *array, size_t bytes) {
+  if (bytes < LARGE_ARRAY) return;
+  ArenaBlock **link = &arena->blocks;
+  while ((*link)->bytes != array) link = &(*link)->previous;
+  ArenaBlock *block = *link;
+  *link = block->previous;
+  free(block);
 }
 
 void *arena_copy(Arena *arena, const void *data, size_t size) {

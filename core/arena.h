@@ -33,6 +33,9 @@ char *arena_substring(Arena *arena, const char *text, size_t length);
 char *arena_string(Arena *arena, const char *text); /* NULL gives NULL */
 char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Says that an array of so many bytes is no longer used. A large one is freed at once. */
+void arena_discard(Arena *arena, void *array, size_t bytes);
+
 /* Returns `items`, or a larger copy, with room for one more. The array must have grown from empty
  * through this function, which tells its capacity from its count. */
 void *arena_grow(Arena *arena, void *items, size_t count, size_t size)

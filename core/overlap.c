@@ -1,5 +1,7 @@
 #include "core/overlap.h"
 
+#include <stdlib.h>
+
 #include "core/arithmetic.h"
 
 View view_make(const void *data, int element_size, int rank, const int64_t *shape,
@@ -88,5 +90,49 @@ bool views_coincide(const View *a, const View *b) {
     if (a->shape[axis] != b->shape[axis] ||
         (a->shape[axis] > 1 && a->strides[axis] != b->strides[axis]))
       return false;
+  return true;
+}
+
+/* ---- Many views ------------------------------------------------------------------------------ */
+
+static int compare_beginnings(const void *left, const void *right, void *views) {
+  const int i = *(const int *)left, j = *(const int *)right;
+  const uintptr_t a = ((const View *)views)[i].begin, b = ((const View *)views)[j].begin;
+  return a != b ? (a > b) - (a < b) : i - j;
+}
+
+/* Numbers of views that are not empty, by where they begin. */
+typedef struct Queue {
+  int *next, *end;
+} Queue;
+
+static Queue line_up(const View *views, int first, int end, int *order) {
+  Queue queue = {order + first, order + first};
+  for (int i = first; i < end; i++)
+    if (views[i].begin != views[i].end) *queue.end++ = i;
+  qsort_r(queue.next, (size_t)(queue.end - queue.next), sizeof *order, compare_beginnings,
+          (void *)views);
+  return queue;
+}
+
+static bool visit_within(const View *views, int view, Queue later, NeighbourVisitor *visit,
+                         void *context) {
+  for (const int *at = later.next; at < later.end && views[*at].begin < views[view].end; at++)
+    if (!visit(context, (int)max64(view, *at), (int)min64(view, *at))) return false;
+  return true;
+}
+
+/* A sweep upwards, in which each view meets those that begin within it. */
+bool views_visit_neighbours(const View *views, int first_written, int count, int *order,
+                            NeighbourVisitor *visit, void *context) {
+  Queue read = line_up(views, 0, first_written, order);
+  Queue written = line_up(views, first_written, count, order);
+  while (written.next < written.end) {
+    const bool is_read =
+        read.next < read.end && views[*read.next].begin <= views[*written.next].begin;
+    const int view = is_read ? *read.next++ : *written.next++;
+    if (!is_read && !visit_within(views, view, read, visit, context)) return false;
+    if (!visit_within(views, view, written, visit, context)) return false;
+  }
   return true;
 }

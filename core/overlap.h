@@ -19,3 +19,11 @@ bool view_overlaps_itself(const View *view);
 
 /* Whether the two are the same bytes, element for element. */
 bool views_coincide(const View *a, const View *b);
+
+/* Returns false to end the search. `other` has the lower number. */
+typedef bool NeighbourVisitor(void *context, int written, int other);
+
+/* Visits each pair of views whose spans meet, and of which one at least is written: those from
+ * `first_written` on are. `order` is room for `count` numbers. False if the visitor said so. */
+bool views_visit_neighbours(const View *views, int first_written, int count, int *order,
+                            NeighbourVisitor *visit, void *context);

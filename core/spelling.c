@@ -14,6 +14,9 @@ static bool same_letter(char a, char b) {
 
 /* Counts insertions, deletions, replacements and swaps of neighbours. */
 static int edit_distance(const char *a, int a_length, const char *b, int b_length) {
+  while (a_length && b_length && same_letter(*a, *b)) a++, b++, a_length--, b_length--;
+  while (a_length && b_length && same_letter(a[a_length - 1], b[b_length - 1]))
+    a_length--, b_length--;
   uint8_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
   for (int i = 0; i <= a_length; i++)
     for (int j = 0; j <= b_length; j++) {

@@ -7,11 +7,16 @@
 #endif
 #include <xxhash.h>
 
-enum { FIRST_CAPACITY = 32 };
+enum { FIRST_CAPACITY = 16 };
+
+typedef struct Key {
+  uint32_t size;
+  char bytes[];
+} Key;
 
 struct TableEntry {
-  const void *key; /* NULL in a free entry */
-  uint32_t size, hash;
+  const Key *key; /* NULL in a free entry */
+  uint32_t hash;
   int number;
 };
 
@@ -24,19 +29,23 @@ static TableEntry *probe(const Table *table, const void *key, size_t size, uint3
   for (size_t at = hash;; at++) {
     TableEntry *entry = &table->entries[at & (table->capacity - 1)];
     if (!entry->key) return entry;
-    if (entry->hash == hash && entry->size == size && memcmp(entry->key, key, size) == 0)
+    if (entry->hash == hash && entry->key->size == size &&
+        memcmp(entry->key->bytes, key, size) == 0)
       return entry;
   }
 }
 
 static void enlarge(Arena *arena, Table *table) {
   const size_t capacity = table->capacity ? 2 * table->capacity : FIRST_CAPACITY;
-  const Table larger = {ARENA_NEW(arena, TableEntry, capacity), table->count, capacity};
+  TableEntry *entries = ARENA_NEW(arena, TableEntry, capacity);
   for (size_t i = 0; i < table->capacity; i++) {
-    const TableEntry *entry = &table->entries[i];
-    if (entry->key) *probe(&larger, entry->key, entry->size, entry->hash) = *entry;
+    if (!table->entries[i].key) continue;
+    size_t at = table->entries[i].hash;
+    while (entries[at & (capacity - 1)].key) at++;
+    entries[at & (capacity - 1)] = table->entries[i];
   }
-  *table = larger;
+  arena_discard(arena, table->entries, table->capacity * sizeof *entries);
+  *table = (Table){entries, table->count, capacity};
 }
 
 int table_get(const Table *table, const void *key, size_t size) {
@@ -46,11 +55,14 @@ int table_get(const Table *table, const void *key, size_t size) {
 }
 
 int *table_slot(Arena *arena, Table *table, const void *key, size_t size) {
-  if (2 * table->count >= table->capacity) enlarge(arena, table);
+  if (4 * table->count >= 3 * table->capacity) enlarge(arena, table);
   const uint32_t hash = (uint32_t)hash_bytes(key, size, 0);
   TableEntry *entry = probe(table, key, size, hash);
   if (!entry->key) {
-    *entry = (TableEntry){arena_copy(arena, key, size), (uint32_t)size, hash, -1};
+    Key *copy = arena_array(arena, 1, sizeof *copy + size);
+    copy->size = (uint32_t)size;
+    memcpy(copy->bytes, key, size);
+    *entry = (TableEntry){copy, hash, -1};
     table->count++;
   }
   return &entry->number;

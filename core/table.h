@@ -1,4 +1,4 @@
-/* A hash table from byte strings to numbers, in an arena. */
+/* A hash table from byte strings to numbers, in one arena. */
 #pragma once
 
 #include "core/arena.h"

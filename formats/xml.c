@@ -10,7 +10,14 @@
 
 #include "core/arithmetic.h"
 
-enum { LARGEST_DOCUMENT = 256 << 20, MOST_ATTRIBUTES = 64, LONGEST_QUOTE = 40 };
+enum {
+  LARGEST_DOCUMENT = 256 << 20,
+  MOST_ATTRIBUTES = 64,
+  MOST_NAMESPACES = 64,
+  MOST_NAMES = 10000,
+  DEEPEST_NESTING = 256,
+  LONGEST_QUOTE = 40
+};
 
 typedef struct Reader {
   const char *path;
@@ -48,17 +55,38 @@ static bool check_size(Reader *reader, int64_t size) {
   return !reader->failed;
 }
 
-/* Expressions invite the two characters that XML reserves. */
+/* Expressions invite the two characters that XML reserves, and editors the rest. */
 static const char *remedy_for(const xmlError *cause) {
   if (cause->code == XML_ERR_LT_IN_ATTRIBUTE)
     return "; close the quotes, or write '<' as &lt; or as a function such as less(a, b)";
   if (strstr(cause->message, "EntityRef"))
     return "; write '&' as &amp; or as the function bitwise_and(a, b)";
+  if (cause->code == XML_ERR_ATTRIBUTE_NOT_STARTED) return "; put the value in straight quotes";
+  if (cause->code == XML_ERR_INVALID_CHAR || cause->code == XML_ERR_INVALID_ENCODING)
+    return "; save the file as UTF-8";
   return "";
 }
 
 static int current_line(const Reader *reader) {
   return reader->parser && reader->parser->input ? reader->parser->input->line : 0;
+}
+
+static void check_attribute_count(Reader *reader, int line, int count) {
+  if (count > MOST_ATTRIBUTES)
+    fail(reader, line, "the limit is %d attributes of an element", MOST_ATTRIBUTES);
+}
+
+/* libxml2 takes time in the square of each of these, so they are watched while it reads. It keeps
+ * five words for an attribute, with room for twice as many or more, and two for a namespace. */
+static void check_crowding(Reader *reader) {
+  enum { ROOM_FOR_ATTRIBUTE = 5 * 4, WORDS_OF_NAMESPACE = 2 };
+  const xmlParserCtxt *parser = reader->parser;
+  const int line = current_line(reader);
+  check_attribute_count(reader, line, parser->maxatts / ROOM_FOR_ATTRIBUTE);
+  if (parser->nsNr / WORDS_OF_NAMESPACE > MOST_NAMESPACES)
+    fail(reader, line, "the limit is %d namespaces", MOST_NAMESPACES);
+  if (xmlDictSize(parser->dict) > MOST_NAMES)
+    fail(reader, line, "the limit is %d different names of elements and attributes", MOST_NAMES);
 }
 
 static void on_error(void *context, const xmlError *cause) {
@@ -132,7 +160,9 @@ static void visit_element(Reader *reader, const xmlChar *prefix, const xmlChar *
                           const SaxAttribute *given, int count) {
   const xmlChar *tag = start_of_tag(reader->parser->input), *end = reader->parser->input->cur;
   const int line = current_line(reader) - count_lines(tag, end);
-  if (count > MOST_ATTRIBUTES) fail(reader, line, "<%s> has too many attributes", name);
+  check_attribute_count(reader, line, count);
+  if (reader->depth == DEEPEST_NESTING)
+    fail(reader, line, "the limit is %d elements inside each other", DEEPEST_NESTING);
   if (reader->failed || !reserve_strings(reader, name_size(prefix, name), given, count)) return;
 
   char *next = reader->strings;
@@ -197,6 +227,7 @@ static int read_some(void *context, char *buffer, int capacity) {
   if (ferror(reader->file)) fail(reader, 0, "cannot read: %s", strerror(errno));
   reader->bytes_read += (int64_t)count;
   if (reader->bytes_read == 0) fail(reader, 0, "the graph is empty");
+  if (reader->parser) check_crowding(reader);
   return check_size(reader, reader->bytes_read) ? (int)count : 0;
 }
 

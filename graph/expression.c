@@ -122,6 +122,8 @@ static _Noreturn void reject_expecting(const Parser *parser, const char *expecte
                                          {"@", "there is no matrix product"}};
   for (int i = 0; i < COUNT_OF(slips); i++)
     if (sees(parser, slips[i][0])) reject(parser, slips[i][1]);
+  if (parser->at[0] == ',' && parser->at[1] >= '0' && parser->at[1] <= '9')
+    reject(parser, "the decimal mark is a point");
   reject(parser, arena_printf(parser->arena, "expected %s", expected));
 }
 
@@ -400,12 +402,11 @@ static char *take_word(Parser *parser, const char *separators) {
   return length ? arena_substring(parser->arena, parser->at - length, length) : NULL;
 }
 
-static void emit_word(Parser *parser, const char *word) {
+static Term term_of_word(const char *word) {
   Number number;
-  if (word[identifier_length(word)] && number_parse(word, &number))
-    emit(parser, TERM_NUMBER, NULL, 0)->number = number;
-  else
-    emit(parser, TERM_NAME, word, 0);
+  return word[identifier_length(word)] && number_parse(word, &number)
+             ? (Term){number, .kind = TERM_NUMBER}
+             : (Term){.text = word, .kind = TERM_NAME};
 }
 
 static void emit_operand(Parser *parser, char *word) {
@@ -417,7 +418,7 @@ static void emit_operand(Parser *parser, char *word) {
   }
   char *transform = strrchr(word, ':');
   if (transform) *transform++ = '\0';
-  emit_word(parser, word);
+  *emit(parser, TERM_NAME, word, 0) = term_of_word(word);
   if (!transform || !*transform || strcasecmp(transform, "None") == 0) return;
   if (strcasecmp(transform, "C") != 0 && strcasecmp(transform, "ComplexConjugate") != 0)
     arena_fail(parser->arena, GRAPHRUN_ERROR_GRAPH,
@@ -434,8 +435,19 @@ const Expression *expression_of_op(Arena *arena, const char *op, const char *inp
   return parser.expression;
 }
 
+static const char item_separators[] = "()[], \t\r\n";
+
+int list_length(const char *text) {
+  int count = 0;
+  for (; *(text += strspn(text, item_separators)); count++) text += strcspn(text, item_separators);
+  return count;
+}
+
 const Expression *expression_of_list(Arena *arena, const char *text) {
   Parser parser = start_parser(arena, text, NULL);
-  for (const char *word; (word = take_word(&parser, "()[], \t\r\n"));) emit_word(&parser, word);
-  return parser.expression;
+  Expression *list = parser.expression;
+  list->terms = ARENA_NEW(arena, Term, list_length(text));
+  for (const char *word; (word = take_word(&parser, item_separators));)
+    list->terms[list->count++] = term_of_word(word);
+  return list;
 }

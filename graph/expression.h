@@ -44,6 +44,8 @@ const Expression *expression_parse_subscripts(Arena *arena, const char *text);
 const Expression *expression_of_op(Arena *arena, const char *op, const char *inputs);
 /* Numbers and names parted by commas or white space, one term each. Brackets are ignored. */
 const Expression *expression_of_list(Arena *arena, const char *text);
+/* How many terms that would make. */
+int list_length(const char *text);
 
 /* The length of the identifier that starts `text`, or 0. */
 size_t identifier_length(const char *text);

@@ -26,6 +26,8 @@ typedef struct Lowering {
   int stack_size;
   const Local *locals; /* of the formula that is being evaluated, or NULL */
   Folder folder;       /* for recipes */
+
+  const Number *shared_nodata[DTYPE_COUNT]; /* of the inputs, once it has been looked for */
 } Lowering;
 
 /* evaluate.c. Every name that the expression uses has been lowered. */

@@ -98,34 +98,34 @@ ValueId input_validity(Lowering *lowering, Tensor input) {
   return both(p, present, is_in_region(lowering, evaluate(lowering, element->valid), input.shape));
 }
 
-/* The one nodata of the inputs of this type that have any. */
-static bool shared_nodata(const Lowering *lowering, Dtype dtype, Number *shared) {
-  bool found = false;
+/* The one nodata of the inputs of this type that have any, or NULL. */
+static const Number *find_shared_nodata(const Lowering *lowering, Dtype dtype) {
+  const Number *shared = NULL;
   for (int i = 0; i < lowering->graph->counts[GRAPHRUN_INPUT]; i++) {
     Number own;
     if (lowering->inputs[i].dtype != dtype ||
         !input_nodata(lowering, lowering->graph->elements[GRAPHRUN_INPUT][i], &own))
       continue;
     if (!number_is_exact(own) && can_hold(dtype, own)) own = number_integer((Wide)own.real);
-    if (found && own.integer != shared->integer) return false;
-    *shared = own;
-    found = true;
+    if (shared && own.integer != shared->integer) return NULL;
+    if (!shared) shared = arena_copy(lowering->program->arena, &own, sizeof own);
   }
-  return found;
+  return shared;
 }
 
-static Number output_nodata(const Lowering *lowering, Dtype dtype) {
+static Number output_nodata(Lowering *lowering, Dtype dtype) {
   const char *declared = declared_nodata(lowering, lowering->element);
   Number nodata;
   if (declared && number_parse(declared, &nodata)) return nodata;
   if (dtype_is(dtype, KINDS_INEXACT)) return (Number){0, NAN, NAN, dtype_table[dtype].kind};
   if (dtype == GRAPHRUN_BOOL) return number_bool(false);
-  if (!shared_nodata(lowering, dtype, &nodata))
+  const Number **shared = &lowering->shared_nodata[dtype];
+  if (!*shared && !(*shared = find_shared_nodata(lowering, dtype)))
     refuse(&lowering->call,
            "it can have invalid elements, but %s has no NaN to mark them; give the output a nodata "
            "value, with nodata=\"...\" or --nodata %s=VALUE",
            dtype_name(dtype), lowering->element->text.name);
-  return nodata;
+  return **shared;
 }
 
 const char *fill_invalid(Lowering *lowering, Tensor *output, ValueId selected) {
