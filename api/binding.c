@@ -170,7 +170,8 @@ static SinkRequest sink_request(const Port *port, const char *path, const Grid *
                        .nodata = type->nodata,
                        .compress = plan->compress,
                        .cache_bytes = plan->cache_bytes,
-                       .grid = grid};
+                       .grid = grid,
+                       .folder = path == port->element->text.file ? port->element->folder : NULL};
 }
 
 static void create_sinks(void *context) {
@@ -211,10 +212,10 @@ static bool bind_sinks(Binding *binding, const graphrun_tensor *tensors, bool dr
 }
 
 /* Notes which input each output is, and refuses any other overlap. */
-static bool check_overlap(const Binding *binding, int output, int other, Error *error) {
+static bool check_overlap(void *context, int output, int other) {
+  const Binding *binding = ((const Port *)context)->binding;
+  Error *error = ((const Port *)context)->error;
   const View *views = binding->views;
-  if (views[output].begin >= views[other].end || views[other].begin >= views[output].end)
-    return true;
   if (other < binding->plan->input_count && views_coincide(&views[output], &views[other])) {
     int64_t *buffer = &binding->words[output][WORD_BUFFER];
     if (*buffer < 0) *buffer = other;
@@ -231,7 +232,7 @@ static bool check_overlap(const Binding *binding, int output, int other, Error *
 
 static bool make_room(Binding *binding, Error *error) {
   const size_t count = (size_t)tensor_count(binding);
-  const size_t bytes = count * (sizeof(Endpoint) + sizeof(View) + sizeof(int64_t *)) +
+  const size_t bytes = count * (sizeof(Endpoint) + sizeof(View) + sizeof(int64_t *) + sizeof(int)) +
                        binding->plan->key_words * sizeof(int64_t);
   if (bytes > sizeof binding->room && !(binding->allocated = allocate(bytes, error))) return false;
   binding->endpoints = binding->allocated ? binding->allocated : binding->room;
@@ -262,9 +263,11 @@ bool binding_open(Binding *binding, const Plan *plan, const graphrun_tensor *inp
     words += layout_words(port.type);
     if (!bind_tensor(&port, tensors ? &tensors[index] : NULL, dry_run))
       return blame(binding, number, error);
-    for (int other = 0; is_output && binding->views[number].end && other < number; other++)
-      if (!check_overlap(binding, number, other, error)) return false;
   }
+  int *order = (int *)words; /* the room after the key */
+  if (!views_visit_neighbours(binding->views, plan->input_count, binding->bound, order,
+                              check_overlap, &(Port){binding, .error = error}))
+    return false;
   if (binding->has_files && !bind_sinks(binding, outputs, dry_run, error)) return false;
   binding->variant = variant_get(plan, binding->key, error);
   return binding->variant != NULL;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/table.h"
+#include "formats/confinement.h"
 #include "formats/location.h"
 #include "formats/target.h"
 
@@ -53,7 +54,9 @@ static void sort_request(Sorting *sorting) {
   Arena *arena = &sorting->arena;
   SinkRequest request = sorting->requests[sorting->current];
   Location location;
-  if (!locate_sink(&request, &location, arena->error)) arena_escape(arena);
+  if (!locate_sink(&request, &location, arena->error) ||
+      !check_confined(location.path, request.folder, arena->error))
+    arena_escape(arena);
   const Format *format = location.format;
   if (!format->create && !format->create_container)
     arena_fail(arena, GRAPHRUN_ERROR_USAGE, "%s: a %s file can be read, but not written",

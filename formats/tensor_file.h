@@ -44,6 +44,7 @@ typedef struct SinkRequest {
   const char *compress; /* a codec as the user spelled it, or NULL for the format's default */
   int64_t cache_bytes;  /* as for a source */
   const Grid *grid;     /* or NULL */
+  const char *folder;   /* that it may not leave, or NULL */
 } SinkRequest;
 
 /* Both give NULL on failure. Neither changes any file that exists. */

@@ -1,5 +1,6 @@
 #include "graph/element.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -17,7 +18,9 @@ static Dtype parse_dtype(Arena *arena, const char *name) {
   Spelling spelling = {.word = name};
   for (int known = GRAPHRUN_BOOL; known < DTYPE_COUNT; known++)
     spelling_offer(&spelling, dtype_name((Dtype)known));
-  REFUSE(arena, "unknown dtype '%s'%s", name, spelling_hint(&spelling).text);
+  REFUSE(arena, "unknown dtype '%s'%s", name,
+         spelling.nearest ? spelling_hint(&spelling).text
+                          : "; types have NumPy's names, such as uint8, int32 and float64");
 }
 
 static Number parse_number(Arena *arena, const char *attribute, const char *text) {
@@ -29,9 +32,10 @@ static Number parse_number(Arena *arena, const char *attribute, const char *text
 }
 
 static const Expression *parse_shape(Arena *arena, const char *text) {
+  const int rank = list_length(text);
+  if (rank > MAX_RANK)
+    REFUSE(arena, "the shape has %d axes, and the limit is rank %d", rank, MAX_RANK);
   const Expression *shape = expression_of_list(arena, text);
-  if (shape->count > MAX_RANK)
-    REFUSE(arena, "the shape has %d axes, and the limit is rank %d", shape->count, MAX_RANK);
   for (const Term *term = shape->terms; term < shape->terms + shape->count; term++) {
     const Number size = term->number;
     const bool sound = term->kind == TERM_NAME ? !term->text[identifier_length(term->text)]
@@ -43,21 +47,31 @@ static const Expression *parse_shape(Arena *arena, const char *text) {
   return shape;
 }
 
-/* Whether some numbers are parted by a bare comma and others by white space, as in "0,5 1,5". */
-static bool mixes_separators(const char *text) {
-  bool bare_comma = false, bare_space = false;
-  for (size_t gap; *(text += strcspn(text, ", \t\r\n")); text += gap) {
-    gap = strspn(text, ", \t\r\n");
-    bare_comma |= gap == 1 && *text == ',' && text[1];
-    bare_space |= text[gap] && !memchr(text, ',', gap);
+/* Whether a bare comma may be a decimal mark: as in "0,5 1,5", and among floats without a point
+ * also as in "0,5, 1,5" and "0,5". */
+static bool has_doubtful_comma(const char *text, Dtype dtype) {
+  static const char separators[] = ", \t\r\n";
+  const bool floats = dtype_is(dtype, KINDS_INEXACT) && !strchr(text, '.');
+  const bool is_pair = list_length(text) == 2;
+  bool bare_comma = false, any_space = false, bare_space = false;
+  text += strspn(text, separators);
+  for (size_t gap; *(text += strcspn(text, separators)); text += gap) {
+    gap = strspn(text, separators);
+    if (!text[gap]) break;
+    bare_comma |= *text == ',' && isdigit((unsigned char)text[1]);
+    any_space |= strspn(text, ",") < gap;
+    bare_space |= !memchr(text, ',', gap);
   }
-  return bare_comma && bare_space;
+  return bare_comma && (bare_space || (floats && (any_space || is_pair)));
 }
 
-static const Expression *parse_values(Arena *arena, const char *text, bool counted) {
+static const Expression *parse_values(Arena *arena, const Element *element) {
+  const char *text = element->text.value;
   if (strstr(text, ",,")) REFUSE(arena, "a value is missing between two commas");
-  if (!counted && mixes_separators(text + strspn(text, " \t\r\n")))
-    REFUSE(arena, "value '%.80s' is ambiguous; the decimal mark is a point, and rows need a shape",
+  if (!element->shape && has_doubtful_comma(text, element->dtype))
+    REFUSE(arena,
+           "value '%.80s' is ambiguous; the decimal mark is a point, and a list is written 1, 2 or "
+           "given a shape",
            text);
   const Expression *values = expression_of_list(arena, text);
   for (Term *term = values->terms; term < values->terms + values->count; term++)
@@ -109,16 +123,22 @@ static bool climbs_out(const char *path) {
   return false;
 }
 
-static const char *locate_file(Arena *arena, const Element *element, const char *graph_path) {
-  const char *file = element->text.file;
+static void locate_file(Arena *arena, Element *element, const char *graph_path) {
+  const char *file = element->text.file, *slash = graph_path ? strrchr(graph_path, '/') : NULL;
+  const char *folder =
+      arena_substring(arena, slash ? graph_path : "", slash ? slash + 1 - graph_path : 0);
   if (!*file) REFUSE(arena, "file is empty");
   if (strstr(file, "://") || strncmp(file, "/vsi", 4) == 0)
     REFUSE(arena, "file '%s' is not a local path", file);
-  if (element->kind == GRAPHRUN_OUTPUT && element->line && climbs_out(file))
-    REFUSE(arena, "file '%s' must stay below the graph's folder; use -o to write elsewhere", file);
-  const char *slash = graph_path ? strrchr(graph_path, '/') : NULL;
-  if (!slash || *file == '/') return file;
-  return arena_printf(arena, "%.*s/%s", (int)(slash - graph_path), graph_path, file);
+  if (element->line && strchr(file, '\\'))
+    REFUSE(arena, "file '%s' has a backslash; part folders with '/'", file);
+  if (element->kind == GRAPHRUN_OUTPUT && element->line) {
+    if (climbs_out(file))
+      REFUSE(arena, "file '%s' must stay below the graph's folder; use -o to write elsewhere",
+             file);
+    element->folder = slash ? folder : ".";
+  }
+  if (*file != '/') element->text.file = arena_printf(arena, "%s%s", folder, file);
 }
 
 static void parse_value(Arena *arena, Element *element) {
@@ -127,7 +147,7 @@ static void parse_value(Arena *arena, Element *element) {
   case GRAPHRUN_INPUT: break;
   case GRAPHRUN_CONST:
     if (!text->dtype || !text->value) REFUSE(arena, "it needs a dtype and a value");
-    element->value = parse_values(arena, text->value, text->shape != NULL);
+    element->value = parse_values(arena, element);
     break;
   case GRAPHRUN_PARAM:
     if (text->value) parse_number(arena, "value", text->value);
@@ -144,7 +164,7 @@ void element_parse(Arena *arena, Element *element, const char *graph_path) {
   if (text->shape) element->shape = parse_shape(arena, text->shape);
   if (text->valid) element->valid = expression_parse_subscripts(arena, text->valid);
   if (text->nodata && !nodata_is_none(text->nodata)) parse_number(arena, "nodata", text->nodata);
-  if (text->file) text->file = locate_file(arena, element, graph_path);
+  if (text->file) locate_file(arena, element, graph_path);
   if (!element->recipe) parse_value(arena, element);
   parse_raw_layout(arena, element);
   if (!overflow_parse(text->overflow, &element->overflow, GRAPHRUN_ERROR_GRAPH, arena->error) ||

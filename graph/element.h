@@ -27,6 +27,7 @@ typedef struct Element {
   int definition;        /* among the graph's definitions; -1 if it only exports one */
   int line;              /* 0 if it came from no file */
   graphrun_element text; /* `file` is joined to the graph's folder */
+  const char *folder;    /* that an output's `file` may not leave, or NULL */
   Dtype dtype;
   Overflow overflow;
   BackendSet backends;                     /* empty if it names none */
