@@ -6,7 +6,7 @@ sanitizer_packages=("${test_packages[@]}" clang libclang-rt-dev libomp-dev llvm)
 ignored=$PWD/tests/sanitized/unchecked.txt
 
 export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
-export LSAN_OPTIONS=suppressions=$PWD/tests/sanitized/leaks.txt:print_suppressions=0
+export LSAN_OPTIONS=print_suppressions=0
 
 # Builds some targets in $build/NAME: build_sanitized NAME FLAGS TARGET...
 build_sanitized() {

@@ -66,6 +66,12 @@ static long fail(int cause, long result) {
 }
 
 void __lsan_ignore_object(const void *block) __attribute__((weak));
+const char *__lsan_default_suppressions(void) __attribute__((visibility("default")));
+
+/* HDF5 also loses blocks that it had pooled earlier, and OpenMP's runtime some as it ends. */
+const char *__lsan_default_suppressions(void) {
+  return "leak:libhdf5\nleak:libomp.so";
+}
 
 /* libxml2, libzip and HDF5 leak when their own calls fail, which nobody else can mend. */
 static long allocation(Call *call) {
