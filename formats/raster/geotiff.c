@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "formats/codec.h"
+#include "formats/confinement.h"
 #include "formats/file_error.h"
 #include "formats/nodata_tag.h"
 #include "formats/raster/description.h"
@@ -328,7 +329,8 @@ static bool create_files(GeoTiff *tiff, const SinkRequest *request, Error *error
   tiff->sink.file = tiff->file;
   char path[PATH_MAX + sizeof ".aux.xml"];
   snprintf(path, sizeof path, "%s.aux.xml", request->path);
-  return !tiff->notes.bytes || (tiff->notes_file = output_file_create(path, 0, error));
+  return !tiff->notes.bytes || (check_confined(path, request->folder, error) &&
+                                (tiff->notes_file = output_file_create(path, 0, error)));
 }
 
 Sink *geotiff_create(const SinkRequest *request, Error *error) {

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import gdal_support as gdal
 from command_line import COMMAND, command
 from support import each
 
@@ -112,6 +113,12 @@ def test_a_link_may_not_leave_it(tmp_path, link, leads_to, path):
     os.symlink(leads_to, link)
     for model, folder in (write_model(target=path), "."), ("graph/model.xml", tmp_path):
         assert "leads out of the graph's folder" in command(model, status=2, cwd=folder)
+
+
+def test_a_sidecar_may_not_leave_it():
+    gdal.write("x.tif", X, "-a_srs EPSG:8857 -a_ullr 0 2 3 0")  # GeoTIFF cannot hold that system
+    os.symlink("../graph-not/old.npy", "y.tif.aux.xml")
+    assert "leads out of the graph's folder" in command(write_model("x.tif", "y.tif"), status=2)
 
 
 def test_links_within_it_are_followed_and_the_caller_may_write_anywhere():
