@@ -54,6 +54,7 @@ target_link_libraries(graphrun_objects PUBLIC graphrun_internal)
 add_subdirectory(ops/loops)
 add_subdirectory(backends)
 add_subdirectory(formats)
+add_subdirectory(batch)
 include(cmake/libraries.cmake)
 
 if(SKBUILD) # pip builds the Python module alone

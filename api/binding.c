@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/summary.h"
 #include "backends/device/devices.h"
 #include "graph/georeference.h"
 
@@ -78,7 +79,7 @@ static bool bind_residence(const Port *port, const graphrun_tensor *buffer) {
   return true;
 }
 
-static bool bind_buffer(const Port *port, const graphrun_tensor *buffer, bool dry_run) {
+static bool bind_buffer(const Port *port, const graphrun_tensor *buffer) {
   Binding *binding = port->binding;
   const bool is_output = port->element->kind == GRAPHRUN_OUTPUT;
   if (!check_type(port, buffer->dtype, buffer->rank, buffer->shape)) return false;
@@ -87,7 +88,7 @@ static bool bind_buffer(const Port *port, const graphrun_tensor *buffer, bool dr
                 "it is a buffer, but a file with a mask was planned for");
   write_layout(port, buffer->byte_swapped ? LAYOUT_BYTE_SWAPPED : 0, buffer->strides, NULL);
   if (buffer->on_cuda && !bind_residence(port, buffer)) return false;
-  if (dry_run && !buffer->data) return true;
+  if (binding->dry_run && !buffer->data) return true;
   View *view = &binding->views[port->number];
   *view = view_make(buffer->data, dtype_size(buffer->dtype), buffer->rank, buffer->shape,
                     binding->words[port->number] + WORD_STRIDES);
@@ -107,7 +108,7 @@ static bool bind_source(const Port *port, const char *path) {
   const Plan *plan = port->binding->plan;
   Source *source =
       open_input(plan, port->element, path, &plan->inputs[port->number].shape,
-                 plan->mapped && plan->mapped[port->number], &port->binding->catalogs, port->error);
+                 plan->mapped && plan->mapped[port->number], port->binding->catalogs, port->error);
   if (!source) return false;
   port->binding->endpoints[port->number] = (Endpoint){(char *)source->memory, source};
   if (!check_type(port, source->dtype, source->shape.rank, source->shape.dims)) return false;
@@ -122,16 +123,21 @@ static bool bind_source(const Port *port, const char *path) {
   return true;
 }
 
-static bool bind_tensor(const Port *port, const graphrun_tensor *tensor, bool dry_run) {
+static bool bind_tensor(const Port *port, const graphrun_tensor *tensor) {
   const bool is_output = port->element->kind == GRAPHRUN_OUTPUT;
+  const bool *unwanted = port->binding->plan->unwanted;
+  if (is_output && unwanted && unwanted[port->element->index]) {
+    write_layout(port, 0, NULL, NULL);
+    return true;
+  }
   if (tensor && tensor->dtype && !tensor->file && !tensor->summary)
-    return bind_buffer(port, tensor, dry_run);
+    return bind_buffer(port, tensor);
   const char *path = tensor_path(tensor, port->element);
   port->binding->has_files |= path != NULL;
   if (path && !is_output) return bind_source(port, path);
   const bool summarised = is_output && tensor && tensor->summary;
   write_layout(port, path ? LAYOUT_STREAMED : summarised ? LAYOUT_SUMMARISED : 0, NULL, NULL);
-  return path || summarised || dry_run || refuse_unbound(port->element, port->error);
+  return path || summarised || port->binding->dry_run || refuse_unbound(port->element, port->error);
 }
 
 /* The output files of a run are made together, since several outputs may share one. */
@@ -139,7 +145,6 @@ typedef struct Outputs {
   Arena arena;
   Binding *binding;
   const graphrun_tensor *tensors;
-  bool dry_run;
 } Outputs;
 
 /* One plan serves files that lie in different places, so each run works this out anew. NULL if no
@@ -159,19 +164,14 @@ static const Grid **find_output_grids(Arena *arena, const Binding *binding) {
   return georeference(&lowered, plan->graph, grids);
 }
 
-static SinkRequest sink_request(const Port *port, const char *path, const Grid *grid) {
-  const Plan *plan = port->binding->plan;
-  const graphrun_type *type = port->type;
-  return (SinkRequest){.path = path,
-                       .name = port->element->text.name,
-                       .dtype = type->dtype,
-                       .shape = shape_of(type->rank, type->shape),
-                       .variable_length = type->variable_length,
-                       .nodata = type->nodata,
-                       .compress = plan->compress,
-                       .cache_bytes = plan->cache_bytes,
-                       .grid = grid,
-                       .folder = path == port->element->text.file ? port->element->folder : NULL};
+static Sink *lent_sink(const Binding *binding, int number) {
+  const int output = number - binding->plan->input_count;
+  return binding->lent && output >= 0 ? binding->lent[output] : NULL;
+}
+
+static void attach_sink(const Port *port, Sink *sink) {
+  port->binding->endpoints[port->number].sink = sink;
+  write_layout(port, LAYOUT_STREAMED, NULL, sink->tile);
 }
 
 static void create_sinks(void *context) {
@@ -180,7 +180,7 @@ static void create_sinks(void *context) {
   Binding *binding = outputs->binding;
   const Plan *plan = binding->plan;
   const Grid **grids = find_output_grids(arena, binding);
-  if (outputs->dry_run) return;
+  if (binding->dry_run) return;
   Port *ports = ARENA_NEW(arena, Port, plan->output_count);
   SinkRequest *requests = ARENA_NEW(arena, SinkRequest, plan->output_count);
   Sink **sinks = ARENA_NEW(arena, Sink *, plan->output_count);
@@ -189,23 +189,21 @@ static void create_sinks(void *context) {
     const int number = plan->input_count + i;
     const Port port = {binding, number, element_of(binding, number), &plan->output_types[i]};
     const char *path = tensor_path(outputs->tensors ? &outputs->tensors[i] : NULL, port.element);
-    if (!path) continue;
+    Sink *lent = lent_sink(binding, number);
+    if (lent) attach_sink(&port, lent);
+    if (lent || !path) continue;
     ports[count] = port;
-    requests[count++] = sink_request(&port, path, grids ? grids[i] : NULL);
+    requests[count++] = plan_sink_request(plan, i, path, grids ? grids[i] : NULL);
   }
   if (!tensor_files_create(requests, count, sinks, &culprit, arena->error)) {
     blame(binding, ports[culprit].number, arena->error);
     arena_escape(arena);
   }
-  for (int i = 0; i < count; i++) {
-    binding->endpoints[ports[i].number].sink = sinks[i];
-    write_layout(&ports[i], LAYOUT_STREAMED, NULL, sinks[i]->tile);
-  }
+  for (int i = 0; i < count; i++) attach_sink(&ports[i], sinks[i]);
 }
 
-static bool bind_sinks(Binding *binding, const graphrun_tensor *tensors, bool dry_run,
-                       Error *error) {
-  Outputs outputs = {.binding = binding, tensors, dry_run};
+static bool bind_sinks(Binding *binding, const graphrun_tensor *tensors, Error *error) {
+  Outputs outputs = {.binding = binding, tensors};
   const bool bound = arena_try(&outputs.arena, error, create_sinks, &outputs);
   arena_free(&outputs.arena);
   return bound;
@@ -242,12 +240,13 @@ static bool make_room(Binding *binding, Error *error) {
   return true;
 }
 
-bool binding_open(Binding *binding, const Plan *plan, const graphrun_tensor *inputs,
-                  const graphrun_tensor *outputs, bool dry_run, Error *error) {
+static bool bind_tensors(Binding *binding, const Plan *plan, const graphrun_tensor *inputs,
+                         const graphrun_tensor *outputs, Error *error) {
   binding->plan = plan;
   binding->variant = binding->allocated = NULL;
   binding->has_files = false;
-  binding->catalogs = (Catalogs){0};
+  binding->own_catalogs = (Catalogs){0};
+  binding->lent = NULL;
   binding->bound = 0;
   if (!make_room(binding, error)) return false;
   int64_t *words = binding->key;
@@ -261,16 +260,34 @@ bool binding_open(Binding *binding, const Plan *plan, const graphrun_tensor *inp
     binding->views[number].begin = binding->views[number].end = 0;
     binding->words[number] = words;
     words += layout_words(port.type);
-    if (!bind_tensor(&port, tensors ? &tensors[index] : NULL, dry_run))
-      return blame(binding, number, error);
+    if (!bind_tensor(&port, tensors ? &tensors[index] : NULL)) return blame(binding, number, error);
   }
   int *order = (int *)words; /* the room after the key */
-  if (!views_visit_neighbours(binding->views, plan->input_count, binding->bound, order,
-                              check_overlap, &(Port){binding, .error = error}))
-    return false;
-  if (binding->has_files && !bind_sinks(binding, outputs, dry_run, error)) return false;
-  binding->variant = variant_get(plan, binding->key, error);
+  return views_visit_neighbours(binding->views, plan->input_count, binding->bound, order,
+                                check_overlap, &(Port){binding, .error = error});
+}
+
+bool binding_open_sources(Binding *binding, const Plan *plan, const graphrun_tensor *inputs,
+                          const graphrun_tensor *outputs, Catalogs *catalogs, Error *error) {
+  binding->dry_run = false;
+  binding->catalogs = catalogs ? catalogs : &binding->own_catalogs;
+  return bind_tensors(binding, plan, inputs, outputs, error);
+}
+
+bool binding_open_sinks(Binding *binding, const graphrun_tensor *outputs, Sink *const *sinks,
+                        Error *error) {
+  binding->lent = sinks;
+  if (binding->has_files && !bind_sinks(binding, outputs, error)) return false;
+  binding->variant = variant_get(binding->plan, binding->key, error);
   return binding->variant != NULL;
+}
+
+bool binding_open(Binding *binding, const Plan *plan, const graphrun_tensor *inputs,
+                  const graphrun_tensor *outputs, bool dry_run, Error *error) {
+  binding->dry_run = dry_run;
+  binding->catalogs = &binding->own_catalogs;
+  return bind_tensors(binding, plan, inputs, outputs, error) &&
+         binding_open_sinks(binding, outputs, NULL, error);
 }
 
 static bool check_sources(const Binding *binding, Error *error) {
@@ -281,6 +298,39 @@ static bool check_sources(const Binding *binding, Error *error) {
   return true;
 }
 
+static bool finish_files(const Binding *binding, Error *error) {
+  if (!check_sources(binding, error)) return false;
+  for (int i = binding->plan->input_count; i < binding->bound; i++) {
+    const Endpoint *output = &binding->endpoints[i];
+    if (output->sink && !output->sink->methods->finish(output->sink, output->length, error))
+      return blame(binding, i, error);
+  }
+  return true;
+}
+
+bool binding_run(Binding *binding, graphrun_tensor *outputs, const graphrun_monitor *monitor,
+                 Error *error) {
+  const Plan *plan = binding->plan;
+  Endpoint *results = binding->endpoints + plan->input_count;
+  if (binding->variant->resident && monitor)
+    for (int i = 0; i < binding->bound; i++) binding->endpoints[i].stream = monitor->cuda_stream;
+  if (binding->variant->summarises) {
+    if (!execute_with_summaries(binding, outputs, monitor, error)) return false;
+  } else if (!execute(&binding->variant->schedule, binding->endpoints, results, monitor, error)) {
+    return false;
+  }
+  for (int i = 0; outputs && i < plan->output_count; i++)
+    if (plan->output_types[i].variable_length) outputs[i].length = results[i].length;
+  return !binding->has_files || finish_files(binding, error);
+}
+
+Sink *binding_take_sink(Binding *binding, int output) {
+  const int number = binding->plan->input_count + output;
+  Sink *sink = binding->endpoints[number].sink;
+  binding->endpoints[number].sink = NULL;
+  return sink;
+}
+
 static void revert_sinks(const Binding *binding) {
   for (int i = binding->bound - 1; i >= binding->plan->input_count; i--) {
     Sink *sink = binding->endpoints[i].sink;
@@ -289,14 +339,7 @@ static void revert_sinks(const Binding *binding) {
 }
 
 bool binding_commit(Binding *binding, Error *error) {
-  if (!binding->has_files) return true;
-  if (!check_sources(binding, error)) return false;
-  for (int i = binding->plan->input_count; i < binding->bound; i++) {
-    const Endpoint *output = &binding->endpoints[i];
-    if (output->sink && !output->sink->methods->finish(output->sink, output->length, error))
-      return blame(binding, i, error);
-  }
-  for (int i = binding->plan->input_count; i < binding->bound; i++) {
+  for (int i = binding->plan->input_count; binding->has_files && i < binding->bound; i++) {
     Sink *sink = binding->endpoints[i].sink;
     if (!sink || sink->methods->commit(sink, error)) continue;
     revert_sinks(binding);
@@ -309,9 +352,9 @@ void binding_close(Binding *binding) {
   for (int i = 0; binding->has_files && i < binding->bound; i++) {
     const Endpoint *endpoint = &binding->endpoints[i];
     if (endpoint->source) endpoint->source->methods->close(endpoint->source);
-    if (endpoint->sink) endpoint->sink->methods->close(endpoint->sink);
+    if (endpoint->sink && !lent_sink(binding, i)) endpoint->sink->methods->close(endpoint->sink);
   }
-  if (binding->has_files) catalogs_close(&binding->catalogs);
+  if (binding->has_files) catalogs_close(&binding->own_catalogs);
   variant_put(binding->variant);
   if (binding->allocated) free(binding->allocated);
 }

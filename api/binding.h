@@ -17,8 +17,9 @@ typedef struct Binding {
   int64_t *key;
   Variant *variant;
   int bound; /* tensors so far */
-  bool has_files;
-  Catalogs catalogs;
+  bool has_files, dry_run;
+  Sink *const *lent;
+  Catalogs *catalogs, own_catalogs;
   void *allocated;
   alignas(max_align_t) char room[16 << 10]; /* for the arrays, unless there are very many tensors */
 } Binding;
@@ -27,6 +28,19 @@ typedef struct Binding {
  * or not this succeeds. */
 bool binding_open(Binding *binding, const Plan *plan, const graphrun_tensor *inputs,
                   const graphrun_tensor *outputs, bool dry_run, Error *error);
-/* After a run that succeeded: puts every output file in place, or none. */
+/* The same in two halves. The first creates nothing; its `catalogs` outlive the binding, or are
+ * NULL. In the second, `sinks` is NULL or has by output those that are made already, which stay the
+ * caller's. */
+bool binding_open_sources(Binding *binding, const Plan *plan, const graphrun_tensor *inputs,
+                          const graphrun_tensor *outputs, Catalogs *catalogs, Error *error);
+bool binding_open_sinks(Binding *binding, const graphrun_tensor *outputs, Sink *const *sinks,
+                        Error *error);
+
+/* Runs the plan, and completes every output file beside its target. */
+bool binding_run(Binding *binding, graphrun_tensor *outputs, const graphrun_monitor *monitor,
+                 Error *error);
+/* Then puts them in place. */
 bool binding_commit(Binding *binding, Error *error);
+/* Or hands over a sink that it has made, to commit and close. NULL if it has none. */
+Sink *binding_take_sink(Binding *binding, int output);
 void binding_close(Binding *binding);

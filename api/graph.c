@@ -1,11 +1,24 @@
 /* Loading and building graphs. */
 #include "api/call.h"
+#include "formats/file_log.h"
 #include "formats/graph_file.h"
+
+static void add_to_origin(void *origin, const char *path, const struct stat *info) {
+  (void)path;
+  *(uint64_t *)origin = hash_bytes(origin, sizeof(uint64_t), file_stamp(info));
+}
 
 graphrun_status graphrun_graph_load(const char *path, graphrun_graph **graph,
                                     graphrun_error *error) {
   ApiCall call;
+  uint64_t origin = 0;
+  struct stat info;
+  if (stat(path, &info) == 0) add_to_origin(&origin, path, &info);
+  const FileListener listener = {add_to_origin, &origin};
+  file_log_listen(&listener);
   *graph = graph_file_load(path, api_enter(&call, error));
+  file_log_listen(NULL);
+  if (*graph) (*graph)->origin = origin;
   return api_leave(&call, *graph != NULL);
 }
 
@@ -13,6 +26,7 @@ graphrun_status graphrun_graph_parse(const char *xml, size_t size, graphrun_grap
                                      graphrun_error *error) {
   ApiCall call;
   *graph = graph_file_parse(xml, size, api_enter(&call, error));
+  if (*graph) (*graph)->origin = hash_bytes(xml, size, 0);
   return api_leave(&call, *graph != NULL);
 }
 

@@ -24,21 +24,45 @@ Source *open_input(const Plan *plan, const Element *input, const char *path, con
   return tensor_file_open(&request, error);
 }
 
+SinkRequest plan_sink_request(const Plan *plan, int output, const char *path, const Grid *grid) {
+  const graphrun_type *type = &plan->output_types[output];
+  const Element *element = plan->graph->elements[GRAPHRUN_OUTPUT][output];
+  SinkRequest request = {.path = path,
+                         .name = element->text.name,
+                         .dtype = type->dtype,
+                         .shape = {type->rank},
+                         .variable_length = type->variable_length,
+                         .nodata = type->nodata,
+                         .compress = plan->compress,
+                         .cache_bytes = plan->cache_bytes,
+                         .grid = grid,
+                         .folder = path == element->text.file ? element->folder : NULL};
+  for (int axis = 0; axis < type->rank; axis++) request.shape.dims[axis] = type->shape[axis];
+  return request;
+}
+
 bool refuse_unbound(const Element *element, Error *error) {
   return FAIL(error, GRAPHRUN_ERROR_USAGE,
               "it has no data; give it a file or a buffer, as in -%c %s=FILE",
               element->kind == GRAPHRUN_INPUT ? 'i' : 'o', element->text.name);
 }
 
+bool plan_check_resources(const graphrun_options *options, Error *error) {
+  enum { MOST_THREADS = 4096 };
+  return (options->threads >= 0 && options->threads <= MOST_THREADS && options->memory >= 0) ||
+         FAIL(error, GRAPHRUN_ERROR_USAGE,
+              "threads must be at most %d, and neither it nor memory negative", MOST_THREADS);
+}
+
+/* ---- The inputs ------------------------------------------------------------------------------ */
+
 typedef struct Planning {
   Plan *plan;
   const graphrun_tensor *inputs;
   const graphrun_options *options;
+  Catalogs *catalogs;
   const Element *element; /* to blame */
   Source *source;         /* open at the moment */
-  Catalogs catalogs;
-  Arena scratch;
-  Lowered lowered;
 } Planning;
 
 static InputType type_of_buffer(Arena *arena, const graphrun_tensor *buffer) {
@@ -73,7 +97,7 @@ static InputType type_of_file(Planning *planning, const char *path) {
         "the size of raw data gives only one dimension of (%s); set the others with -p NAME=SIZE",
         input->text.shape);
   const Source *source = planning->source =
-      open_input(planning->plan, input, path, &declared, false, &planning->catalogs, arena->error);
+      open_input(planning->plan, input, path, &declared, false, planning->catalogs, arena->error);
   if (!source) arena_escape(arena);
   const InputType type = {source->dtype,
                           source->shape,
@@ -110,36 +134,12 @@ static void type_input(Planning *planning, int index, Turn turn) {
       (graphrun_type){type->dtype, type->shape.rank, type->shape.dims, type->nodata};
 }
 
-static void lower_for_types(void *context) {
-  Planning *planning = context;
-  lower_graph(&planning->lowered, &planning->scratch, &planning->plan->bindings,
-              planning->plan->inputs, NULL);
-}
-
-static void type_outputs(Planning *planning) {
-  Plan *plan = planning->plan;
-  Arena *arena = &plan->arena;
-  if (!arena_try(&planning->scratch, arena->error, lower_for_types, planning)) arena_escape(arena);
-  if (planning->options->map_files)
-    plan->mapped = choose_mapped_inputs(plan, &planning->lowered.program);
-  plan->output_types = ARENA_NEW(arena, graphrun_type, plan->output_count);
-  for (int i = 0; i < plan->output_count; i++) {
-    graphrun_type *type = &plan->output_types[i];
-    *type = planning->lowered.outputs[i];
-    type->shape = arena_copy(arena, type->shape, (size_t)type->rank * sizeof *type->shape);
-    type->nodata = arena_string(arena, type->nodata);
-  }
-}
-
-static void make_plan(void *context) {
-  enum { MOST_THREADS = 4096 };
+static void type_inputs(void *context) {
   Planning *planning = context;
   Plan *plan = planning->plan;
   Arena *arena = &plan->arena;
   const graphrun_options *options = planning->options;
-  if (options->threads < 0 || options->threads > MOST_THREADS || options->memory < 0)
-    arena_fail(arena, GRAPHRUN_ERROR_USAGE,
-               "threads must be at most %d, and neither it nor memory negative", MOST_THREADS);
+  if (!plan_check_resources(options, arena->error)) arena_escape(arena);
   bindings_start(&plan->bindings, arena, plan->graph, options);
   plan->resources = (Resources){options->threads, options->memory, options->compile,
                                 options->pin_threads, plan->bindings.backends};
@@ -150,36 +150,80 @@ static void make_plan(void *context) {
   plan->input_types = ARENA_NEW(arena, graphrun_type, plan->input_count);
   for (int turn = 0; turn < TURN_COUNT; turn++)
     for (int i = 0; i < plan->input_count; i++) type_input(planning, i, (Turn)turn);
-  planning->element = NULL;
-  type_outputs(planning);
-  for (int i = 0; i < plan->input_count; i++)
-    plan->key_words += layout_words(&plan->input_types[i]);
-  for (int i = 0; i < plan->output_count; i++)
-    plan->key_words += layout_words(&plan->output_types[i]);
 }
 
-static Plan *plan_create(const Graph *graph, const graphrun_tensor *inputs,
-                         const graphrun_options *options, Error *error) {
+Plan *plan_begin(const Graph *graph, const graphrun_tensor *inputs, const graphrun_options *options,
+                 Catalogs *catalogs, Error *error) {
   Plan *plan = allocate(sizeof *plan, error);
   if (!plan) return NULL;
   *plan = (Plan){.graph = graph, graph->counts[GRAPHRUN_INPUT], graph->counts[GRAPHRUN_OUTPUT]};
-  Planning planning = {plan, inputs, options};
-  const bool made = arena_try(&plan->arena, error, make_plan, &planning);
+  Catalogs own_catalogs = {0};
+  Planning planning = {plan, inputs, options, catalogs ? catalogs : &own_catalogs};
+  const bool typed = arena_try(&plan->arena, error, type_inputs, &planning);
   close_source(&planning);
-  catalogs_close(&planning.catalogs);
-  arena_free(&planning.scratch);
-  if (made) return plan;
+  catalogs_close(&own_catalogs);
+  if (typed) return plan;
   if (planning.element) graph_blame(graph, planning.element, error);
   graphrun_plan_free(plan);
   return NULL;
 }
+
+/* ---- The outputs ----------------------------------------------------------------------------- */
+
+typedef struct Completion {
+  Plan *plan;
+  bool map_files;
+  Arena scratch;
+  Lowered lowered;
+} Completion;
+
+static void lower_for_types(void *context) {
+  Completion *completion = context;
+  lower_graph(&completion->lowered, &completion->scratch, &completion->plan->bindings,
+              completion->plan->inputs, NULL);
+}
+
+static void type_outputs(void *context) {
+  Completion *completion = context;
+  Plan *plan = completion->plan;
+  Arena *arena = &plan->arena;
+  if (!arena_try(&completion->scratch, arena->error, lower_for_types, completion))
+    arena_escape(arena);
+  if (completion->map_files)
+    plan->mapped = choose_mapped_inputs(plan, &completion->lowered.program);
+  plan->output_types = ARENA_NEW(arena, graphrun_type, plan->output_count);
+  for (int i = 0; i < plan->output_count; i++) {
+    graphrun_type *type = &plan->output_types[i];
+    *type = completion->lowered.outputs[i];
+    type->shape = arena_copy(arena, type->shape, (size_t)type->rank * sizeof *type->shape);
+    type->nodata = arena_string(arena, type->nodata);
+    plan->key_words += layout_words(type);
+  }
+  for (int i = 0; i < plan->input_count; i++)
+    plan->key_words += layout_words(&plan->input_types[i]);
+}
+
+bool plan_complete(Plan *plan, bool map_files, Error *error) {
+  Completion completion = {plan, map_files};
+  const bool completed = arena_try(&plan->arena, error, type_outputs, &completion);
+  arena_free(&completion.scratch);
+  return completed;
+}
+
+/* ---- The public calls ------------------------------------------------------------------------ */
 
 graphrun_status graphrun_plan_create(const graphrun_graph *graph, const graphrun_tensor *inputs,
                                      const graphrun_options *options, graphrun_plan **plan,
                                      graphrun_error *error) {
   static const graphrun_options defaults;
   ApiCall call;
-  *plan = plan_create(graph, inputs, options ? options : &defaults, api_enter(&call, error));
+  error = api_enter(&call, error);
+  if (!options) options = &defaults;
+  *plan = plan_begin(graph, inputs, options, NULL, error);
+  if (*plan && !plan_complete(*plan, options->map_files, error)) {
+    graphrun_plan_free(*plan);
+    *plan = NULL;
+  }
   return api_leave(&call, *plan != NULL);
 }
 

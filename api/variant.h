@@ -16,10 +16,10 @@ static inline size_t layout_words(const graphrun_type *type) {
 
 struct Variant {
   Variant *next;
-  int depth; /* the variants behind it */
-  bool kept; /* by the plan; otherwise it is the caller's to free */
-  bool summarises;
-  bool resident; /* some buffer is on a device */
+  int depth;       /* the variants behind it */
+  bool kept;       /* by the plan; otherwise it is the caller's to free */
+  bool summarises; /* or for another reason, its results are not just the outputs */
+  bool resident;   /* some buffer is on a device */
   const int64_t *key;
   Arena arena;
   Lowered lowered;

@@ -16,15 +16,21 @@ typedef struct Seed {
   uint64_t value;
 } Seed;
 
+typedef struct Shard {
+  int index, count; /* from 0 */
+} Shard;
+
 typedef struct Arguments {
   const Command *command;
   const char *file;  /* the graph, or what to show */
   const char *trace; /* where to write the timeline */
+  const char *jobs;  /* the list of a batch */
   char *statements;  /* of every -e, one to a line */
   Settings inputs, outputs, params, nodata;
   Seed random;
+  Shard shard;
   graphrun_options options;
-  bool json, dot, quiet, help, version;
+  bool force, dry_run, json, dot, quiet, help, version;
 } Arguments;
 
 /* Free the arguments whether or not this succeeds. */

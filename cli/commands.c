@@ -3,11 +3,13 @@
 #include <string.h>
 
 const Command command_table[] = {
-    {"run", command_run, GRAPH_OPERAND, GRAPH_OPTIONS | RUN_OPTIONS,
+    {"run", command_run, GRAPH_OPERAND, GRAPH_OPTIONS | RANDOM_OPTIONS | RUN_OPTIONS,
      "run a graph (the default command)"},
-    {"plan", command_plan, GRAPH_OPERAND, GRAPH_OPTIONS | PLAN_OPTIONS,
+    {"batch", command_batch, GRAPH_OPERAND, GRAPH_OPTIONS | BATCH_OPTIONS,
+     "run it on many files, given by {wildcards} or --jobs; resumes"},
+    {"plan", command_plan, GRAPH_OPERAND, GRAPH_OPTIONS | RANDOM_OPTIONS | PLAN_OPTIONS,
      "show its stages, backends and windows, and why; needs no data"},
-    {"bench", command_bench, GRAPH_OPERAND, GRAPH_OPTIONS,
+    {"bench", command_bench, GRAPH_OPERAND, GRAPH_OPTIONS | RANDOM_OPTIONS,
      "time it in memory, beside this machine's limit"},
     {"show", command_show, FILE_OPERAND, COMMON_OPTIONS, "describe a tensor file or a graph file"},
     {"devices", command_devices, NO_OPERAND, COMMON_OPTIONS,

@@ -11,7 +11,9 @@ typedef enum OptionGroup {
   COMMON_OPTIONS = 0,
   GRAPH_OPTIONS = 1,
   PLAN_OPTIONS = 2,
-  RUN_OPTIONS = 4
+  RUN_OPTIONS = 4,
+  BATCH_OPTIONS = 8,
+  RANDOM_OPTIONS = 16
 } OptionGroup;
 
 typedef bool CommandFunction(const Arguments *arguments, Report *report, Error *error);
@@ -30,5 +32,5 @@ extern const Command command_table[];
 /* NULL if there is none. */
 const Command *command_named(const char *name);
 
-CommandFunction command_run, command_plan, command_bench, command_show, command_devices,
-    command_ops, command_help, command_version;
+CommandFunction command_run, command_batch, command_plan, command_bench, command_show,
+    command_devices, command_ops, command_help, command_version;

@@ -9,6 +9,7 @@ static const char usage[] =
     "Usage:\n"
     "  graphrun model.xml [-i NAME=FILE]... [-o NAME=FILE]... [-p NAME=VALUE]...\n"
     "  graphrun -e 'product = a * conj(b)' -i a=a.npy -i b=b.npy -o product=p.npy\n"
+    "  graphrun batch model.xml -i red='in/{id}_B4.TIF' -o ndvi='out/{id}.tif'\n"
     "  graphrun COMMAND [OPTION]...\n";
 
 static void finish_row(FILE *out, int column, const char *help) {

@@ -56,23 +56,32 @@ static bool check_inputs_bound(const Job *job, Error *error) {
   return true;
 }
 
-static bool make_plan(Job *job, const Arguments *arguments, bool assume_unbound, Error *error) {
+graphrun_options job_options(const Arguments *arguments) {
   graphrun_options options = arguments->options;
   options.params = arguments->params.items;
   options.param_count = arguments->params.count;
   options.nodata = arguments->nodata.items;
   options.nodata_count = arguments->nodata.count;
+  return options;
+}
+
+static bool make_plan(Job *job, const Arguments *arguments, bool assume_unbound, Error *error) {
+  graphrun_options options = job_options(arguments);
   options.assume_unbound = assume_unbound;
   return graphrun_plan_create(job->graph, job->inputs.tensors, &options, &job->plan, error) ==
          GRAPHRUN_OK;
 }
 
-bool job_open(Job *job, const Arguments *arguments, bool needs_data, Error *error) {
-  const bool assume_unbound = !needs_data || arguments->random.given;
+bool job_open_unplanned(Job *job, const Arguments *arguments, Error *error) {
   *job = (Job){.inputs = {GRAPHRUN_INPUT}, .outputs = {GRAPHRUN_OUTPUT}};
   return read_graph(arguments, &job->graph, error) &&
          bind_files(job, &job->inputs, &arguments->inputs, error) &&
-         bind_files(job, &job->outputs, &arguments->outputs, error) &&
+         bind_files(job, &job->outputs, &arguments->outputs, error);
+}
+
+bool job_open(Job *job, const Arguments *arguments, bool needs_data, Error *error) {
+  const bool assume_unbound = !needs_data || arguments->random.given;
+  return job_open_unplanned(job, arguments, error) &&
          (assume_unbound || check_inputs_bound(job, error)) &&
          make_plan(job, arguments, assume_unbound, error);
 }

@@ -29,7 +29,12 @@ typedef struct Port {
 /* Unless `needs_data`, an input without a file is planned as declared. Close the job whether or
  * not this succeeds. */
 bool job_open(Job *job, const Arguments *arguments, bool needs_data, Error *error);
+/* Likewise, but it has no plan and no ports. */
+bool job_open_unplanned(Job *job, const Arguments *arguments, Error *error);
 void job_close(Job *job);
+
+/* They point into the arguments. */
+graphrun_options job_options(const Arguments *arguments);
 
 Port job_port(const Job *job, const Side *side, size_t index);
 

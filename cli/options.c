@@ -60,6 +60,18 @@ static bool parse_seed(const char *text, void *field) {
   return !text || parse_whole_number(text, &seed->value);
 }
 
+/* Shard N is shard 0, so that an array of tasks may count from 0 or from 1. */
+static bool parse_shard(const char *text, void *field) {
+  char *slash;
+  uint64_t count;
+  const uint64_t index = strtoull(text, &slash, 10);
+  if (!isdigit((unsigned char)*text) || *slash != '/' || !parse_whole_number(slash + 1, &count) ||
+      count < 1 || count > INT32_MAX || index > count)
+    return false;
+  *(Shard *)field = (Shard){(int)(index % count), (int)count};
+  return true;
+}
+
 /* K, KB and KiB all mean 1024. */
 static bool parse_size(const char *text, void *field) {
   static const char prefixes[] = "KMGT";
@@ -104,6 +116,7 @@ static const OptionValue
     backends = {parse_text, required_argument, " LIST", "backends such as 'cuda,cpu'",
                 CHOICES("cuda", "opencl", "cpu")},
     threads = {parse_threads, required_argument, " N", "a whole number from 1 to 4096"},
+    shard = {parse_shard, required_argument, " I/N", "I/N, with I from 0 to N - 1 or from 1 to N"},
     size = {parse_size, required_argument, " SIZE", "a size such as 512M or 1.5G"},
     compile = {parse_compile, required_argument, " MODE", "auto, wait or off",
                CHOICES("auto", "wait", "off")};
@@ -118,7 +131,7 @@ const Option option_table[] = {
      "set a param, or the size of a named dimension"},
     {"expr", 'e', &statements, FIELD(statements), GRAPH_OPTIONS,
      "the graph as statements: 'd = a - b; ratio = d / (a + b)'"},
-    {"random", 0, &seed, FIELD(random), GRAPH_OPTIONS,
+    {"random", 0, &seed, FIELD(random), RANDOM_OPTIONS,
      "fill the inputs that have no file with random numbers"},
     {"window", 0, &slices, FIELD(options.window), GRAPH_OPTIONS,
      "compute only this part of each output: '100:200, 0:512'"},
@@ -137,6 +150,11 @@ const Option option_table[] = {
      "compile kernels: auto (default), wait or off"},
     {"trace", 0, &file, FIELD(trace), RUN_OPTIONS, "write the run's timeline, for Perfetto"},
     {"dot", 0, &flag, FIELD(dot), PLAN_OPTIONS, "print the plan as a Graphviz drawing"},
+    {"jobs", 0, &file, FIELD(jobs), BATCH_OPTIONS,
+     "a batch's jobs: CSV with a column for each input, output or param"},
+    {"shard", 0, &shard, FIELD(shard), BATCH_OPTIONS, "do only share I of N of a batch"},
+    {"force", 0, &flag, FIELD(force), BATCH_OPTIONS, "redo the jobs that are up to date"},
+    {"dry-run", 0, &flag, FIELD(dry_run), BATCH_OPTIONS, "list the jobs, and run none"},
     {"json", 0, &flag, FIELD(json), COMMON_OPTIONS, "print JSON instead of text"},
     {"quiet", 'q', &flag, FIELD(quiet), COMMON_OPTIONS, "a run prints only errors, and --json"},
     {"help", 'h', &flag, FIELD(help), COMMON_OPTIONS, "print this help"},

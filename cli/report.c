@@ -14,7 +14,9 @@ void report_open(Report *report) {
 bool report_deliver(Report *report, Error *error) {
   if (fflush(report->text) != 0 || ferror(report->text))
     return fail_with(error, GRAPHRUN_ERROR_MEMORY, "out of memory");
+  report->data[report->size] = '\0';
   char *text = printable_copy(report->data);
+  rewind(report->text);
   const bool written = fputs(text, report->destination) >= 0 && fflush(report->destination) == 0;
   const int cause = errno;
   free(text);

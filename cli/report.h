@@ -13,6 +13,7 @@ typedef struct Report {
 } Report;
 
 void report_open(Report *report);
+/* Shows what has been gathered, and starts afresh. */
 bool report_deliver(Report *report, Error *error);
 void report_close(Report *report);
 

@@ -1,5 +1,4 @@
 /* graphrun [run] GRAPH */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 #include "cli/json.h"
 #include "cli/progress.h"
 #include "cli/random.h"
+#include "cli/summary.h"
 #include "cli/trace.h"
 
 /* A device does not count: text cannot spoil what goes to a terminal or to /dev/null. */
@@ -41,9 +41,8 @@ static Port finished_output(const Job *job, size_t index, graphrun_type *type) {
 }
 
 static void print_summary(FILE *out, const graphrun_summary *summary) {
-  fprintf(out, "\n  range %s to %s, mean %.8g, %" PRId64 " NaN, %" PRId64 " invalid",
-          summary->minimum, summary->maximum, summary->mean, summary->nan_count,
-          summary->invalid_count);
+  fputs("\n  ", out);
+  print_statistics(out, summary);
   for (int i = 0; i < summary->corner_count; i++)
     fprintf(out, "%s%s", i ? ", " : "\n  corners ", summary->corners[i]);
 }
@@ -66,18 +65,6 @@ static void print_outputs(FILE *out, const Job *job) {
     const Port output = finished_output(job, i, &type);
     print_output(out, &output);
   }
-}
-
-static void add_summary(json_t *output, const graphrun_summary *summary) {
-  json_t *corners = json_array();
-  for (int i = 0; i < summary->corner_count; i++)
-    json_array_append_new(corners, value_as_json(summary->corners[i]));
-  json_object_set_new(output, "minimum", value_as_json(summary->minimum));
-  json_object_set_new(output, "maximum", value_as_json(summary->maximum));
-  json_object_set_new(output, "mean", double_as_json(summary->mean));
-  json_object_set_new(output, "nan_count", json_integer(summary->nan_count));
-  json_object_set_new(output, "invalid_count", json_integer(summary->invalid_count));
-  json_object_set_new(output, "corners", corners);
 }
 
 static json_t *run_as_json(const Job *job) {

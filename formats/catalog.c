@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/file_log.h"
 #include "formats/member.h"
 
 /* ---- Names ----------------------------------------------------------------------------------- */
@@ -78,11 +79,15 @@ static void open_catalog(void *context) {
   opening->read(catalog);
   if (!tsearch(catalog, &opening->catalogs->tree, compare_paths))
     arena_fail(&catalog->arena, GRAPHRUN_ERROR_MEMORY, "out of memory");
+  opening->catalogs->count++;
 }
 
 Catalog *catalog_get(Catalogs *catalogs, const char *path, CatalogReader *read, Error *error) {
   Catalog **known = tfind(&path, &catalogs->tree, compare_paths);
-  if (known) return *known;
+  if (known) {
+    file_log_note(path, &(*known)->file->info);
+    return *known;
+  }
   Catalog *catalog = allocate(sizeof *catalog, error);
   if (!catalog) return NULL;
   if (arena_try(&catalog->arena, error, open_catalog, &(Opening){catalog, path, read, catalogs}))
@@ -93,5 +98,5 @@ Catalog *catalog_get(Catalogs *catalogs, const char *path, CatalogReader *read, 
 
 void catalogs_close(Catalogs *catalogs) {
   tdestroy(catalogs->tree, close_catalog);
-  catalogs->tree = NULL;
+  *catalogs = (Catalogs){0};
 }

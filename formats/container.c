@@ -104,7 +104,8 @@ bool container_create(ContainerCreator *create, const SinkRequest *members, int 
   shared->arena = creation.arena;
   const Container *container = shared->container;
   for (int i = 0; i < count; i++) {
-    shared->members[i] = (MemberSink){{&member_methods, shared->requests[i].path}, shared, i};
+    shared->members[i] = (MemberSink){
+        {&member_methods, shared->requests[i].path, .file = container->file}, shared, i};
     sinks[i] = &shared->members[i].sink;
     if (container->methods->tile) container->methods->tile(container, i, sinks[i]->tile);
   }

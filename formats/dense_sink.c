@@ -96,6 +96,6 @@ Sink *dense_sink_create(const SinkRequest *request, DenseHeaderWriter *write_hea
     free(dense);
     return NULL;
   }
-  dense->sink = (Sink){.methods = &dense_methods, .path = output_file_path(dense->file)};
+  dense->sink = (Sink){&dense_methods, output_file_path(dense->file), .file = dense->file};
   return &dense->sink;
 }

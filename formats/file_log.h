@@ -2,6 +2,7 @@
  * sources of a VRT, sidecars, or the ends of HDF5's links. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/stat.h>
 
 typedef struct FileListener {
@@ -13,3 +14,6 @@ typedef struct FileListener {
 void file_log_listen(const FileListener *listener);
 /* `info` is from before anything was read. A file may be noted more than once. */
 void file_log_note(const char *path, const struct stat *info);
+
+/* A hash of a file's size, time and inode. */
+uint64_t file_stamp(const struct stat *info);

@@ -4,27 +4,28 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "core/arithmetic.h"
+#include "formats/draft_name.h"
 #include "formats/file_error.h"
 #include "formats/stream.h"
-#include "formats/target.h"
 
 struct OutputFile {
   Target target;
-  int draft;                 /* a descriptor, or -1 */
-  char draft_path[PATH_MAX]; /* empty while the draft has no name */
-  char draft_link[32];       /* in /proc */
-  bool created, exchanged;   /* by the commit; after an exchange, the draft is the old file */
-  int64_t reserved;
+  int draft;               /* a descriptor, or -1 */
+  char *draft_path;        /* NULL while the draft has no name */
+  char draft_link[32];     /* in /proc */
+  bool created, exchanged; /* by the commit; after an exchange, the draft is the old file */
+  _Atomic int64_t size;    /* of the draft */
   rlim_t size_limit;
+  bool sync_deferred;
   char path[]; /* as the caller wrote it */
 };
 
@@ -42,26 +43,33 @@ static bool check_target(const OutputFile *file, Error *error) {
 }
 
 static bool name_draft(OutputFile *file, const Target *beside) {
-  uint64_t random = 0;
-  if (getrandom(&random, sizeof random, 0) < 0) return false;
-  char name[32];
-  snprintf(name, sizeof name, ".graphrun-%016" PRIx64, random);
-  return target_sibling(beside, name, file->draft_path);
+  char path[PATH_MAX];
+  return draft_name(beside, path) && (file->draft_path = strdup(path));
 }
 
 /* For when the name was not taken after all, or is gone. Yields false. */
 static bool forget_draft_name(OutputFile *file) {
-  file->draft_path[0] = '\0';
+  const int cause = errno;
+  free(file->draft_path);
+  file->draft_path = NULL;
+  errno = cause;
   return false;
+}
+
+/* The only way to give a nameless draft a name. */
+static bool has_descriptor_links(void) {
+  static atomic_bool seen;
+  return seen || (seen = access("/proc/self/fd", X_OK) == 0);
 }
 
 static bool open_draft(OutputFile *file, const Target *beside, mode_t mode) {
   char folder[PATH_MAX];
   if (!target_sibling(beside, ".", folder)) return false;
-  if (access("/proc/self/fd", X_OK) == 0) /* the only way to give it a name later */
-    file->draft = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
-  if (file->draft < 0 && name_draft(file, beside))
+  if (has_descriptor_links()) file->draft = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+  if (file->draft < 0 && name_draft(file, beside)) {
     file->draft = open(file->draft_path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+    if (file->draft >= 0) draft_hold(file->draft);
+  }
   snprintf(file->draft_link, sizeof file->draft_link, "/proc/self/fd/%d", file->draft);
   return file->draft >= 0 || forget_draft_name(file);
 }
@@ -71,6 +79,7 @@ static bool link_draft(const OutputFile *file, const char *path) {
 }
 
 static bool give_draft_a_name(OutputFile *file, const Target *beside) {
+  draft_hold(file->draft);
   return (name_draft(file, beside) && link_draft(file, file->draft_path)) ||
          forget_draft_name(file);
 }
@@ -127,11 +136,19 @@ static bool within_size_limit(const OutputFile *file, int64_t size) {
   return false;
 }
 
-/* Not posix_fallocate, which writes every block where the file system cannot reserve them. */
+static void note_end(OutputFile *file, int64_t end) {
+  int64_t size = file->size;
+  while (size < end && !atomic_compare_exchange_weak(&file->size, &size, end)) continue;
+}
+
+/* Not posix_fallocate, which writes every block where the file system cannot reserve them. A small
+ * file is written sooner than its blocks are reserved. */
 bool output_file_reserve(OutputFile *file, int64_t size, Error *error) {
-  if (size == 0 || file->target.kind == TARGET_NULL) return true;
+  enum { SMALL_FILE = 256 << 10 };
+  if (file->target.kind == TARGET_NULL || (size < SMALL_FILE && within_size_limit(file, size)))
+    return true;
   if (within_size_limit(file, size) && fallocate(file->draft, 0, 0, size) == 0) {
-    file->reserved = size;
+    note_end(file, size);
     return true;
   }
   return (errno != ENOSPC && errno != EDQUOT && errno != EFBIG) ||
@@ -170,7 +187,7 @@ OutputFile *output_file_scratch(const OutputFile *beside, const char *path, Erro
   file->target.kind = TARGET_STREAM;
   if (beside && has_own_folder(&beside->target)) file->target = beside->target;
   if (create_draft(file, error)) {
-    if (file->draft_path[0] && unlink(file->draft_path) == 0) forget_draft_name(file);
+    if (file->draft_path && unlink(file->draft_path) == 0) forget_draft_name(file);
     return file;
   }
   output_file_close(file);
@@ -184,12 +201,17 @@ InputFile output_file_view(OutputFile *file) {
 void output_file_close(OutputFile *file) {
   if (!file) return;
   if (file->draft >= 0) close(file->draft);
-  if (file->draft_path[0]) unlink(file->draft_path);
+  if (file->draft_path) unlink(file->draft_path);
+  free(file->draft_path);
   free(file);
 }
 
 const char *output_file_path(const OutputFile *file) {
   return file->path;
+}
+
+const Target *output_file_target(const OutputFile *file) {
+  return has_own_folder(&file->target) ? &file->target : NULL;
 }
 
 bool output_file_replaces(const OutputFile *file) {
@@ -218,6 +240,7 @@ bool output_file_write(OutputFile *file, int64_t offset, const void *data, int64
                        Error *error) {
   if (file->target.kind == TARGET_NULL) return true;
   if (!within_size_limit(file, offset + size)) return fail_to_write(file, error);
+  if (size) note_end(file, offset + size);
   for (int64_t done = 0; done < size;) {
     const ssize_t count =
         pwrite(file->draft, (const char *)data + done, (size_t)(size - done), offset + done);
@@ -232,6 +255,7 @@ bool output_file_copy(OutputFile *file, int64_t offset, const InputFile *from, i
   if (file->target.kind == TARGET_NULL) return true;
   const int64_t end = start + size;
   if (!within_size_limit(file, offset + size)) return fail_to_write(file, error);
+  if (size) note_end(file, offset + size);
   while (start < end && copy_file_range(from->descriptor, &start, file->draft, &offset,
                                         (size_t)(end - start), 0) > 0) {
   }
@@ -245,24 +269,34 @@ bool output_file_copy(OutputFile *file, int64_t offset, const InputFile *from, i
   return true;
 }
 
-/* A network file system may report a failed write only on closing. */
-static bool close_named_draft(OutputFile *file) {
-  if (!file->draft_path[0]) return true;
-  const int draft = file->draft;
-  file->draft = -1;
-  return close(draft) == 0;
+/* A network file system may report a failed write only on closing, which a copy of the descriptor
+ * brings about as well. */
+static bool flush_named_draft(const OutputFile *file) {
+  if (!file->draft_path) return true;
+  const int copy = fcntl(file->draft, F_DUPFD_CLOEXEC, 0);
+  return copy >= 0 && close(copy) == 0;
 }
 
 static bool finish_draft(OutputFile *file, int64_t size) {
-  if (size != file->reserved && ftruncate(file->draft, size) != 0) return false;
+  if (size != file->size && ftruncate(file->draft, size) != 0) return false;
   if (file->target.kind == TARGET_STREAM) return stream_send(&file->target, file->draft, size);
   /* Syncing is slow, and only a crash after replacing a file could lose what was there before. */
-  if (file->target.kind == TARGET_FILE && fsync(file->draft) != 0) return false;
-  return close_named_draft(file);
+  if (file->target.kind == TARGET_FILE && !file->sync_deferred && fsync(file->draft) != 0)
+    return false;
+  return flush_named_draft(file);
 }
 
 bool output_file_finish(OutputFile *file, int64_t size, Error *error) {
   return file->target.kind == TARGET_NULL || finish_draft(file, size) ||
+         FAIL_SYSTEM(error, file->path, "write");
+}
+
+void output_file_defer_sync(OutputFile *file) {
+  file->sync_deferred = true;
+}
+
+bool output_file_sync(OutputFile *file, GroupSync *group, Error *error) {
+  return !has_own_folder(&file->target) || group_sync(group, file->draft) ||
          FAIL_SYSTEM(error, file->path, "write");
 }
 
@@ -294,7 +328,7 @@ static bool commit_nameless_draft(OutputFile *file) {
 
 bool output_file_commit(OutputFile *file, Error *error) {
   if (file->target.kind == TARGET_NULL || file->target.kind == TARGET_STREAM) return true;
-  return (file->draft_path[0] ? commit_named_draft(file) : commit_nameless_draft(file)) ||
+  return (file->draft_path ? commit_named_draft(file) : commit_nameless_draft(file)) ||
          FAIL_SYSTEM(error, file->path, "put the new file in place");
 }
 

@@ -5,7 +5,9 @@
  * $TMPDIR, and is sent on in order when it is finished. */
 #pragma once
 
+#include "formats/group_sync.h"
 #include "formats/input_file.h"
+#include "formats/target.h"
 
 typedef struct OutputFile OutputFile;
 
@@ -14,6 +16,8 @@ OutputFile *output_file_create(const char *path, int64_t reserve, Error *error);
 /* Leaves no trace unless the file was committed. */
 void output_file_close(OutputFile *file);
 const char *output_file_path(const OutputFile *file);
+/* NULL for a device or a pipe. */
+const Target *output_file_target(const OutputFile *file);
 /* Whether a regular file is there already. */
 bool output_file_replaces(const OutputFile *file);
 /* The size of that file, or 0. */
@@ -42,3 +46,8 @@ bool output_file_commit(OutputFile *file, Error *error);
 /* Takes back the commit, if there was one. A replaced file comes back only on a file system that
  * can exchange two names. */
 void output_file_revert(OutputFile *file);
+
+/* For many files that are synced together. Finishing then syncs nothing, and the second call must
+ * come between finishing and committing. */
+void output_file_defer_sync(OutputFile *file);
+bool output_file_sync(OutputFile *file, GroupSync *group, Error *error);

@@ -224,6 +224,57 @@ graphrun_status graphrun_run(const graphrun_plan *plan, const graphrun_tensor *i
                              graphrun_tensor *outputs, const graphrun_monitor *monitor,
                              graphrun_error *error);
 
+/* ---- Batches --------------------------------------------------------------------------------- */
+
+/* One graph over many files. A pattern is a FILE or FILE:NAME with wildcards: "in/{id}_B4.TIF".
+ * There is a job for each row of the list, or else for each set of values that the inputs' patterns
+ * match. The values of params may have wildcards too. */
+typedef struct graphrun_batch {
+  const char *const *inputs, *const *outputs; /* a pattern or NULL for each; either may be NULL */
+  const char *list;       /* a CSV file with a column for each input, output or param, or NULL */
+  int shard, shard_count; /* do only this share, from 0, of the jobs; a count of 0 is all */
+  bool force;             /* redo the jobs that are up to date */
+  bool dry_run;           /* only report the jobs: write nothing */
+  bool summarise; /* outputs without a file; or they are not computed, unless none has one */
+} graphrun_batch;
+
+typedef enum graphrun_job_state {
+  GRAPHRUN_JOB_PENDING, /* in a dry run: it would run */
+  GRAPHRUN_JOB_DONE,    /* its outputs are in place and on the disk */
+  GRAPHRUN_JOB_SKIPPED, /* it was up to date */
+  GRAPHRUN_JOB_FAILED   /* its outputs are as they were */
+} graphrun_job_state;
+
+typedef struct graphrun_job {
+  const char *id; /* its wildcards' values, or its row's `id` or line */
+  graphrun_job_state state;
+  const graphrun_error *error;             /* NULL unless it failed */
+  const graphrun_tensor *inputs, *outputs; /* each has its `file` or `summary`, or neither */
+  const graphrun_setting *params;
+  size_t param_count;
+} graphrun_job;
+
+typedef struct graphrun_tally {
+  int64_t jobs, done, skipped, failed;
+} graphrun_tally;
+
+/* Both are called on the thread that started the batch, and either may be NULL. `report` gets each
+ * job once it is settled, which lasts only for the call. `progress` is as for a run. */
+typedef struct graphrun_batch_monitor {
+  void (*report)(void *context, const graphrun_job *job);
+  bool (*progress)(void *context, const graphrun_tally *tally, double done);
+  void *context;
+} graphrun_batch_monitor;
+
+/* Runs every job that is not up to date, within the threads and memory of `options`, and makes the
+ * folders that its outputs need. If jobs fail, the others still run, and the status is that of the
+ * first to fail. A batch that is refused runs nothing and tallies no jobs. All but the first two
+ * arguments may be NULL. */
+graphrun_status graphrun_batch_run(const graphrun_graph *graph, const graphrun_batch *batch,
+                                   const graphrun_options *options,
+                                   const graphrun_batch_monitor *monitor, graphrun_tally *tally,
+                                   graphrun_error *error);
+
 /* ---- Memory on a CUDA device ----------------------------------------------------------------- */
 
 /* For callers that use no other CUDA library. Freeing waits for the device's work. */

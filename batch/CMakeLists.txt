@@ -1,0 +1,13 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+
+option(GRAPHRUN_CSV "Read lists of jobs, if libcsv is found" ON)
+find_path(CSV_HEADERS csv.h)
+find_library(CSV_LIBRARY csv)
+if(GRAPHRUN_CSV AND CSV_HEADERS AND CSV_LIBRARY)
+  target_include_directories(graphrun_objects SYSTEM PRIVATE ${CSV_HEADERS})
+  load_on_demand(LIBCSV ${CSV_LIBRARY} Depends)
+else()
+  message(STATUS "Building without lists of jobs, which need libcsv-dev")
+  list(FILTER sources EXCLUDE REGEX "/(csv_file|job_list)\\.c$")
+endif()
+target_sources(graphrun_objects PRIVATE ${sources})

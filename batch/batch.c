@@ -1,0 +1,91 @@
+/* graphrun_batch_run: finds the jobs, checks them, and sees them through a workshop. */
+#include "api/call.h"
+#include "batch/claims.h"
+#include "batch/commit.h"
+#include "batch/reporter.h"
+#include "batch/resume.h"
+#include "batch/workshop.h"
+
+typedef struct Batch {
+  const graphrun_batch *request;
+  const graphrun_options *options;
+  Jobs jobs;
+  Folders folders;
+  Plans plans;
+  Reporter reporter;
+} Batch;
+
+static bool check_shard(Shard shard, Error *error) {
+  return (shard.index >= 0 && shard.index < shard.count) ||
+         FAIL(error, GRAPHRUN_ERROR_USAGE, "there is no shard %d among %d, which count from 0",
+              shard.index, shard.count);
+}
+
+static bool survey(Batch *batch, Error *error) {
+  const graphrun_batch *request = batch->request;
+  const Shard shard = {request->shard, request->shard_count ? request->shard_count : 1};
+  if (!check_shard(shard, error) || !jobs_find(&batch->jobs, request->list, error) ||
+      !claims_settle(&batch->jobs, shard, &batch->folders, error) ||
+      !resume_mark_done(&batch->jobs, &batch->folders, request, error))
+    return false;
+  if (!request->dry_run) resume_clear_drafts(&batch->jobs, &batch->folders);
+  return true;
+}
+
+static bool summarises(const Batch *batch) {
+  const Jobs *jobs = &batch->jobs;
+  bool has_files = false;
+  for (int i = 0; i < jobs->output_count; i++)
+    has_files |= slot_is_filled(&jobs->slots[jobs->input_count + i]);
+  return batch->request->summarise || !has_files;
+}
+
+static bool see_through(Batch *batch, Workshop *shop, Error *error) {
+  bool cancelled = false;
+  workshop_give(shop, 0, batch->jobs.rows.count, /*last=*/true);
+  for (Unit *units; workshop_collect(shop, 0.05, &units);) {
+    reporter_take(&batch->reporter, units);
+    if (cancelled || reporter_progress(&batch->reporter, workshop_work_in_hand(shop))) continue;
+    cancelled = true;
+    workshop_cancel(shop);
+  }
+  return !cancelled || FAIL(error, GRAPHRUN_CANCELLED, "the batch was cancelled");
+}
+
+static bool run_jobs(Batch *batch, Error *error) {
+  if (!plans_open(&batch->plans, &batch->jobs, batch->options, summarises(batch), error))
+    return false;
+  Workshop *shop =
+      workshop_start(&batch->jobs, &batch->plans, jobs_count_pending_units(&batch->jobs), error);
+  if (!shop) return false;
+  const bool whole = see_through(batch, shop, error);
+  return workshop_dismiss(shop, error) &&
+         (!batch->reporter.tally.done || commit_folders(&batch->folders, error)) && whole;
+}
+
+static bool run_batch(Batch *batch, const Graph *graph, Error *error) {
+  if (!jobs_prepare(&batch->jobs, graph, batch->request, batch->options, error) ||
+      !survey(batch, error) || !reporter_open(&batch->reporter, &batch->jobs, error))
+    return false;
+  if (batch->request->dry_run) reporter_list_all(&batch->reporter);
+  return (batch->request->dry_run || run_jobs(batch, error)) &&
+         reporter_conclude(&batch->reporter, error);
+}
+
+graphrun_status graphrun_batch_run(const graphrun_graph *graph, const graphrun_batch *batch,
+                                   const graphrun_options *options,
+                                   const graphrun_batch_monitor *monitor, graphrun_tally *tally,
+                                   graphrun_error *error) {
+  static const graphrun_options defaults;
+  ApiCall call;
+  error = api_enter(&call, error);
+  Batch state = {batch, options ? options : &defaults, .reporter.callers_mode = call.mode};
+  if (monitor) state.reporter.monitor = *monitor;
+  const bool done = run_batch(&state, graph, error);
+  if (tally) *tally = state.reporter.tally;
+  reporter_close(&state.reporter);
+  plans_close(&state.plans);
+  buffer_free(&state.folders.names);
+  jobs_free(&state.jobs);
+  return api_leave(&call, done);
+}

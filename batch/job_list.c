@@ -1,0 +1,237 @@
+#include "batch/job_list.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "batch/csv_file.h"
+#include "core/number.h"
+#include "core/spelling.h"
+
+#define REFUSE(error, ...) FAIL(error, GRAPHRUN_ERROR_USAGE, __VA_ARGS__)
+
+/* What a name in the header stands for. */
+typedef struct Heading {
+  const char *name;
+  Slot *slot;   /* or NULL */
+  int cell;     /* in a job's row, or NO_COLUMN */
+  bool present; /* in this list */
+} Heading;
+
+typedef struct Reader {
+  Arena arena;
+  Jobs *jobs;
+  CsvFile *file;
+  const char *path;
+  Heading *headings, *id;
+  int heading_count;
+  Table exact, folded; /* from a name to its heading; in lower case, -2 if there are several */
+
+  char separator, tried;
+  int header_line, best_score;
+  Heading **columns; /* NULL for one that is left alone */
+  int column_count;
+  Word *cells;
+  bool saw_decimal_comma;
+  int grouped_line; /* where a point last looked as if it grouped thousands */
+} Reader;
+
+/* ---- Headings -------------------------------------------------------------------------------- */
+
+enum { AMBIGUOUS = -2, LONGEST_FOLDED = 256 };
+
+static size_t fold_case(const char *name, char folded[LONGEST_FOLDED]) {
+  size_t length = 0;
+  for (; name[length] && length < LONGEST_FOLDED; length++)
+    folded[length] =
+        (char)(name[length] >= 'A' && name[length] <= 'Z' ? name[length] | 32 : name[length]);
+  return length;
+}
+
+static Heading *heading_for(Reader *reader, const char *name) {
+  int *number = table_slot(&reader->arena, &reader->exact, name, strlen(name));
+  if (*number >= 0) return &reader->headings[*number];
+  *number = reader->heading_count++;
+  reader->headings[*number] = (Heading){name, .cell = NO_COLUMN};
+  char folded[LONGEST_FOLDED];
+  int *alike = table_slot(&reader->arena, &reader->folded, folded, fold_case(name, folded));
+  *alike = *alike == -1 ? *number : AMBIGUOUS;
+  return &reader->headings[*number];
+}
+
+static void list_headings(Reader *reader) {
+  Jobs *jobs = reader->jobs;
+  reader->headings = ARENA_NEW(&reader->arena, Heading, jobs->slot_count + MOST_WILDCARDS + 1);
+  for (int i = jobs->slot_count - 1; i >= 0; i--)
+    heading_for(reader, jobs->slots[i].name)->slot = &jobs->slots[i];
+  for (int i = 0; i < jobs->wildcards.count; i++)
+    heading_for(reader, jobs->wildcards.names[i])->cell = i;
+  reader->id = heading_for(reader, "id");
+}
+
+static Heading *find_heading(const Reader *reader, Word name) {
+  char folded[LONGEST_FOLDED];
+  int number = table_get(&reader->exact, name.text, name.length);
+  if (number < 0) number = table_get(&reader->folded, folded, fold_case(name.text, folded));
+  return number >= 0 ? &reader->headings[number] : NULL;
+}
+
+/* ---- The header ------------------------------------------------------------------------------ */
+
+/* The header and the separator are those that give the most known names, so a title may come first.
+ */
+static bool score_row(void *context, const CsvRow *row, Error *error) {
+  (void)error;
+  Reader *reader = context;
+  int score = 0;
+  for (int i = 0; i < row->count; i++) score += find_heading(reader, row->cells[i]) != NULL;
+  if (score <= reader->best_score) return true;
+  reader->best_score = score;
+  reader->header_line = row->line;
+  reader->separator = reader->tried;
+  return true;
+}
+
+static void find_header(Reader *reader) {
+  reader->separator = ',';
+  for (const char *separator = ",;\t|"; *separator; separator++) {
+    reader->tried = *separator;
+    csv_file_peek(reader->file, *separator, score_row, reader);
+  }
+}
+
+/* A misspelt param would otherwise silently keep its default. */
+static bool refuse_column(const Reader *reader, const char *name, Error *error) {
+  Spelling spelling = {.word = name};
+  for (int i = 0; i < reader->heading_count; i++)
+    spelling_offer(&spelling, reader->headings[i].name);
+  return REFUSE(error, "the column '%.80s' is no input, output, param or wildcard%s", name,
+                spelling.nearest ? spelling_hint(&spelling).text
+                                 : "; the first row must name those, and '#' starts the name of a "
+                                   "column of notes");
+}
+
+static bool claim_column(Reader *reader, Heading *heading, Error *error) {
+  Jobs *jobs = reader->jobs;
+  if (heading->present) return REFUSE(error, "two columns are named '%s'", heading->name);
+  heading->present = true;
+  if (heading->cell == NO_COLUMN)
+    heading->cell = jobs->rows.width++;
+  else
+    jobs->listed |= 1U << heading->cell;
+  if (heading->slot) heading->slot->column = heading->cell;
+  return true;
+}
+
+static void allocate_columns(void *context) {
+  Reader *reader = context;
+  reader->columns = ARENA_NEW(&reader->arena, Heading *, reader->column_count);
+  reader->cells = ARENA_NEW(&reader->arena, Word, reader->heading_count + 1);
+}
+
+static bool read_header(Reader *reader, const CsvRow *row, Error *error) {
+  Rows *rows = &reader->jobs->rows;
+  reader->column_count = row->count;
+  if (!arena_try(&reader->arena, error, allocate_columns, reader)) return false;
+  rows->width = reader->jobs->wildcards.count;
+  for (int i = 0; i < row->count; i++) {
+    const Word name = row->cells[i];
+    if (!name.length || *name.text == '#') continue;
+    if (!(reader->columns[i] = find_heading(reader, name)))
+      return refuse_column(reader, name.text, error);
+    if (!claim_column(reader, reader->columns[i], error)) return false;
+  }
+  rows->width++; /* for the id */
+  return true;
+}
+
+/* ---- Numbers --------------------------------------------------------------------------------- */
+
+/* Like 1,250 or 12.000, which is one number in Berlin and another in Boston. */
+static bool could_group_thousands(const char *text, char mark) {
+  text += *text == '-' || *text == '+';
+  const size_t lead = strspn(text, "0123456789");
+  return lead >= 1 && lead <= 3 && *text != '0' && text[lead] == mark &&
+         strspn(text + lead + 1, "0123456789") == 3 && !text[lead + 4];
+}
+
+/* Spreadsheets part their cells by semicolons just where the decimal mark is a comma. */
+static bool read_number(Reader *reader, const Heading *heading, const CsvRow *row, Word cell,
+                        Error *error) {
+  char *comma = strchr(cell.text, ',');
+  if (comma && reader->separator != ';' && could_group_thousands(cell.text, ','))
+    return REFUSE(error,
+                  "the comma in %s=%s could be a decimal mark or group thousands; write a "
+                  "point or nothing",
+                  heading->name, cell.text);
+  if (could_group_thousands(cell.text, '.')) reader->grouped_line = row->line;
+  if (comma) *comma = '.';
+  const bool is_number = number_parse(cell.text, &(Number){0});
+  if (comma && !is_number) *comma = ',';
+  if (!is_number)
+    return REFUSE(error, "the value '%.80s' for '%s' is not a number", cell.text, heading->name);
+  reader->saw_decimal_comma |= comma != NULL;
+  return !reader->saw_decimal_comma || !reader->grouped_line ||
+         REFUSE(error,
+                "the list has decimal commas, so the point on line %d could group thousands; "
+                "use one decimal mark, and no grouping",
+                reader->grouped_line);
+}
+
+/* ---- Jobs ------------------------------------------------------------------------------------ */
+
+/* As in lists that were joined. */
+static bool repeats_header(const Reader *reader, const CsvRow *row) {
+  bool repeats = row->count == reader->column_count;
+  for (int i = 0; repeats && i < row->count; i++)
+    repeats = !reader->columns[i] || find_heading(reader, row->cells[i]) == reader->columns[i];
+  return repeats;
+}
+
+static bool read_job(Reader *reader, const CsvRow *row, Error *error) {
+  Rows *rows = &reader->jobs->rows;
+  if (row->count > reader->column_count)
+    return REFUSE(error,
+                  "the row has %d cells, but the header has %d; quote a cell that holds '%c'",
+                  row->count, reader->column_count, reader->separator);
+  memset(reader->cells, 0, (size_t)rows->width * sizeof *reader->cells);
+  for (int i = 0; i < row->count; i++) {
+    const Heading *heading = reader->columns[i];
+    if (!heading || !row->cells[i].length) continue;
+    if (heading->slot && heading->slot->kind == GRAPHRUN_PARAM &&
+        !read_number(reader, heading, row, row->cells[i], error))
+      return false;
+    reader->cells[heading->cell] = row->cells[i];
+  }
+  char line[32];
+  Word *id = &reader->cells[rows->width - 1];
+  if (reader->id->present) *id = reader->cells[reader->id->cell];
+  if (!id->length) *id = (Word){line, (size_t)snprintf(line, sizeof line, "line %d", row->line)};
+  return rows_add(rows, reader->cells, error);
+}
+
+static bool read_row(void *context, const CsvRow *row, Error *error) {
+  Reader *reader = context;
+  const bool is_comment = row->count == 1 && *row->cells[0].text == '#';
+  if (row->line < reader->header_line || is_comment) return true;
+  if (!reader->columns) return read_header(reader, row, error);
+  return repeats_header(reader, row) || read_job(reader, row, error);
+}
+
+static void read_list(void *context) {
+  Reader *reader = context;
+  Arena *arena = &reader->arena;
+  list_headings(reader);
+  find_header(reader);
+  if (!csv_file_read(reader->file, reader->separator, read_row, reader, arena->error))
+    arena_escape(arena);
+  if (!reader->jobs->rows.count)
+    arena_fail(arena, GRAPHRUN_ERROR_USAGE, "%s: lists no jobs", reader->path);
+}
+
+bool job_list_read(Jobs *jobs, const char *path, Error *error) {
+  Reader reader = {.jobs = jobs, csv_file_open(path, error), path};
+  const bool read = reader.file && arena_try(&reader.arena, error, read_list, &reader);
+  csv_file_close(reader.file);
+  arena_free(&reader.arena);
+  return read;
+}

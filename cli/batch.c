@@ -1,0 +1,202 @@
+/* graphrun batch GRAPH */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cli/commands.h"
+#include "cli/job.h"
+#include "cli/json.h"
+#include "cli/progress.h"
+#include "cli/summary.h"
+
+static const char *const state_names[] = {[GRAPHRUN_JOB_PENDING] = "pending",
+                                          [GRAPHRUN_JOB_DONE] = "done",
+                                          [GRAPHRUN_JOB_SKIPPED] = "skipped",
+                                          [GRAPHRUN_JOB_FAILED] = "failed"};
+
+typedef struct Watch {
+  const Arguments *arguments;
+  const graphrun_graph *graph;
+  Report *report;  /* delivered as jobs end, since a batch may run for days */
+  Report failures; /* for the end */
+  Progress progress;
+  bool all_blame_graph;
+  Error output_failure;
+} Watch;
+
+static const char *name_of(const Watch *watch, graphrun_kind kind, size_t index) {
+  return graphrun_graph_element(watch->graph, kind, index)->name;
+}
+
+/* ---- A job as text --------------------------------------------------------------------------- */
+
+static void print_files(const Watch *watch, graphrun_kind kind, const graphrun_tensor *tensors) {
+  for (size_t i = 0; i < graphrun_graph_count(watch->graph, kind); i++)
+    if (tensors[i].file)
+      fprintf(watch->report->text, " %s=%s", name_of(watch, kind, i), tensors[i].file);
+}
+
+static void print_listing(const Watch *watch, const graphrun_job *job) {
+  FILE *out = watch->report->text;
+  fprintf(out, "%s:", job->id);
+  print_files(watch, GRAPHRUN_INPUT, job->inputs);
+  for (size_t i = 0; i < job->param_count; i++)
+    fprintf(out, " %s=%s", job->params[i].name, job->params[i].value);
+  fputs(" ->", out);
+  print_files(watch, GRAPHRUN_OUTPUT, job->outputs);
+  fputs(job->error                           ? " (would fail)\n"
+        : job->state == GRAPHRUN_JOB_SKIPPED ? " (up to date)\n"
+                                             : "\n",
+        out);
+}
+
+static void print_summaries(const Watch *watch, const graphrun_job *job) {
+  FILE *out = watch->report->text;
+  for (size_t i = 0; i < graphrun_graph_count(watch->graph, GRAPHRUN_OUTPUT); i++) {
+    if (!job->outputs[i].summary) continue;
+    fprintf(out, "%s: %s: ", job->id, name_of(watch, GRAPHRUN_OUTPUT, i));
+    print_statistics(out, job->outputs[i].summary);
+    fputc('\n', out);
+  }
+}
+
+/* ---- A job as JSON --------------------------------------------------------------------------- */
+
+static json_t *places_as_json(const Watch *watch, graphrun_kind kind,
+                              const graphrun_tensor *tensors) {
+  json_t *places = json_object();
+  for (size_t i = 0; i < graphrun_graph_count(watch->graph, kind); i++)
+    if (tensors[i].file)
+      json_object_set_new(places, name_of(watch, kind, i), text_as_json(tensors[i].file));
+  return places;
+}
+
+static json_t *summaries_as_json(const Watch *watch, const graphrun_job *job) {
+  json_t *summaries = json_object();
+  for (size_t i = 0; i < graphrun_graph_count(watch->graph, GRAPHRUN_OUTPUT); i++) {
+    if (!job->outputs[i].summary) continue;
+    json_t *summary = json_object();
+    add_summary(summary, job->outputs[i].summary);
+    json_object_set_new(summaries, name_of(watch, GRAPHRUN_OUTPUT, i), summary);
+  }
+  return summaries;
+}
+
+static void print_json(const Watch *watch, const graphrun_job *job) {
+  json_t *params = json_object();
+  for (size_t i = 0; i < job->param_count; i++)
+    json_object_set_new(params, job->params[i].name, value_as_json(job->params[i].value));
+  json_t *line = allocated(json_pack(
+      "{so ss so so so so so}", "id", text_as_json(job->id), "status", state_names[job->state],
+      "inputs", places_as_json(watch, GRAPHRUN_INPUT, job->inputs), "params", params, "outputs",
+      places_as_json(watch, GRAPHRUN_OUTPUT, job->outputs), "summaries",
+      summaries_as_json(watch, job), "error",
+      text_as_json(job->error ? job->error->message : NULL)));
+  json_dumpf(line, watch->report->text, 0);
+  fputc('\n', watch->report->text);
+  json_decref(line);
+}
+
+/* ---- Watching -------------------------------------------------------------------------------- */
+
+static void deliver(Watch *watch) {
+  if (ftell(watch->report->text) == 0) return;
+  progress_finish(&watch->progress);
+  report_deliver(watch->report, &watch->output_failure);
+}
+
+static void on_job(void *context, const graphrun_job *job) {
+  enum { ENOUGH_TEXT = 16 << 10 };
+  Watch *watch = context;
+  const Arguments *arguments = watch->arguments;
+  if (job->error)
+    fprintf(watch->failures.text, "graphrun: job %s: %s\n", job->id, job->error->message);
+  watch->all_blame_graph &= job->error && job->error->status == GRAPHRUN_ERROR_GRAPH;
+  if (arguments->json)
+    print_json(watch, job);
+  else if (arguments->dry_run)
+    print_listing(watch, job);
+  else if (!arguments->quiet)
+    print_summaries(watch, job);
+  if (ftell(watch->report->text) > ENOUGH_TEXT) deliver(watch);
+}
+
+static bool on_progress(void *context, const graphrun_tally *tally, double done) {
+  Watch *watch = context;
+  deliver(watch);
+  char *note = watch->progress.note;
+  const size_t size = sizeof watch->progress.note;
+  const int length = snprintf(note, size, "  %" PRId64 " of %" PRId64 " jobs",
+                              tally->done + tally->skipped + tally->failed, tally->jobs);
+  if (tally->failed)
+    snprintf(note + length, size - (size_t)length, ", %" PRId64 " failed", tally->failed);
+  return progress_update(&watch->progress, done);
+}
+
+/* ---- The whole ------------------------------------------------------------------------------- */
+
+/* "5 jobs: 3 done, 1 skipped, 1 failed" */
+static void spell_tally(const graphrun_tally *tally, bool dry_run, char *text, size_t size) {
+  const int64_t rest = tally->jobs - tally->done - tally->skipped - tally->failed;
+  const int length = snprintf(
+      text, size, "%" PRId64 " job%s: %" PRId64 " %s, %" PRId64 " skipped, %" PRId64 " %s",
+      tally->jobs, plural(tally->jobs), dry_run ? rest : tally->done, dry_run ? "to run" : "done",
+      tally->skipped, tally->failed, dry_run ? "would fail" : "failed");
+  if (rest && !dry_run) snprintf(text + length, size - (size_t)length, ", %" PRId64 " left", rest);
+}
+
+static bool conclude(Watch *watch, const graphrun_tally *tally, bool succeeded, Error *error) {
+  const Arguments *arguments = watch->arguments;
+  char summary[256];
+  spell_tally(tally, arguments->dry_run, summary, sizeof summary);
+  if (succeeded && !arguments->json && !arguments->quiet)
+    fprintf(watch->report->text, "%s\n", summary);
+  deliver(watch);
+  progress_finish(&watch->progress);
+  report_deliver(&watch->failures, &(Error){0});
+  if (succeeded && watch->output_failure.status) *error = watch->output_failure;
+  if (succeeded || !tally->jobs) return succeeded && !watch->output_failure.status;
+  if (!tally->failed || error->status == GRAPHRUN_CANCELLED) report_remark(error->message);
+  /* Whatever is wrong with one job, it is the run that failed, and not the command that was bad. */
+  const bool is_bad_graph = watch->all_blame_graph && tally->failed == tally->jobs;
+  return fail_with(error, is_bad_graph ? GRAPHRUN_ERROR_GRAPH : GRAPHRUN_ERROR_FILE, "%s", summary);
+}
+
+static const char **patterns_of(const Side *side) {
+  const char **patterns = allocated(calloc(side->count + 1, sizeof *patterns));
+  for (size_t i = 0; i < side->count; i++) patterns[i] = side->tensors[i].file;
+  return patterns;
+}
+
+static bool run_batch(const Job *job, const Arguments *arguments, Report *report, Error *error) {
+  const char **inputs = patterns_of(&job->inputs), **outputs = patterns_of(&job->outputs);
+  const graphrun_batch batch = {inputs,
+                                outputs,
+                                arguments->jobs,
+                                arguments->shard.index,
+                                arguments->shard.count,
+                                arguments->force,
+                                arguments->dry_run,
+                                .summarise = arguments->json};
+  const graphrun_options options = job_options(arguments);
+  Watch watch = {arguments, job->graph, report, .all_blame_graph = true};
+  report_open(&watch.failures);
+  watch.failures.destination = stderr;
+  progress_start(&watch.progress, arguments->quiet);
+  graphrun_tally tally;
+  const graphrun_status status =
+      graphrun_batch_run(job->graph, &batch, &options,
+                         &(graphrun_batch_monitor){on_job, on_progress, &watch}, &tally, error);
+  const bool done = conclude(&watch, &tally, status == GRAPHRUN_OK, error);
+  report_close(&watch.failures);
+  free(inputs);
+  free(outputs);
+  return done;
+}
+
+bool command_batch(const Arguments *arguments, Report *report, Error *error) {
+  Job job;
+  const bool done =
+      job_open_unplanned(&job, arguments, error) && run_batch(&job, arguments, report, error);
+  job_close(&job);
+  return done;
+}
