@@ -71,26 +71,42 @@ static int compare_numbers(const void *left, const void *right) {
   return (a->real > b->real) - (a->real < b->real);
 }
 
-/* The members of a constant set of reals, in order; NULL if it is not such a set. */
-static Number *sorted_members(Program *p, Tensor set, int64_t *count) {
+/* The members of a constant set of reals, in order. */
+typedef struct Members {
+  Number *numbers;
+  int64_t count;
+  Tensor table; /* if there are too many to compare */
+} Members;
+
+static const Members *sort_members(Call *call, const Data *data, int64_t count, Dtype dtype) {
+  Members *members = ARENA_NEW(call->program->arena, Members, 1);
+  Number *numbers = members->numbers = ARENA_NEW(call->program->arena, Number, count);
+  for (int64_t i = 0; i < count; i++) {
+    const Number member = scalar_to_number(scalar_load(data->bytes, i, dtype), dtype);
+    if (member.real == member.real) numbers[members->count++] = member;
+  }
+  qsort(numbers, (size_t)members->count, sizeof *numbers, compare_numbers);
+  if (members->count > MOST_COMPARED)
+    members->table =
+        constant_tensor(call, "set", numbers, members->count, dtype, &(Shape){1, {members->count}});
+  return members;
+}
+
+/* NULL if it is not such a set. */
+static const Members *members_of(Call *call, Tensor set) {
+  Program *p = call->program;
   const Value *value = value_of(p, set.parts.re);
   const Data *data = value->kind == VALUE_INPUT ? value->detail : NULL;
   if (!data || !data->bytes || set.parts.im || value->dtype != set.dtype) return NULL;
-  Number *members = ARENA_NEW(p->arena, Number, shape_count(value->shape));
-  *count = 0;
-  for (int64_t i = 0; i < shape_count(value->shape); i++) {
-    const Number member = scalar_to_number(scalar_load(data->bytes, i, set.dtype), set.dtype);
-    if (member.real == member.real) members[(*count)++] = member;
-  }
-  qsort(members, (size_t)*count, sizeof *members, compare_numbers);
-  return *count ? members : NULL;
+  const Members *members = *program_note(p, data);
+  if (!members) members = sort_members(call, data, shape_count(value->shape), set.dtype);
+  *program_note(p, data) = members;
+  return members->count ? members : NULL;
 }
 
 /* A binary search without branches: halves the candidates until one is left to compare. */
-static Operand search_members(Call *call, Operand x, const Number *members, int64_t count,
-                              Dtype dtype) {
+static Operand search_members(Call *call, Operand x, Tensor table, int64_t count) {
   Program *p = call->program;
-  const Tensor table = constant_tensor(call, "set", members, count, dtype, &(Shape){1, {count}});
   Tensor low =
       tensor_of(GRAPHRUN_INT64, p->scalar, (Parts){integer_constant(p, GRAPHRUN_INT64, 0)});
   for (; count > 1; count -= count / 2) {
@@ -134,17 +150,15 @@ static Operand compare_with_each(Call *call, Tensor x, const Number *members, in
 
 static Operand lower_isin(Call *call) {
   const Tensor x = to_tensor(call, call->args[0]), set = to_tensor(call, call->args[1]);
-  int64_t count = 0;
   program_require(call->program, set.fault, set.shape);
-  const Number *members =
-      set.valid == VALUE_TRUE ? sorted_members(call->program, set, &count) : NULL;
+  const Members *members = set.valid == VALUE_TRUE ? members_of(call, set) : NULL;
   Operand found;
   if (!members || x.parts.im)
     found = compare_with_all(call, x, set);
-  else if (count <= MOST_COMPARED)
-    found = compare_with_each(call, x, members, count, set.dtype);
+  else if (members->count <= MOST_COMPARED)
+    found = compare_with_each(call, x, members->numbers, members->count, set.dtype);
   else
-    found = search_members(call, operand_of_tensor(x), members, count, set.dtype);
+    found = search_members(call, operand_of_tensor(x), members->table, members->count);
   if (to_flag(call, call->args[2], "invert")) found = apply_unary(call, "logical_not", found);
   return operand_of_tensor(derive(call, GRAPHRUN_BOOL, found.tensor.parts, &x, 1));
 }

@@ -221,7 +221,7 @@ INLINE Real TYPED(signed_power)(Real size, Real x, Real y) {
   const Word is_one = (fabs(x) == 1 ? ~(Word)0 : 0) | (y == 0 ? ~(Word)0 : 0);
   const Word odd = fabs(fma(rint(y / 2), (Real)-2, y)) == 1 ? SIGN : 0;
   const Word rootless =
-      (rint(y) == y ? 0 : BITS_OF(NAN)) & ((x < 0) & (x > -INFINITY) ? ~(Word)0 : 0);
+      (rint(y) == y ? 0 : BITS_OF(NAN)) & (((x < 0) & (x > -INFINITY)) ? ~(Word)0 : 0);
   return FROM_BITS((BITS_OF(size) & ~is_one) | (BITS_OF(1) & is_one) | (BITS_OF(x) & odd) |
                    rootless);
 }

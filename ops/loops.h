@@ -57,6 +57,8 @@ typedef struct Loops {
 
   /* These move elements of `size` bytes, and take any count. */
   void (*copy)(Plane to, Plane from, int64_t rows, int64_t cols, int64_t size);
+  /* Lays the rows end to end, and may write up to a cache line beyond them. */
+  void (*pack)(char *to, Plane from, int64_t rows, int64_t cols, int64_t size);
   /* Packs the addresses of a rectangle themselves, as indices. */
   void (*count)(int64_t *to, Plane from, int64_t rows, int64_t cols);
   /* Packs a rectangle into `to`, taking each element `stride` times its index further on. */

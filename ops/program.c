@@ -22,6 +22,15 @@ static const void *intern(Program *program, const void *key, size_t size) {
   return program->details[*known];
 }
 
+const void **program_note(Program *program, const void *object) {
+  int *known = table_slot(program->arena, &program->known_notes, &object, sizeof object);
+  if (*known < 0) {
+    *known = program->detail_count;
+    *ARENA_PUSH(program->arena, program->details, program->detail_count) = NULL;
+  }
+  return &program->details[*known];
+}
+
 const Shape *program_shape(Program *program, const Shape *shape) {
   if (!shape_is_sane(shape))
     arena_fail(program->arena, GRAPHRUN_ERROR_GRAPH, "shape %s has over 2^58 elements",

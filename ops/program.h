@@ -120,7 +120,7 @@ typedef struct Program {
   const void *node;
   uint32_t backends;
 
-  Table known_values, known_details;
+  Table known_values, known_details, known_notes;
   const void **details;
   int detail_count;
 } Program;
@@ -178,6 +178,10 @@ ValueId program_fold(Program *program, Primitive primitive, ValueId x, Folding f
 void program_require(Program *program, ValueId fault, const Shape *shape);
 /* Records what the caller knows of a value's range, and interval arithmetic cannot see. */
 ValueId program_bound(Program *program, ValueId x, Wide low, Wide high);
+
+/* Where an op keeps what it has worked out about an object, for its next use; NULL at first. The
+ * place lasts until the program next grows. */
+const void **program_note(Program *program, const void *object);
 
 /* The values that this one is made from. */
 int value_sources(const Value *value, const ValueId **sources);

@@ -11,7 +11,7 @@ enum {
   SHORT_AXIS = MAX_LANES, /* up to this size, an axis is written out as its slices */
   MOST_SLICES = 16,       /* but only to so many copies of what feeds it */
   LONG_AXIS = 64,
-  HALVINGS_IN_A_STAGE = 4,
+  HALVINGS_IN_A_STAGE = 3,
   CHUNK_ELEMENTS = 1 << 16, /* a fold's unit of parallel work, within these limits on its length */
   SHORTEST_CHUNK = 256,
   LONGEST_CHUNK = 1 << 14,

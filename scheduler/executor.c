@@ -11,6 +11,8 @@
 
 #define SECONDS_BETWEEN_REPORTS 0.05
 
+enum { REPORTS_OF_TASKS_DONE = 256 };
+
 void run_stop(Run *run, const Error *error) {
   if (!atomic_exchange(&run->stopped, true)) *run->error = *error;
 }
@@ -98,12 +100,19 @@ static bool await_leaders(Shift *shift, int pass, int64_t task) {
   return !run->stopped;
 }
 
+/* All the workers write this counter, so small tasks are counted in batches. */
+static void tell_done(PassState *state, int64_t *untold) {
+  atomic_fetch_sub_explicit(&state->unfinished, *untold, memory_order_release);
+  *untold = 0;
+}
+
 /* A worker starts with its own share, which is the same from run to run and so may still be in its
  * cache or on its NUMA node, and then helps its neighbours. */
 static void work_on_pass(Shift *shift, int number) {
   Run *run = shift->run;
   const Pass *pass = &run->schedule->passes[number];
   PassState *state = &run->workspace->passes[number];
+  int64_t untold = 0;
   for (int i = 0, own = shift->number; i < state->queue_count; i++, own++) {
     Queue *queue = &state->queues[own < state->queue_count ? own : own % state->queue_count];
     while (atomic_load_explicit(&queue->next, memory_order_relaxed) < queue->end &&
@@ -113,10 +122,11 @@ static void work_on_pass(Shift *shift, int number) {
       if (state->backwards) task = queue->start + queue->end - 1 - task;
       run_task(run, &run->workspace->workers[shift->number], number, task);
       if (pass->leads) atomic_store_explicit(&state->finished[task], 1, memory_order_release);
-      atomic_fetch_sub_explicit(&state->unfinished, 1, memory_order_release);
+      if (++untold > pass->tiling.tasks / REPORTS_OF_TASKS_DONE) tell_done(state, &untold);
       if (shift->reports) report_progress(shift);
     }
   }
+  if (untold) tell_done(state, &untold);
 }
 
 static void feed_devices(Shift *shift, int number) {

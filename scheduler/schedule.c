@@ -47,6 +47,8 @@ static void prepare_for_cpu(const Planning *planning) {
       machine->cache_bytes[0],  estimate_beyond_cache(planning->arena, stage, machine),
       pass->tiling.conflicting, resources.compile,
       pass->nanoseconds,        pass->threads};
+  pass->may_turn = true; /* beyond the last cache, it would only cost prefetches */
+  for (int i = 0; i < stage->access_count; i++) pass->may_turn &= !tuning.beyond_cache[i];
   pass->kernel = backend_get(BACKEND_CPU)->prepare(planning->arena, stage, &tuning);
 }
 
@@ -146,7 +148,7 @@ static void choose_pace(Schedule *schedule) {
                       schedule->nanoseconds < (double)LONGEST_SPRINT * schedule->threads;
   for (Pass *pass = schedule->passes; pass < schedule->passes + schedule->pass_count; pass++) {
     const bool any_order = plain && takes_any_order(pass);
-    pass->may_turn = any_order && pass->tiling.tasks > pass->threads;
+    pass->may_turn &= any_order && pass->tiling.tasks > pass->threads;
     pass->may_stop = any_order && pass->stage->store_count == 1 && pass->stage->stores->decisive &&
                      pass->stage->fault == NO_INSTRUCTION;
     schedule->sprints &= any_order;

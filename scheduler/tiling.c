@@ -7,7 +7,7 @@ enum {
   WRITE_BYTES = 2 << 20,   /* to a file at once: the page cache takes less at half the rate */
   TASKS_PER_THREAD = 4,    /* where the space is small */
   SMALLEST_WINDOW = 4096,  /* elements */
-  TOTALS_BYTES = 32 << 10, /* a task's running totals stay in the L1 cache */
+  TOTALS_BYTES = 16 << 10, /* a task's running totals stay in the L1 cache */
   SHORT_ROW = 32,
   FAR = 64 /* bytes: a stride that leaves the cache line */
 };

@@ -1,5 +1,7 @@
 #include "backends/cpu/c_source.h"
 
+#include <limits.h>
+
 #include "backends/emitter.h"
 
 extern const char formula_support_text[], elementary_text[];
@@ -61,7 +63,7 @@ static bool is_periodic(const Instruction *instruction) {
 /* An angle may send its block back to the interpreter, which needs the inputs as they were. */
 static bool can_inline(const CpuKernel *kernel, const Instruction *routine) {
   for (int i = 0; is_periodic(routine) && i < kernel->stage->store_count; i++)
-    if (kernel->stage->stores[i].in_place) return false;
+    if (kernel->stage->stores[i].in_place && !kernel->stage->stores[i].deferred) return false;
   return kernel->loops->has_elementary && primitive_is_elementary(routine->primitive);
 }
 
@@ -85,18 +87,28 @@ static int use_count(const Stage *stage, const Step *step) {
   return step->kind == STEP_SPLIT ? result_count(stage, step) + 1 : 1 + MAX_OPERANDS;
 }
 
-/* Whether anything from step `first` on, or the driver afterwards, reads what a cursor holds. */
-static bool is_read_later(const Writer *w, int cursor, int first) {
+typedef enum Use { USE_NONE, USE_READ, USE_WRITE } Use;
+
+/* What first becomes of a cursor's elements, from step `first` on and then in the driver's stores.
+ */
+static Use next_use(const Writer *w, int cursor, int first) {
   const Stage *stage = w->stage;
   for (const Step *step = w->steps->steps + first; step < w->steps->steps + w->steps->step_count;
        step++)
     for (int i = use_count(stage, step) - 1; i >= 0; i--)
-      if (step->uses[i] == cursor) return i >= result_count(stage, step);
+      if (step->uses[i] == cursor) return i >= result_count(stage, step) ? USE_READ : USE_WRITE;
   for (int i = 0; i < stage->store_count; i++)
     if (w->steps->sources[i] == cursor || (stage->stores[i].mask != NO_INSTRUCTION &&
                                            w->steps->cursors[stage->stores[i].mask] == cursor))
-      return true;
-  return stage->fault != NO_INSTRUCTION && w->steps->cursors[stage->fault] == cursor;
+      return USE_READ;
+  return USE_NONE;
+}
+
+static bool is_read_later(const Writer *w, int cursor, int first) {
+  const Use use = next_use(w, cursor, first);
+  const int fault = w->stage->fault;
+  return use == USE_READ ||
+         (use == USE_NONE && fault != NO_INSTRUCTION && w->steps->cursors[fault] == cursor);
 }
 
 static const Port *streamed_port(const Writer *w, int cursor, Role role) {
@@ -109,9 +121,12 @@ static void open_cursor(Writer *w, int cursor) {
   w->opened[cursor] = true;
   text_printf(&w->before, "Cursor c%d = cursors[%d];\n", cursor, cursor);
   const Port *port = streamed_port(w, cursor, ROLE_LOAD);
-  for (int line = 0; port && line < port->size * GROUP / CACHE_LINE; line++)
-    text_printf(&w->each_group, "__builtin_prefetch(c%d.at + %d);\n", cursor,
-                PREFETCH_DISTANCE + line * CACHE_LINE);
+  if (!port) return;
+  text_printf(&w->before, "const int64_t d%d = ((const int64_t *)(cursors + %d))[%d];\n", cursor,
+              w->steps->cursor_count, cursor);
+  for (int line = 0; line < port->size * GROUP / CACHE_LINE; line++)
+    text_printf(&w->each_group, "__builtin_prefetch(c%d.at + d%d + %d);\n", cursor, cursor,
+                line * CACHE_LINE);
 }
 
 static void read_lane(Writer *w, int instruction, int cursor, int lanes, int lane) {
@@ -185,19 +200,39 @@ static void write_opaque_cast(Writer *w, int number) {
               number, from, cast->operands[0]);
 }
 
-/* The flags are a quarter as wide as the floats, so the compiler takes four vectors at a time. That
- * hides the latency of a long function, and pays even where no flag can be set. */
-static void watch_argument(Writer *w, const Instruction *function) {
+static void redo_if(Writer *w, int flag_bits, const char *condition) {
   if (w->finally.length == 0) {
-    text_printf(&w->before, "_Alignas(64) uint%d_t far[%d] = {0};\n",
-                dtype_bits(function->dtype) / 4, GROUP);
-    text_printf(&w->finally, "for (int i = 0; i < %d; i++) signals[%d] |= far[i];\n", GROUP,
-                SIGNAL_REDO);
-    text_printf(&w->body, "far[i] |= streams >> 31;\n");
+    text_printf(&w->before, "_Alignas(64) uint%d_t redo[%d] = {0};\n", flag_bits, GROUP);
+    text_printf(&w->finally,
+                "uint%d_t any = 0;\nfor (int i = 0; i < %d; i++) any |= redo[i];\nif (any) "
+                "signals[%d] = 1;\n",
+                flag_bits, GROUP, SIGNAL_REDO);
   }
+  text_printf(&w->body, "redo[i] |= %s;\n", condition);
+}
+
+/* Flags that are a quarter as wide as the floats make the compiler take four vectors at a time.
+ * That hides the latency of a long function, and pays even where no flag can be set. */
+static void watch_argument(Writer *w, const Instruction *function) {
+  const int flag_bits = dtype_bits(function->dtype) / 4;
   if (is_periodic(function))
-    text_printf(&w->body, "far[i] |= is_too_far_round_%s(v%d);\n", emit_type(function->dtype),
-                function->operands[0]);
+    redo_if(w, flag_bits,
+            arena_printf(w->body.arena, "is_too_far_round_%s(v%d)", emit_type(function->dtype),
+                         function->operands[0]));
+  else if (w->finally.length == 0)
+    redo_if(w, flag_bits, "streams >> 31");
+}
+
+/* A fault need not be stored, since the interpreter will find it again. */
+static bool report_fault(Writer *w, Segment segment) {
+  const int fault =
+      w->stage->fault == NO_INSTRUCTION ? NO_CURSOR : w->steps->cursors[w->stage->fault];
+  if (fault == NO_CURSOR || w->written[fault] == NO_INSTRUCTION || fault < w->stage->access_count ||
+      next_use(w, fault, segment.end) != USE_NONE)
+    return false;
+  redo_if(w, CHAR_BIT, arena_printf(w->body.arena, "v%d", w->written[fault]));
+  w->written[fault] = NO_INSTRUCTION;
+  return true;
 }
 
 static void compute_step(Writer *w, const Step *step) {
@@ -243,6 +278,7 @@ static void write_segment(CSource *source, const CpuKernel *kernel, Segment segm
               ARENA_NEW(arena, int, steps->cursor_count)};
   for (int i = 0; i < steps->cursor_count; i++) w.written[i] = NO_INSTRUCTION;
   for (int i = segment.first; i < segment.end; i++) compute_step(&w, &steps->steps[i]);
+  segment.reports_fault = report_fault(&w, segment);
   for (int cursor = 0; cursor < steps->cursor_count; cursor++)
     if (w.written[cursor] != NO_INSTRUCTION && is_read_later(&w, cursor, segment.end))
       write_lanes(&w, cursor, &w.written[cursor], 1);
@@ -259,7 +295,6 @@ static void write_segment(CSource *source, const CpuKernel *kernel, Segment segm
               source->segment_count, SIGNAL_STREAMS, w.before.data, w.each_group.data, GROUP,
               w.body.data, w.after.data, w.finally.data);
   *ARENA_PUSH(arena, source->segments, source->segment_count) = segment;
-  source->may_ask_to_redo |= w.finally.length > 0;
 }
 
 static const char *support_for(Arena *arena, const CpuKernel *kernel) {

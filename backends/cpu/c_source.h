@@ -10,13 +10,14 @@
 /* The steps [first, end). The Loop of segment n is called `segment_n`. */
 typedef struct Segment {
   int first, end;
+  bool reports_fault; /* by SIGNAL_REDO alone */
 } Segment;
 
 typedef struct CSource {
   Text text;
   Segment *segments;
   int segment_count;
-  bool may_ask_to_redo;
+
 } CSource;
 
 /* A segment takes the block driver's signals in place of `uses`. It also prefetches. */

@@ -7,6 +7,8 @@
 
 enum {
   LARGEST_BLOCK = 8192,
+  /* Enough to cover the latency of memory, and little enough to wait in the L1 cache. */
+  BYTES_ON_THEIR_WAY = 12 << 10,
   /* Out of cache, small blocks keep loads, arithmetic and stores going at the same time. A long
    * chain of steps gets twice this, since each step has a cost of its own. */
   STREAMING_BLOCK_BYTES = 2048,
@@ -24,7 +26,7 @@ static void aim_feed(const CpuKernel *kernel, Scratch *scratch, int operand, Pla
   Feed *feed = &scratch->feeds[operand];
   if (!kernel->ports[operand].constant || plane.row_stride != feed->plane.row_stride ||
       plane.col_stride != feed->plane.col_stride)
-    feed->held_count = 0;
+    feed->held.count = 0;
   feed->plane = plane;
 }
 
@@ -80,21 +82,24 @@ static size_t lay_out_tables(const CpuKernel *kernel, Scratch *scratch) {
   const int64_t width = kernel->stage->access_count + 1;
   size_t used = 0;
   reserve(&used, sizeof(Scratch));
-  const size_t cursors = reserve(&used, kernel->steps.cursor_count * (int64_t)sizeof(Cursor));
+  const size_t cursors = reserve(&used, cursor_table_bytes(kernel));
   const size_t feeds = reserve(&used, width * (int64_t)sizeof(Feed));
   const size_t planes = reserve(&used, width * (int64_t)sizeof(Plane));
   const size_t lists = reserve(&used, 2 * width * (int64_t)sizeof(int));
   char *start = (char *)scratch;
   if (scratch)
-    *scratch =
-        (Scratch){(Cursor *)(start + cursors), (Feed *)(start + feeds), (Plane *)(start + planes),
-                  (int *)(start + lists), (int *)(start + lists) + width};
+    *scratch = (Scratch){(Cursor *)(start + cursors),
+                         (Feed *)(start + feeds),
+                         (Plane *)(start + planes),
+                         (int *)(start + lists),
+                         (int *)(start + lists) + width,
+                         (int64_t *)((Cursor *)(start + cursors) + kernel->steps.cursor_count)};
   return used;
 }
 
 static void set_up_scratch(const CpuKernel *kernel, Scratch *scratch) {
   lay_out_tables(kernel, scratch);
-  for (int i = 0; i < kernel->stage->access_count; i++) scratch->feeds[i].held_count = 0;
+  for (int i = 0; i < kernel->stage->access_count; i++) scratch->feeds[i].held.count = 0;
   for (int i = 0; i < kernel->steps.cursor_count; i++) {
     const Place *place = &kernel->steps.places[i];
     scratch->cursors[i] =
@@ -148,6 +153,16 @@ static void assign_roles(CpuKernel *kernel, const Tuning *tuning) {
   }
 }
 
+static void choose_prefetches(CpuKernel *kernel, Arena *arena) {
+  int64_t bytes = 0;
+  for (int i = 0; i < kernel->stage->load_count; i++)
+    if (kernel->ports[i].beyond_cache && kernel->ports[i].role == ROLE_LOAD) {
+      *ARENA_PUSH(arena, kernel->prefetched, kernel->prefetched_count) = i;
+      bytes += kernel->ports[i].size;
+    }
+  kernel->lookahead = round_up(BYTES_ON_THEIR_WAY / max64(bytes, 1), GROUP) + GROUP;
+}
+
 static int64_t block_within(int64_t elements, const Stage *stage) {
   elements =
       clamp64(elements, GROUP, max64(min64(LARGEST_BLOCK, 2 * shape_count(&stage->space)), GROUP));
@@ -170,6 +185,7 @@ static void choose_blocks(CpuKernel *kernel, const Tuning *tuning) {
                   STREAMING_BLOCK_BYTES * (kernel->steps.step_count > 2 ? 2 : 1) / widest_stream);
   kernel->interpreter = (Tier){kernel->steps.steps, kernel->steps.step_count, 0,
                                block_within(block, stage), widest_stream > 0};
+  kernel->interpreter.leaves_fault = stage->fault != NO_INSTRUCTION;
   kernel->interpreter.keeps_nothing = kernel->steps.step_count == 1 &&
                                       kernel->steps.steps->kind == STEP_INSTRUCTION &&
                                       !widest_stream && stage->fault == NO_INSTRUCTION;
@@ -193,10 +209,13 @@ static void lay_out_scratch(CpuKernel *kernel, const Tuning *tuning) {
   /* Spaced so that the parts in use do not compete for the same sets of the cache. */
   const int64_t block = kernel->interpreter.block,
                 slot_elements = kernel->long_block + (block < kernel->long_block ? block : 0);
+  const int64_t repeats = stage->space.rank > 1 ? 2 * kernel->long_block + GROUP : 0; /* of a row */
   for (int i = 0; i < kernel->steps.cursor_count; i++) {
     const Place *place = &kernel->steps.places[i];
     if (!place->constant)
-      kernel->slots[i] = reserve(&used, slot_elements * place->size + CACHE_LINE);
+      kernel->slots[i] =
+          reserve(&used, (slot_elements + (i < stage->load_count ? repeats : 0)) * place->size +
+                             CACHE_LINE);
     widest = max64(widest, place->size);
   }
   kernel->spare = reserve(&used, kernel->long_block * (1 + widest));
@@ -219,6 +238,7 @@ static Kernel *prepare(Arena *arena, const Stage *stage, const Tuning *tuning) {
   kernel->ports = ARENA_NEW(arena, Port, stage->access_count + 1);
   kernel->slots = ARENA_NEW(arena, size_t, kernel->steps.cursor_count);
   assign_roles(kernel, tuning);
+  choose_prefetches(kernel, arena);
   choose_blocks(kernel, tuning);
   lay_out_scratch(kernel, tuning);
   kernel->tier = &kernel->interpreter;

@@ -7,8 +7,8 @@
 #include "backends/cpu/steps.h"
 
 enum {
-  PREFETCH_DISTANCE = 4096, /* bytes */
-  STREAMED_STORES = 31,     /* the most that compiled code streams itself */
+
+  STREAMED_STORES = 31, /* the most that compiled code streams itself */
   STREAM_ALIGNMENT = 16
 };
 
@@ -41,7 +41,8 @@ typedef struct Tier {
   int streamable;     /* a bit for each store that the last step can stream */
   int64_t block;      /* elements: a power of two, and whole groups */
   bool prefetches;    /* the driver does, between the steps */
-  bool keeps_nothing; /* it is one step, which needs no slot and is never done again */
+  bool leaves_fault;  /* in its cursor, for the driver to look at */
+  bool keeps_nothing; /* it is one step, which needs no slot */
 } Tier;
 
 typedef struct Promotion Promotion;
@@ -56,35 +57,49 @@ typedef struct CpuKernel {
   size_t spare;       /* a slot for a mask, and one for the widest record */
   int64_t long_block; /* for a single step, which needs no slots of its own */
   int64_t tile_cols;
+  int *prefetched, prefetched_count; /* the loads from main memory */
+  int64_t lookahead;                 /* of their prefetches, in elements */
   Tier interpreter;
   _Atomic(const Tier *) tier;
   Promotion *promotion; /* or NULL */
   bool stores_only_elements;
+
   bool may_repeat;    /* computing an element twice does no harm */
   bool may_only_move; /* see move_rectangle */
   bool streams;
 } CpuKernel;
 
+/* What a slot holds of an operand. */
+typedef struct Copy {
+  const char *first;
+  int64_t count;
+  int64_t width, col; /* if it wraps: of the rectangle, and where it starts */
+} Copy;
+
 /* One operand of the slice in hand. */
 typedef struct Feed {
   Plane plane;
-  const char *held; /* what its slot already holds a copy of */
-  int64_t held_count, held_cols;
-
+  Copy held;
 } Feed;
 
 /* The start of a thread's scratch; the slots follow. */
 typedef struct Scratch {
   Cursor *cursors;
-  Feed *feeds;              /* by operand of the walk */
-  Plane *planes;            /* the same, while the feeds stand on a tile */
-  int *direct, *prefetched; /* the accesses whose cursors point at memory, and at main memory */
+  Feed *feeds;          /* by operand of the walk */
+  Plane *planes;        /* the same, while the feeds stand on a tile */
+  int *direct, *moving; /* the accesses that are dense in memory, and other loads that vary */
+  int64_t *distances;   /* by load: how many bytes ahead to prefetch. They follow the cursors */
 } Scratch;
+
+static inline int64_t cursor_table_bytes(const CpuKernel *kernel) {
+  return kernel->steps.cursor_count * (int64_t)sizeof(Cursor) +
+         kernel->stage->load_count * (int64_t)sizeof(int64_t);
+}
 
 /* moves.c: does the whole rectangle and returns true, if the stage only moves its elements. */
 bool move_rectangle(const CpuKernel *kernel, const Scratch *scratch, const Work *work, int64_t rows,
                     int64_t cols);
 
-/* blocks.c: runs the steps over a rectangle of the feeds. False at a fault. */
+/* cutting.c: runs the steps over a rectangle of the feeds. False at a fault. */
 bool run_rectangle(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t rows,
                    int64_t cols);

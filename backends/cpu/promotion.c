@@ -46,6 +46,7 @@ static bool link_segments(Promotion *promotion) {
   const CSource *source = &promotion->source;
   Tier *tier = &promotion->tier;
   tier->step_count = 0;
+  tier->leaves_fault = kernel->interpreter.leaves_fault;
   for (int i = 0, next = 0; i < kernel->steps.step_count; i++) {
     Step step = kernel->steps.steps[i];
     if (next < source->segment_count && source->segments[next].first == i) {
@@ -54,7 +55,10 @@ static bool link_segments(Promotion *promotion) {
       const Step compiled = {(Loop *)dlsym(promotion->library, name), NULL, STEP_SEGMENT};
       const Segment segment = source->segments[next++];
       if (!compiled.loop) return false;
-      if (segment_keeps_up(kernel, compiled.loop, segment)) step = compiled, i = segment.end - 1;
+      if (segment_keeps_up(kernel, compiled.loop, segment)) {
+        step = compiled, i = segment.end - 1;
+        tier->leaves_fault &= !segment.reports_fault;
+      }
     }
     tier->steps[tier->step_count++] = step;
   }
@@ -62,8 +66,12 @@ static bool link_segments(Promotion *promotion) {
   for (int store = 0; ends_compiled && store < kernel->stage->store_count; store++)
     if (c_source_can_stream(kernel, source, store)) tier->streamable |= 1 << store;
   const bool alone = tier->step_count == 1 && ends_compiled;
-  tier->block = alone ? kernel->long_block : kernel->interpreter.block;
-  tier->keeps_nothing = alone && kernel->stage->fault == NO_INSTRUCTION && !source->may_ask_to_redo;
+  /* What the driver has left to do must take short turns with the loads from memory. */
+  const bool is_all =
+      tier->streamable + 1 == 1 << min64(kernel->stage->store_count, STREAMED_STORES - 1) ||
+      !kernel->interpreter.prefetches;
+  tier->block = alone && is_all ? kernel->long_block : kernel->interpreter.block;
+  tier->keeps_nothing = alone && !tier->leaves_fault;
   tier->prefetches = !alone && kernel->interpreter.prefetches;
   return true;
 }

@@ -23,8 +23,7 @@ static size_t room_for(const Place *place) {
 /* Every operand is zeros, on which no step traps or is slow. */
 bool segment_keeps_up(const CpuKernel *kernel, Loop *compiled, Segment segment) {
   const Steps *steps = &kernel->steps;
-  size_t used = (size_t)round_up(steps->cursor_count * (int64_t)sizeof(Cursor), CACHE_LINE),
-         bytes = used;
+  size_t used = (size_t)round_up(cursor_table_bytes(kernel), CACHE_LINE), bytes = used;
   for (int i = 0; i < steps->cursor_count; i++) bytes += room_for(&steps->places[i]);
   Cursor *cursors = aligned_alloc(CACHE_LINE, bytes);
   if (!cursors) return false;

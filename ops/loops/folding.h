@@ -33,15 +33,19 @@ ALWAYS_INLINE void fold_by(FoldRule rule, char *restrict totals, size_t period, 
     for (size_t i = 0; i < count; i++) rule.combine(totals, values + i * rule.value_size, k);
     return;
   }
-  if (period == FOLD_LANES && phase == 0) /* these totals stay in registers */
+  if (phase) {
+    const size_t run = count < period - phase ? count : period - phase;
+    fold_across(rule, totals + phase * rule.total_size, values, run, k);
+    count -= run, values += run * rule.value_size;
+  }
+  if (period == FOLD_LANES) /* these totals stay in registers */
     for (; count >= FOLD_LANES; count -= FOLD_LANES, values += FOLD_LANES * rule.value_size)
       fold_across(rule, totals, values, FOLD_LANES, k);
-  for (; phase == 0 && count >= 4 * period;
-       count -= 4 * period, values += 4 * period * rule.value_size)
+  for (; count >= 4 * period; count -= 4 * period, values += 4 * period * rule.value_size)
     fold_four_rows(rule, totals, values, period, k);
-  for (size_t run; count; count -= run, values += run * rule.value_size, phase = 0) {
-    run = count < period - phase ? count : period - phase;
-    fold_across(rule, totals + phase * rule.total_size, values, run, k);
+  for (size_t run; count; count -= run, values += run * rule.value_size) {
+    run = count < period ? count : period;
+    fold_across(rule, totals, values, run, k);
   }
 }
 

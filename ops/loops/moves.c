@@ -179,6 +179,30 @@ static void copy(Plane to, Plane from, int64_t rows, int64_t cols, int64_t size)
   }
 }
 
+/* Each row is one element over and over. What a row writes too much, the next writes again. */
+ALWAYS_INLINE void spread_sized(char *to, Plane from, int64_t rows, int64_t cols, int64_t size) {
+  for (; rows; rows--, to += cols * size, from.at += from.row_stride) {
+    char element[2 * sizeof(Scalar)];
+    memcpy(element, from.at, size);
+    for (int64_t at = 0; at < cols * size; at += LINE)
+      copy_run(to + at, size, element, 0, LINE / size, size);
+  }
+}
+
+static void pack(char *to, Plane from, int64_t rows, int64_t cols, int64_t size) {
+  switch (from.col_stride || (rows > 1 && lanes_can_interleave(cols)) ? 0 : size) {
+  case 1: spread_sized(to, from, rows, cols, 1); break;
+  case 2: spread_sized(to, from, rows, cols, 2); break;
+  case 4: spread_sized(to, from, rows, cols, 4); break;
+  case 8: spread_sized(to, from, rows, cols, 8); break;
+  default:
+    if (rows == 1 && from.col_stride == size)
+      memcpy(to, from.at, (size_t)(cols * size));
+    else
+      copy((Plane){to, cols * size, size}, from, rows, cols, size);
+  }
+}
+
 static void count_up(int64_t *to, Plane from, int64_t rows, int64_t cols) {
   for (int64_t row = 0; row < rows; row++)
     for (int64_t col = 0, index = (intptr_t)from.at + row * from.row_stride; col < cols;
@@ -288,6 +312,7 @@ void PASTE(install_moves, ISA)(Loops *loops) {
   loops->join[size][lanes] = join_##size##_##lanes;
   FOR_EACH_LAYOUT(INSTALL_SPLIT_AND_JOIN)
   loops->copy = copy;
+  loops->pack = pack;
   loops->count = count_up;
   loops->gather = gather;
   loops->compress = compress;
