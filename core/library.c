@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/fork_gate.h"
+
 bool library_bind(void *handle, const Symbol *symbols, Label *absence) {
   for (const Symbol *symbol = symbols; symbol->name; symbol++) {
     void *address = dlsym(handle, symbol->name);
@@ -32,8 +34,10 @@ static bool load(Library *library, Error *error) {
 bool library_load(Library *library, Error *error) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   if (library->loaded) return true;
+  fork_gate_enter();
   pthread_mutex_lock(&lock);
   const bool loaded = library->loaded || load(library, error);
   pthread_mutex_unlock(&lock);
+  fork_gate_leave();
   return loaded;
 }

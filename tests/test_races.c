@@ -244,6 +244,12 @@ static void share_files(const char *ending, const char *codec) {
   share_turns(run_through_a_file, 2 * HOSTS);
 }
 
+static void require_hdf5(void) {
+#ifndef GRAPHRUN_HDF5
+  cr_skip_test("built without HDF5");
+#endif
+}
+
 static void require_gdal(void) {
 #ifndef GRAPHRUN_RASTER
   cr_skip_test("built without GDAL");
@@ -263,9 +269,7 @@ Test(races, safetensors) {
 }
 
 Test(races, hdf5) {
-#ifndef GRAPHRUN_HDF5
-  cr_skip_test("built without HDF5");
-#endif
+  require_hdf5();
   share_files(".h5", "deflate");
 }
 
@@ -274,13 +278,45 @@ Test(races, geotiff) {
   share_files(".tif", "deflate");
 }
 
+/* ---- Batches --------------------------------------------------------------------------------- */
+
+enum { JOBS = 2 * TEAM + 1 };
+
+static void count_report(void *context, const graphrun_job *job) {
+  *(int *)context += job->state == GRAPHRUN_JOB_DONE;
+}
+
+/* All of them keep their records in one folder, and every other one fills a container. */
+static const char *run_a_batch(int number, graphrun_error *error) {
+  char output[32];
+  int reported = 0;
+  snprintf(output, sizeof output, number % 2 ? "out/%d-{id}.npy" : "out/%d.safetensors:{id}",
+           number);
+  const graphrun_batch batch = {(const char *[]){"in-{id}.npy"}, (const char *[]){output}};
+  if (graphrun_batch_run(graph, &batch, &(graphrun_options){.threads = TEAM, .backends = "cpu"},
+                         &(graphrun_batch_monitor){count_report, .context = &reported}, NULL,
+                         error) != GRAPHRUN_OK)
+    return error->message;
+  return reported == JOBS ? NULL : "a job was not done";
+}
+
+Test(races, batches) {
+  prepare_files("", NULL);
+  for (int job = 0; job < JOBS; job++) cr_assert(link("x.npy", test_printf("in-%d.npy", job)) == 0);
+  share_turns(run_a_batch, HOSTS);
+  const char *flaw = check_values(
+      read_npy("out/1-5.npy", "<i4", test_printf("(%d, %d)", ROWS, COLS), COUNT * sizeof(int32_t)));
+  cr_assert(!flaw, "%s", flaw);
+}
+
 /* ---- Forks ----------------------------------------------------------------------------------- */
 
 static Turn *work_of_all;
 
 static const char *fork_or_work(int number, graphrun_error *error) {
-  enum { SECONDS_ALLOWED = 60 };
+  enum { SECONDS_ALLOWED = 60, FORK_DELAY = 10000 /* for the others to be at work */ };
   if (number % HOSTS) return work_of_all(number, error);
+  usleep(FORK_DELAY);
   const pid_t child = fork();
   if (child == 0) {
     alarm(SECONDS_ALLOWED);
@@ -311,5 +347,11 @@ Test(races, a_child_shares_the_plan) {
 Test(races, a_child_uses_gdal_whenever_it_was_forked) {
   require_gdal();
   prepare_files(".tif", "deflate");
+  share_with_children(run_through_a_file);
+}
+
+Test(races, a_child_uses_hdf5_whenever_it_was_forked) {
+  require_hdf5();
+  prepare_files(".h5", "deflate");
   share_with_children(run_through_a_file);
 }

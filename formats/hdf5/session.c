@@ -5,24 +5,13 @@
 #include <string.h>
 
 #include "core/arithmetic.h"
+#include "core/fork_gate.h"
 #include "core/shape.h"
 
 /* ---- The lock -------------------------------------------------------------------------------- */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local Session *current;
-
-static void take_lock(void) {
-  pthread_mutex_lock(&lock);
-}
-
-static void drop_lock(void) {
-  pthread_mutex_unlock(&lock);
-}
-
-static void make_forks_wait(void) {
-  pthread_atfork(take_lock, drop_lock, drop_lock);
-}
 
 /* How the library reports errors, which is the host program's to choose outside our work. */
 typedef struct Reporter {
@@ -31,9 +20,8 @@ typedef struct Reporter {
 } Reporter;
 
 static Reporter enter(Session *session) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, make_forks_wait);
-  take_lock();
+  fork_gate_enter();
+  pthread_mutex_lock(&lock);
   current = session;
   Reporter reporter = {0};
   h5.H5Eget_auto2(H5E_DEFAULT, &reporter.report, &reporter.context);
@@ -44,7 +32,8 @@ static Reporter enter(Session *session) {
 static void leave(Reporter reporter) {
   h5.H5Eset_auto2(H5E_DEFAULT, reporter.report, reporter.context);
   current = NULL;
-  drop_lock();
+  pthread_mutex_unlock(&lock);
+  fork_gate_leave();
 }
 
 /* ---- Work ------------------------------------------------------------------------------------ */

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "core/fork_gate.h"
 #include "core/library.h"
 #include "formats/file_error.h"
 
@@ -90,6 +91,7 @@ static CPLHTTPResult *refuse_fetch(const char *url, CSLConstList settings,
 }
 
 void gdal_enter(GdalCall *call) {
+  fork_gate_enter();
   *call = (GdalCall){gdal.GetThreadLocalConfigOptions()};
   gdal.PushErrorHandlerEx(note_error, call);
   gdal.HTTPPushFetchCallback(refuse_fetch, call);
@@ -102,6 +104,7 @@ void gdal_leave(GdalCall *call) {
   gdal.Destroy(call->callers_options);
   gdal.HTTPPopFetchCallback();
   gdal.PopErrorHandler();
+  fork_gate_leave();
 }
 
 bool gdal_check(GdalCall *call, bool succeeded, const char *path, const char *action,

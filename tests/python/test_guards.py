@@ -115,6 +115,13 @@ def test_a_link_may_not_leave_it(tmp_path, link, leads_to, path):
         assert "leads out of the graph's folder" in command(model, status=2, cwd=folder)
 
 
+def test_a_batch_may_not_leave_it():
+    os.symlink("../graph-not", "out")
+    for path, cause in ("out/old.npy", "leads out of"), ("out/new/y.npy", "does not exist"):
+        words = [COMMAND, "batch", write_model(target=path), "-i", "x={id}.npy"]
+        assert cause in subprocess.run(words, capture_output=True, text=True).stderr
+
+
 def test_a_sidecar_may_not_leave_it():
     gdal.write("x.tif", X, "-a_srs EPSG:8857 -a_ullr 0 2 3 0")  # GeoTIFF cannot hold that system
     os.symlink("../graph-not/old.npy", "y.tif.aux.xml")
