@@ -54,6 +54,11 @@ void arena_fail(Arena *arena, Status status, const char *format, ...) {
   arena_escape(arena);
 }
 
+void arena_fail_no_memory(Arena *arena) {
+  (void)FAIL_NO_MEMORY(arena->error);
+  arena_escape(arena);
+}
+
 void arena_free(Arena *arena) {
   for (ArenaBlock *block = arena->blocks, *previous; block; block = previous) {
     previous = block->previous;
@@ -64,7 +69,7 @@ void arena_free(Arena *arena) {
 
 static char *add_block(Arena *arena, size_t size) {
   ArenaBlock *block = calloc(1, sizeof *block + size);
-  if (!block) arena_fail(arena, GRAPHRUN_ERROR_MEMORY, "out of memory");
+  if (!block) arena_fail_no_memory(arena);
   block->previous = arena->blocks;
   arena->blocks = block;
   arena->reserved += size;
@@ -74,7 +79,7 @@ static char *add_block(Arena *arena, size_t size) {
 void *arena_array(Arena *arena, size_t count, size_t size) {
   size_t bytes;
   if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
-    arena_fail(arena, GRAPHRUN_ERROR_MEMORY, "out of memory");
+    arena_fail_no_memory(arena);
   if (!SHARES_BLOCKS || bytes >= LARGE_ARRAY) return add_block(arena, bytes);
   bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
   if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {

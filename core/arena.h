@@ -22,6 +22,7 @@ typedef struct Arena {
 /* Calls `work`; false, with `error` filled in, if it failed. May be nested. */
 bool arena_try(Arena *arena, Error *error, void (*work)(void *context), void *context);
 _Noreturn void arena_fail(Arena *arena, Status status, const char *format, ...) PRINTF_LIKE(3, 4);
+_Noreturn void arena_fail_no_memory(Arena *arena);
 /* Gives up with the error that is already in `arena->error`. */
 _Noreturn void arena_escape(Arena *arena);
 void arena_free(Arena *arena);

@@ -26,6 +26,11 @@ static inline bool number_is_exact(Number number) {
   return (number.kind & KINDS_EXACT) != 0;
 }
 
+/* Whether it can count elements or bytes. */
+static inline bool number_is_size(Number number) {
+  return number.kind == KIND_SIGNED && number.integer >= 0 && number.integer <= MAX_ELEMENTS;
+}
+
 /* Reads the Python literal, without a sign, that starts `text`. Returns its length, or 0. */
 size_t number_scan(const char *text, Number *number);
 /* Reads a whole text such as "-3", "0xff", "1e-5", "1-2j", "nan" or "True", in any locale. */

@@ -78,7 +78,7 @@ static void open_catalog(void *context) {
   if (catalog->file->size == 0) catalog_refuse(catalog, "is empty");
   opening->read(catalog);
   if (!tsearch(catalog, &opening->catalogs->tree, compare_paths))
-    arena_fail(&catalog->arena, GRAPHRUN_ERROR_MEMORY, "out of memory");
+    arena_fail_no_memory(&catalog->arena);
   opening->catalogs->count++;
 }
 

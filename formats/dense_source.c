@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "formats/file_error.h"
 #include "formats/runs.h"
+#include "formats/strided_copy.h"
 
 enum {
   BYTES_WORTH_A_CALL = 4 << 10, /* copying this much takes about as long as a system call */
@@ -20,27 +20,16 @@ typedef struct DenseSource {
 
 /* ---- Reading regions ------------------------------------------------------------------------- */
 
-static inline void gather_runs(char *to, const char *from, int64_t count, int64_t stride,
-                               int64_t size) {
-  for (int64_t i = 0; i < count; i++) memcpy(to + i * size, from + i * stride, (size_t)size);
-}
-
 /* Packs `count` turns of the loop at `level`. */
 static void gather(const Runs *runs, int level, int64_t count, char *to, const char *from) {
   const RunLoop *loop = &runs->loops[level];
-  if (level > 0) {
-    for (int64_t i = 0; i < count; i++)
-      gather(runs, level - 1, runs->loops[level - 1].count, to + i * loop->packed_stride,
-             from + i * loop->stride);
+  if (level == 0) {
+    copy_strided(to, runs->size, from, loop->stride, count, runs->size);
     return;
   }
-  switch (runs->size) { /* a constant size makes each copy one move */
-  case 1: gather_runs(to, from, count, loop->stride, 1); break;
-  case 2: gather_runs(to, from, count, loop->stride, 2); break;
-  case 4: gather_runs(to, from, count, loop->stride, 4); break;
-  case 8: gather_runs(to, from, count, loop->stride, 8); break;
-  default: gather_runs(to, from, count, loop->stride, runs->size);
-  }
+  for (int64_t i = 0; i < count; i++)
+    gather(runs, level - 1, runs->loops[level - 1].count, to + i * loop->packed_stride,
+           from + i * loop->stride);
 }
 
 /* From the first byte to the last of `count` turns of the loop at `level`. */

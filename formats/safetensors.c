@@ -104,7 +104,7 @@ static bool is_shard_name(const char *name) {
 }
 
 static void read_index(Catalog *index) {
-  index->content = safetensors_parse_json(index, 0, index->file->size, "shard index");
+  index->content = catalog_parse_json(index, 0, index->file->size, "shard index");
   index->release = release_index;
   json_t *shards = weight_map(index), *shard;
   if (!json_is_object(shards)) catalog_refuse(index, "is no shard index: it has no \"weight_map\"");

@@ -2,12 +2,10 @@
  * place in the data that follows. */
 #pragma once
 
-#include <jansson.h>
-
-#include "formats/catalog.h"
+#include "formats/catalog_json.h"
 #include "formats/float8.h"
 
-enum { SAFETENSORS_PREFIX_SIZE = 8, SAFETENSORS_LONGEST_HEADER = 100000000 };
+enum { SAFETENSORS_PREFIX_SIZE = 8, SAFETENSORS_LONGEST_HEADER = LONGEST_JSON };
 
 #define SAFETENSORS_METADATA "__metadata__"
 
@@ -26,8 +24,6 @@ typedef struct SafetensorsHeader {
 
 /* A CatalogReader, whose content is a SafetensorsHeader. */
 void safetensors_header_read(Catalog *catalog);
-/* Parses bytes of the catalog's file, which must be an object. `what` names them in messages. */
-json_t *safetensors_parse_json(Catalog *catalog, int64_t offset, int64_t size, const char *what);
 
 /* "F32" and so on; NULL for a type that the format lacks. */
 const char *safetensors_code(Dtype dtype);

@@ -55,7 +55,7 @@ static void check_output(Writer *writer, const SinkRequest *output) {
            output->name, dtype_name(output->dtype));
   errno = 0;
   json_t *name = json_string(output->member);
-  if (!name && errno == ENOMEM) arena_fail(&writer->arena, GRAPHRUN_ERROR_MEMORY, "out of memory");
+  if (!name && errno == ENOMEM) arena_fail_no_memory(&writer->arena);
   json_decref(name);
   if (!name || strcmp(output->member, SAFETENSORS_METADATA) == 0)
     REFUSE(writer, "a tensor's name must be UTF-8, and not %s", SAFETENSORS_METADATA);
@@ -117,8 +117,7 @@ static json_t *part_as_json(const Part *part) {
 }
 
 static void add_entry(Writer *writer, const char *name, json_t *entry) {
-  if (json_object_set_new(writer->json, name, entry) != 0)
-    arena_fail(&writer->arena, GRAPHRUN_ERROR_MEMORY, "out of memory");
+  if (json_object_set_new(writer->json, name, entry) != 0) arena_fail_no_memory(&writer->arena);
 }
 
 static void spell_header(Writer *writer) {
@@ -131,7 +130,7 @@ static void spell_header(Writer *writer) {
   char *text = mempcpy(writer->header, &(uint64_t){htole64(padded)}, SAFETENSORS_PREFIX_SIZE);
   memset(text, ' ', (size_t)padded);
   if (!length || json_dumpb(writer->json, text, length, JSON_COMPACT) != length)
-    arena_fail(&writer->arena, GRAPHRUN_ERROR_MEMORY, "out of memory");
+    arena_fail_no_memory(&writer->arena);
 }
 
 static void lay_out(Writer *writer) {

@@ -31,10 +31,6 @@ static inline BackendSet backend_set_difference(BackendSet a, BackendSet b) {
   return (BackendSet){a.bits & ~b.bits};
 }
 
-static inline BackendSet backend_set_symmetric_difference(BackendSet a, BackendSet b) {
-  return (BackendSet){a.bits ^ b.bits};
-}
-
 static inline bool backend_set_is_empty(BackendSet set) {
   return set.bits == 0;
 }

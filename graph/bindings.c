@@ -24,7 +24,7 @@ static void declare_dimensions(Bindings *bindings, const Expression *shape) {
 }
 
 static int64_t number_as_size(const Bindings *bindings, const char *name, Number number) {
-  if (number.kind != KIND_SIGNED || number.integer < 0 || number.integer > MAX_ELEMENTS)
+  if (!number_is_size(number))
     REFUSE(bindings, "'%s' is a size, to be written as a whole number without a point, but is %s",
            name, number_label(number, GRAPHRUN_FLOAT64).text);
   return (int64_t)number.integer;

@@ -37,10 +37,8 @@ static const Expression *parse_shape(Arena *arena, const char *text) {
     REFUSE(arena, "the shape has %d axes, and the limit is rank %d", rank, MAX_RANK);
   const Expression *shape = expression_of_list(arena, text);
   for (const Term *term = shape->terms; term < shape->terms + shape->count; term++) {
-    const Number size = term->number;
     const bool sound = term->kind == TERM_NAME ? !term->text[identifier_length(term->text)]
-                                               : size.kind == KIND_SIGNED && size.integer >= 0 &&
-                                                     size.integer <= MAX_ELEMENTS;
+                                               : number_is_size(term->number);
     if (!sound)
       REFUSE(arena, "shape '%.80s' must be whole numbers or names, parted by commas", text);
   }
@@ -109,8 +107,7 @@ static void parse_raw_layout(Arena *arena, Element *element) {
     REFUSE(arena, "unknown byteorder '%s'; use little or big", text->byteorder);
   if (!text->offset) return;
   const Number offset = parse_number(arena, "offset", text->offset);
-  if (offset.kind != KIND_SIGNED || offset.integer < 0 || offset.integer > MAX_ELEMENTS)
-    REFUSE(arena, "offset '%s' is not a number of bytes", text->offset);
+  if (!number_is_size(offset)) REFUSE(arena, "offset '%s' is not a number of bytes", text->offset);
   element->offset = (int64_t)offset.integer;
 }
 

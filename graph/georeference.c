@@ -4,17 +4,8 @@
 #include "graph/georeference.h"
 
 #include <math.h>
-#include <string.h>
 
-enum { WIDEST_STENCIL = 33 }; /* pixels; what is drawn from farther apart has no one place */
-
-static const double tolerance = 1e-3; /* of a pixel */
-
-/* Where a value lies along one axis of a grid, in pixels. */
-typedef struct Track {
-  double low, high;       /* the stretch that the first element stands for */
-  double steps[MAX_RANK]; /* by the value's axes, counted from the last, as they broadcast */
-} Track;
+#include "graph/track.h"
 
 /* A value that has nothing to do with any grid has no place: NULL. */
 typedef struct Place {
@@ -42,69 +33,11 @@ static const Place *keep(const Pass *pass, const Place *place) {
   return arena_copy(pass->program->arena, place, sizeof *place);
 }
 
-static int from_last(const Shape *shape, int axis) {
-  return shape->rank - 1 - axis;
-}
-
-static int64_t size_from_last(const Shape *shape, int back) {
-  return back < shape->rank ? shape->dims[from_last(shape, back)] : 1;
-}
-
-/* ---- Tracks ---------------------------------------------------------------------------------- */
-
-static void shift(Track *track, double distance) {
-  track->low += distance;
-  track->high += distance;
-}
-
-static void cover(Track *track, double low, double high) {
-  track->low = fmin(track->low, low);
-  track->high = fmax(track->high, high);
-}
-
-static bool contains(const Track *track, const Track *other) {
-  return track->low <= other->low + tolerance && track->high >= other->high - tolerance;
-}
-
-static double centre(const Track *track) {
-  return (track->low + track->high) / 2;
-}
-
-static int count_steps(const Track *track) {
-  int count = 0;
-  for (int back = 0; back < MAX_RANK; back++) count += track->steps[back] != 0;
-  return count;
-}
-
-/* Whether `track` takes every step that `other` takes. */
-static bool keeps_pace(const Track *track, const Track *other, const Shape *shape) {
-  for (int back = 0; back < shape->rank; back++) {
-    const double drift = fabs(track->steps[back] - other->steps[back]);
-    if (other->steps[back] != 0 && drift * (double)size_from_last(shape, back) > tolerance)
-      return false;
-  }
-  return true;
-}
-
 static bool moves(const Place *place) {
-  return count_steps(&place->tracks[GRID_X]) || count_steps(&place->tracks[GRID_Y]);
+  return track_step_count(&place->tracks[GRID_X]) || track_step_count(&place->tracks[GRID_Y]);
 }
 
 /* ---- Values that meet ------------------------------------------------------------------------ */
-
-typedef enum Meeting { MEETING_APART, MEETING_SHIFTED, MEETING_TOGETHER } Meeting;
-
-/* A track that stands still where the other moves, as a row's mean does, says nothing. */
-static Meeting meet_tracks(Track *track, const Track *other, const Shape *shape) {
-  const int finer = count_steps(other) - count_steps(track);
-  if (!(finer > 0 ? keeps_pace(other, track, shape) : keeps_pace(track, other, shape)))
-    return MEETING_APART;
-  if (finer > 0) *track = *other;
-  if (finer != 0) return MEETING_TOGETHER;
-  const bool nested = contains(track, other) || contains(other, track) || !count_steps(track);
-  if (!contains(track, other)) cover(track, other->low, other->high);
-  return nested ? MEETING_TOGETHER : MEETING_SHIFTED;
-}
 
 /* Restates a place on the grid of another input, if their axes are parallel. */
 static bool move_to_grid(const Pass *pass, Place *place, int input) {
@@ -137,8 +70,8 @@ static Meeting meet(const Pass *pass, Place *place, const Place *with) {
     }
   }
   const Shape *shape = pass->value->shape;
-  const Meeting across = meet_tracks(&place->tracks[GRID_X], &other.tracks[GRID_X], shape);
-  const Meeting down = meet_tracks(&place->tracks[GRID_Y], &other.tracks[GRID_Y], shape);
+  const Meeting across = track_meet(&place->tracks[GRID_X], &other.tracks[GRID_X], shape);
+  const Meeting down = track_meet(&place->tracks[GRID_Y], &other.tracks[GRID_Y], shape);
   return across < down ? across : down;
 }
 
@@ -170,8 +103,8 @@ static _Noreturn void refuse_grids(const Pass *pass, int a, int b) {
 /* To a place that it has met. Most values then share their operand's. */
 static bool adds_nothing(const Place *both, const Place *place) {
   for (int axis = 0; axis < GRID_AXES; axis++)
-    if (!contains(&place->tracks[axis], &both->tracks[axis]) ||
-        count_steps(&place->tracks[axis]) != count_steps(&both->tracks[axis]))
+    if (!track_contains(&place->tracks[axis], &both->tracks[axis]) ||
+        track_step_count(&place->tracks[axis]) != track_step_count(&both->tracks[axis]))
       return false;
   return both->input == place->input;
 }
@@ -215,8 +148,8 @@ static const Place *place_join(const Pass *pass) {
     if (is_placed(piece)) {
       Place extended = *piece;
       for (Track *track = extended.tracks; track < extended.tracks + GRID_AXES; track++) {
-        stacked &= track->steps[back] == 0 && count_steps(track) > 0;
-        shift(track, -track->steps[back] * (double)start);
+        stacked &= track->steps[back] == 0 && track_step_count(track) > 0;
+        track_shift(track, -track->steps[back] * (double)start);
       }
       piece = keep(pass, &extended);
     }
@@ -226,67 +159,6 @@ static const Place *place_join(const Pass *pass) {
 }
 
 /* ---- Values that move ------------------------------------------------------------------------ */
-
-static bool view_track(const Value *view, const Shape *from, const Track *old, Track *track) {
-  const ViewAxis *axes = view->detail;
-  for (int axis = 0; axis < from->rank; axis++) {
-    const double step = old->steps[from_last(from, axis)];
-    if (view->kind == VALUE_GATHER && axis == (int)view->bits && step != 0) return false;
-    shift(track, step * (double)axes[axis].start);
-    if (axes[axis].step)
-      track->steps[from_last(view->shape, (int)axes[axis].axis)] += step * (double)axes[axis].step;
-  }
-  return true;
-}
-
-/* All the chunks of an axis are folded together in the end. */
-static bool fold_track(const Value *fold, const Shape *from, const Track *old, Track *track) {
-  const Folding *folding = fold->detail;
-  const int back = from_last(folding->shape, folding->axis);
-  const double reach = old->steps[back] * (double)(size_from_last(from, back) - 1);
-  *track = *old;
-  track->steps[back] = 0;
-  cover(track, old->low + reach, old->high + reach);
-  return true;
-}
-
-/* Puts an axis outside `count` elements that lie `step` apart, and makes the two one axis. If the
- * inner elements stand still, they are repeats, and share their pixel out among them. */
-static bool merge_axis(Track *track, double *step, int64_t count, double outer) {
-  if (count > 1 && *step != 0) return fabs(*step * (double)count - outer) < tolerance;
-  *step = outer / (double)count;
-  if (count == 1 || outer == 0) return true;
-  const double middle = centre(track) + (*step - outer) / 2;
-  track->low = middle - fabs(*step) / 2;
-  track->high = middle + fabs(*step) / 2;
-  return true;
-}
-
-/* Takes the shortest runs of old and new axes that hold as many elements, from the last axis on. */
-static bool reshape_track(const Value *reshape, const Shape *from, const Track *old, Track *track) {
-  const Shape *to = reshape->shape;
-  for (int taken = 0, given = 0; taken < from->rank;) {
-    const int first = given;
-    int64_t merged = 1, split = 1;
-    double step = 0;
-    do {
-      if (merged > split) {
-        split *= size_from_last(to, given++);
-        continue;
-      }
-      const int64_t size = size_from_last(from, taken);
-      if (size > 1 && !merge_axis(track, &step, merged, old->steps[taken])) return false;
-      merged *= size;
-      taken++;
-    } while (merged != split);
-    for (int back = first; back < given; step *= (double)size_from_last(to, back++))
-      track->steps[back] = size_from_last(to, back) > 1 ? step : 0;
-  }
-  return true;
-}
-
-/* Fills in the steps of `track`, which starts with the old stretch; false if there are none. */
-typedef bool TrackMover(const Value *value, const Shape *from, const Track *old, Track *track);
 
 static const Place *place_moved(const Pass *pass, TrackMover *move) {
   const ValueId operand = pass->value->operands[0];
@@ -308,7 +180,7 @@ static bool same_grid(const Grid *a, const Grid *b) {
   Affine map;
   if (!grid_relate(a, b, &map) || !*a->crs != !*b->crs) return false;
   for (int axis = 0; axis < GRID_AXES; axis++)
-    if (fabs(map.origin[axis]) > tolerance || fabs(map.steps[axis][axis] - 1) > 1e-9 ||
+    if (fabs(map.origin[axis]) > TRACK_TOLERANCE || fabs(map.steps[axis][axis] - 1) > 1e-9 ||
         fabs(map.steps[axis][!axis]) > 1e-9)
       return false;
   return true;
@@ -339,33 +211,22 @@ static const Place *place_value(const Pass *pass) {
   if (shape_count(pass->value->shape) == 0) return NULL;
   switch (pass->value->kind) {
   case VALUE_INPUT: return place_input(pass);
-  case VALUE_VIEW: return place_moved(pass, view_track);
-  case VALUE_RESHAPE: return place_moved(pass, reshape_track);
-  case VALUE_FOLD: return place_moved(pass, fold_track);
+  case VALUE_VIEW: return place_moved(pass, track_through_view);
+  case VALUE_RESHAPE: return place_moved(pass, track_through_reshape);
+  case VALUE_FOLD: return place_moved(pass, track_through_fold);
   case VALUE_JOIN: return place_join(pass);
   case VALUE_GATHER:
-    return combine(pass, place_moved(pass, view_track), pass->places[pass->value->operands[1]],
-                   MEETING_TOGETHER, true);
+    return combine(pass, place_moved(pass, track_through_view),
+                   pass->places[pass->value->operands[1]], MEETING_TOGETHER, true);
   default: return place_elementwise(pass);
   }
-}
-
-/* Lays the output's axis `back` along a track, which no other axis may move along. */
-static bool follow(const Track *track, int axis, const Shape *shape, int back, Affine *map) {
-  const double width = track->high - track->low;
-  const bool single = size_from_last(shape, back) == 1;
-  const double step = single ? width : track->steps[back];
-  map->steps[back][axis] = step;
-  map->origin[axis] = centre(track) - step / 2;
-  return step != 0 && count_steps(track) == !single &&
-         width <= fmax(fabs(step), WIDEST_STENCIL) + tolerance;
 }
 
 static const Grid *grid_at(const Pass *pass, const Place *place, const Shape *shape) {
   for (int transposed = 0; is_placed(place) && transposed < 2; transposed++) {
     Affine map = {0};
-    if (follow(&place->tracks[GRID_X], GRID_X, shape, GRID_X ^ transposed, &map) &&
-        follow(&place->tracks[GRID_Y], GRID_Y, shape, GRID_Y ^ transposed, &map))
+    if (track_follow(&place->tracks[GRID_X], GRID_X, shape, GRID_X ^ transposed, &map) &&
+        track_follow(&place->tracks[GRID_Y], GRID_Y, shape, GRID_Y ^ transposed, &map))
       return grid_derive(pass->program->arena, pass->grids[place->input], &map);
   }
   return NULL;

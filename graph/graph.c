@@ -5,58 +5,6 @@
 
 #include "core/spelling.h"
 
-const char *const element_kind_names[ELEMENT_KINDS] = {"input", "const", "param", "node", "output"};
-
-enum {
-  INPUT = 1 << GRAPHRUN_INPUT,
-  CONST = 1 << GRAPHRUN_CONST,
-  PARAM = 1 << GRAPHRUN_PARAM,
-  OUTPUT = 1 << GRAPHRUN_OUTPUT,
-  COMPUTED = 1 << GRAPHRUN_NODE | OUTPUT
-};
-
-typedef struct Attribute {
-  const char *name;
-  size_t offset;
-  unsigned kinds; /* that take it */
-} Attribute;
-
-static const Attribute attributes[] = {
-    {"name", offsetof(graphrun_element, name), INPUT | CONST | PARAM | COMPUTED},
-    {"dtype", offsetof(graphrun_element, dtype), INPUT | CONST | PARAM},
-    {"shape", offsetof(graphrun_element, shape), INPUT | CONST},
-    {"value", offsetof(graphrun_element, value), CONST | PARAM},
-    {"op", offsetof(graphrun_element, op), COMPUTED},
-    {"inputs", offsetof(graphrun_element, inputs), COMPUTED},
-    {"expr", offsetof(graphrun_element, expr), COMPUTED},
-    {"overflow", offsetof(graphrun_element, overflow), COMPUTED},
-    {"backends", offsetof(graphrun_element, backends), COMPUTED},
-    {"file", offsetof(graphrun_element, file), INPUT | OUTPUT},
-    {"valid", offsetof(graphrun_element, valid), INPUT},
-    {"nodata", offsetof(graphrun_element, nodata), INPUT | OUTPUT},
-    {"format", offsetof(graphrun_element, format), INPUT},
-    {"offset", offsetof(graphrun_element, offset), INPUT},
-    {"byteorder", offsetof(graphrun_element, byteorder), INPUT},
-};
-
-static const char **field_of(graphrun_element *text, const Attribute *attribute) {
-  return (const char **)((char *)text + attribute->offset);
-}
-
-bool element_set_attribute(graphrun_kind kind, graphrun_element *text, const char *name,
-                           const char *value, Error *error) {
-  for (int i = 0; i < COUNT_OF(attributes); i++)
-    if ((attributes[i].kinds >> kind & 1) && strcmp(name, attributes[i].name) == 0) {
-      *field_of(text, &attributes[i]) = value;
-      return true;
-    }
-  Spelling spelling = {.word = name};
-  for (int i = 0; i < COUNT_OF(attributes); i++)
-    if (attributes[i].kinds >> kind & 1) spelling_offer(&spelling, attributes[i].name);
-  return FAIL(error, GRAPHRUN_ERROR_GRAPH, "unknown attribute '%s' of <%s>%s", name,
-              element_kind_names[kind], spelling_hint(&spelling).text);
-}
-
 void graph_blame(const Graph *graph, const Element *element, Error *error) {
   const char *kind = element->recipe ? element->recipe->title : element_kind_names[element->kind];
   if (element->text.name)
@@ -127,15 +75,6 @@ typedef struct Addition {
   Element element;
 } Addition;
 
-static void copy_attributes(Arena *arena, Element *element) {
-  for (int i = 0; i < COUNT_OF(attributes); i++) {
-    const char *value = arena_string(arena, *field_of(&element->text, &attributes[i]));
-    if (value && !element_set_attribute(element->kind, &element->text, attributes[i].name, value,
-                                        arena->error))
-      arena_escape(arena);
-  }
-}
-
 static void check_name_is_free(Graph *graph, const Element *element, bool names_value) {
   const char *name = element->text.name;
   const Element *earlier =
@@ -149,12 +88,10 @@ static void check_name_is_free(Graph *graph, const Element *element, bool names_
 }
 
 static void check_limits(Graph *graph, graphrun_kind kind) {
-  if ((kind == GRAPHRUN_INPUT || kind == GRAPHRUN_OUTPUT) &&
-      graph->counts[kind] >= MAX_INPUTS_OR_OUTPUTS)
-    arena_fail(&graph->arena, GRAPHRUN_ERROR_GRAPH, "the limit is %d %ss in a graph",
-               MAX_INPUTS_OR_OUTPUTS, element_kind_names[kind]);
-  if (graph->counts[kind] >= MAX_NODES)
-    arena_fail(&graph->arena, GRAPHRUN_ERROR_GRAPH, "the limit is %d %ss in a graph", MAX_NODES,
+  const bool is_port = kind == GRAPHRUN_INPUT || kind == GRAPHRUN_OUTPUT;
+  const int limit = is_port ? MAX_INPUTS_OR_OUTPUTS : MAX_NODES;
+  if (graph->counts[kind] >= limit)
+    arena_fail(&graph->arena, GRAPHRUN_ERROR_GRAPH, "the limit is %d %ss in a graph", limit,
                element_kind_names[kind]);
 }
 
@@ -165,7 +102,7 @@ static void add_element(void *context) {
   const graphrun_kind kind = addition->element.kind;
   check_limits(graph, kind);
   Element *element = arena_copy(arena, &addition->element, sizeof *element);
-  copy_attributes(arena, element);
+  element_copy_attributes(arena, kind, &element->text);
   element_parse(arena, element, graph->path);
   const bool defines = kind != GRAPHRUN_OUTPUT || element->value || element->recipe;
   const bool names_value = defines && !element->recipe;

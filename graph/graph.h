@@ -2,9 +2,10 @@
 #pragma once
 
 #include "core/table.h"
+#include "graph/attributes.h"
 #include "graph/element.h"
 
-enum { ELEMENT_KINDS = GRAPHRUN_OUTPUT + 1, MAX_NODES = 1000000, MAX_INPUTS_OR_OUTPUTS = 65536 };
+enum { MAX_NODES = 1000000, MAX_INPUTS_OR_OUTPUTS = 65536 };
 
 typedef struct graphrun_graph {
   Arena arena;
@@ -44,14 +45,6 @@ void graph_add_alias(Graph *graph, const Element *element, const char *alias);
 
 /* See graphrun_graph_add_statements. */
 bool graph_add_statements(Graph *graph, const char *statements, Error *error);
-
-/* "input", "const" ... as in a graph file. */
-extern const char *const element_kind_names[ELEMENT_KINDS];
-
-/* Sets the attribute of that name. If elements of this kind have none, fails with the nearest
- * spelling, and leaves it to the caller to say where. */
-bool element_set_attribute(graphrun_kind kind, graphrun_element *text, const char *name,
-                           const char *value, Error *error);
 
 /* The number in `definitions` of the element that gives a name its value, or -1. */
 int graph_definition(const Graph *graph, const char *name);

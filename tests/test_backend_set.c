@@ -17,7 +17,6 @@ Test(backend_set, algebra_agrees_with_membership) {
         cr_assert_eq(backend_set_has(backend_set_union(a, b), id), in_a || in_b);
         cr_assert_eq(backend_set_has(backend_set_intersection(a, b), id), in_a && in_b);
         cr_assert_eq(backend_set_has(backend_set_difference(a, b), id), in_a && !in_b);
-        cr_assert_eq(backend_set_has(backend_set_symmetric_difference(a, b), id), in_a != in_b);
       }
 }
 

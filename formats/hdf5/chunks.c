@@ -23,7 +23,7 @@ static bool fetch_stored(Fetch *fetch) {
   void *to = fetch->chunk;
   if (dataset->pipeline.count || size != (hsize_t)dataset_chunk_bytes(dataset)) {
     fetch->stored = (Bytes){to = malloc(size), size};
-    if (!to) arena_fail(session_arena(), GRAPHRUN_ERROR_MEMORY, "out of memory");
+    if (!to) arena_fail_no_memory(session_arena());
   }
   if (h5.H5Dread_chunk(dataset->id, H5P_DEFAULT, start.dims, &fetch->skipped, to) >= 0) return true;
   free(fetch->stored.data);

@@ -101,6 +101,7 @@ static void declare_size(Boundary *boundary, DeclaredShape *shape, SizeBounds bo
 /* All NULL if even the rank is dynamic. */
 static DeclaredShape declare_shape(Boundary *boundary, const char *text) {
   Arena *arena = &boundary->net->graph->arena;
+  if (list_length(text) > MAX_RANK) NET_REFUSE(boundary->net, "the limit is rank %d", MAX_RANK);
   const Expression *list = expression_of_list(arena, text);
   if (list->count == 1 && list->terms[0].text && strcmp(list->terms[0].text, "...") == 0)
     return (DeclaredShape){NULL};

@@ -30,8 +30,7 @@ const char *layer_required_attribute(Net *net, const Layer *layer, const char *n
 
 int64_t net_parse_count(Net *net, const char *what, const char *text) {
   Number number;
-  if (!number_parse(text, &number) || number.kind != KIND_SIGNED || number.integer < 0 ||
-      number.integer > MAX_ELEMENTS)
+  if (!number_parse(text, &number) || !number_is_size(number))
     NET_REFUSE(net, "%s '%.80s' is not a whole number from 0 to 2^58", what, text);
   return (int64_t)number.integer;
 }

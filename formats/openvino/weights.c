@@ -11,13 +11,12 @@ typedef struct Extent {
 } Extent;
 
 static Shape parse_shape(Net *net, const char *text) {
+  if (list_length(text) > MAX_RANK) NET_REFUSE(net, "the limit is rank %d", MAX_RANK);
   const Expression *sizes = expression_of_list(&net->graph->arena, text);
-  if (sizes->count > MAX_RANK) NET_REFUSE(net, "the limit is rank %d", MAX_RANK);
   Shape shape = {sizes->count};
   for (int axis = 0; axis < shape.rank; axis++) {
     const Number size = sizes->terms[axis].number;
-    const bool whole = size.kind == KIND_SIGNED && size.integer >= 0 && size.integer <= INT64_MAX;
-    shape.dims[axis] = whole ? (int64_t)size.integer : -1;
+    shape.dims[axis] = number_is_size(size) ? (int64_t)size.integer : -1;
   }
   if (!shape_is_sane(&shape)) NET_REFUSE(net, "no constant can have the shape '%.80s'", text);
   return shape;
