@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/codec.h"
 #include "formats/deflated_sink.h"
 #include "formats/dense_sink.h"
 #include "formats/npy_header.h"
@@ -97,8 +98,8 @@ static bool check_requests(Writer *writer, Error *error) {
     if (strlen(writer->outputs[i].member) > LONGEST_NAME)
       return FAIL(error, GRAPHRUN_ERROR_USAGE, "%s: a name may have at most %d bytes", path,
                   (int)LONGEST_NAME);
-  writer->deflate = codec && strcasecmp(codec, "deflate") == 0;
-  return !codec || writer->deflate || strcasecmp(codec, "none") == 0 ||
+  writer->deflate = codec_matches(codec, "deflate", 0, &(int){0});
+  return writer->deflate || codec_matches(codec, "none", 0, &(int){0}) ||
          FAIL(error, GRAPHRUN_ERROR_USAGE, "%s: .npz has no codec '%s'; use deflate or none", path,
               codec);
 }
