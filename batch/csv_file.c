@@ -191,13 +191,13 @@ static void parser_free(Parser *parser) {
   buffer_free(&parser->words);
 }
 
-void csv_file_peek(CsvFile *file, char separator, CsvVisitor *visit, void *context) {
-  Error ignored;
-  Parser parser = {.visit = visit, context, &ignored};
+bool csv_file_peek(CsvFile *file, char separator, CsvVisitor *visit, void *context, Error *error) {
+  Parser parser = {.visit = visit, context, error};
   parser_start(&parser, separator);
   parse_text(&parser, &file->text);
   if (file->ended) parse_end(&parser);
   parser_free(&parser);
+  return !parser.failed || error->status != GRAPHRUN_ERROR_MEMORY;
 }
 
 bool csv_file_read(CsvFile *file, char separator, CsvVisitor *visit, void *context, Error *error) {

@@ -19,7 +19,7 @@ CsvFile *csv_file_open(const char *path, Error *error);
 void csv_file_close(CsvFile *file);
 
 /* Visits the rows at the start of the file, as they would be with that separator, until one does
- * not parse. It leaves them to be read. */
-void csv_file_peek(CsvFile *file, char separator, CsvVisitor *visit, void *context);
+ * not parse. It leaves them to be read, and fails only for lack of memory. */
+bool csv_file_peek(CsvFile *file, char separator, CsvVisitor *visit, void *context, Error *error);
 /* Visits every row, once. Messages start with the file and the line. */
 bool csv_file_read(CsvFile *file, char separator, CsvVisitor *visit, void *context, Error *error);

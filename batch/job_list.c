@@ -95,7 +95,8 @@ static void find_header(Reader *reader) {
   reader->separator = ',';
   for (const char *separator = ",;\t|"; *separator; separator++) {
     reader->tried = *separator;
-    csv_file_peek(reader->file, *separator, score_row, reader);
+    if (!csv_file_peek(reader->file, *separator, score_row, reader, reader->arena.error))
+      arena_escape(&reader->arena);
   }
 }
 

@@ -59,7 +59,8 @@ static bool forget_draft_name(OutputFile *file) {
 /* The only way to give a nameless draft a name. */
 static bool has_descriptor_links(void) {
   static atomic_bool seen;
-  return seen || (seen = access("/proc/self/fd", X_OK) == 0);
+  if (!seen) seen = access("/proc/self/fd", X_OK) == 0;
+  return seen;
 }
 
 static bool open_draft(OutputFile *file, const Target *beside, mode_t mode) {

@@ -9,11 +9,13 @@ export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
 export LSAN_OPTIONS=print_suppressions=0
 
 # Builds some targets in $build/NAME: build_sanitized NAME FLAGS TARGET...
+# A library that is loaded later can throw an exception only if C++'s runtime was there at the start.
 build_sanitized() {
   local folder=$build/$1 flags="-O1 -gline-tables-only -fno-omit-frame-pointer -w $2"
   shift 2
   say "Building in $folder/"
   cmake -S . -B "$folder" --no-warn-unused-cli -DGRAPHRUN_TESTS=ON -DCMAKE_C_COMPILER=clang \
+    -DCMAKE_EXE_LINKER_FLAGS="-Wl,--no-as-needed -l:libstdc++.so.6" \
     -DCMAKE_BUILD_TYPE=None -DPython_EXECUTABLE="$(realpath "$venv")/bin/python" \
     -DCMAKE_C_FLAGS="$flags -fsanitize-ignorelist=$ignored" >/dev/null
   cmake --build "$folder" --parallel "$jobs" --target "$@" >/dev/null

@@ -94,6 +94,11 @@ static long gives_cause(Call *call) {
   return strikes(call, FAIL_SYSTEM_CALL) ? EIO : proceed(call);
 }
 
+/* OpenMP's runtime ends the process if it cannot start a thread. */
+static long new_thread(Call *call) {
+  return is_ours(call) ? gives_cause(call) : proceed(call);
+}
+
 static long transfer(Call *call) {
   if (strikes(call, SHORTEN_TRANSFER)) call->words[2] -= call->words[2] / 2;
   return gives_minus_one(call);
@@ -196,6 +201,8 @@ REPLACE(memfd_create, gives_minus_one)
 REPLACE(pipe2, gives_minus_one)
 REPLACE(posix_fallocate, gives_cause)
 REPLACE(posix_spawn, gives_cause)
+REPLACE(flock, gives_minus_one)
+REPLACE(pthread_create, new_thread)
 REPLACE(read, transfer)
 REPLACE(write, transfer)
 REPLACE_BOTH(pread, transfer)
@@ -204,6 +211,8 @@ REPLACE(close, closing)
 
 REPLACE_BOTH(fopen, gives_null)
 REPLACE(opendir, gives_null)
+REPLACE_BOTH(readdir, gives_null)
+REPLACE(fdopen, gives_null)
 REPLACE(realpath, gives_null)
 REPLACE(fread, stream_fourth)
 REPLACE(fwrite, stream_fourth)

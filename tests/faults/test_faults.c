@@ -1,6 +1,8 @@
 /* Every way into the library, with each of its allocations and system calls failed in turn. */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "core/arithmetic.h"
@@ -127,6 +129,46 @@ Test(faults, a_cached_kernel) {
   write_model("<input name='x'/><output name='y' expr='x * x + x'/>");
   cr_assert(run_model(&job, &error) == GRAPHRUN_OK && unlink("y.npy") == 0);
   sweep_model_with_library(job);
+}
+
+/* ---- Batches --------------------------------------------------------------------------------- */
+
+/* Its records hold times and inodes, and so differ from run to run. */
+static graphrun_status run_batch(const void *batch, graphrun_error *error) {
+  graphrun_graph *graph = NULL;
+  graphrun_status status = graphrun_graph_load("model.xml", &graph, error);
+  if (!status)
+    status = graphrun_batch_run(graph, batch, &(graphrun_options){.backends = "cpu", .threads = 2},
+                                NULL, NULL, error);
+  graphrun_graph_free(graph);
+  syscall(SYS_unlinkat, AT_FDCWD, ".graphrun-records", 0);
+  return status;
+}
+
+static void sweep_batch(const char *input, const char *output, const char *list) {
+  write_model("<input name='x'/><param name='k' value='2'/><output name='y' expr='k * x'/>");
+  sweep((Sweep){run_batch, &(graphrun_batch){&input, &output, list}, .spares_libraries = true,
+                .commits_in_steps = true});
+}
+
+Test(faults, a_batch) {
+  convert("x.npy", "x2.npy", NULL);
+  convert("x.npy", "x3.npy", NULL);
+  write_text("y2.raw", "earlier data");
+  sweep_batch("x{id}.npy", "y{id}.raw", NULL);
+}
+
+Test(faults, a_batch_from_a_list) {
+#ifndef LIBCSV_SONAME
+  cr_skip_test("built without libcsv");
+#endif
+  write_text("jobs.csv", "x;k;name\nx.npy;0,5;half\nx.npy;;twice\n");
+  sweep_batch(NULL, "{name}.npy", "jobs.csv");
+}
+
+Test(faults, a_batch_into_a_container) {
+  convert("x.npy", "t.safetensors:a", NULL);
+  sweep_batch("t.safetensors:{name}", "y.safetensors:{name}", NULL);
 }
 
 /* ---- Files ----------------------------------------------------------------------------------- */

@@ -99,6 +99,18 @@ def safetensors():
         yield len(header).to_bytes(8, "little") + header + bytes(range(6 * size + 1))
 
 
+def pattern():
+    return [b"in/{id}_B4.TIF\nin/a_b_B4.TIF", b"{a}_{b}/{a}.h5:/{{x}}/{c}\np_q/p.h5:/{x}/data"]
+
+
+def job_list():
+    text = (
+        'Title\nid,x,y,Gain,scene,n,# why\n1,a.npy,"b,""c"".npy",0.5,s,3,\n\n2,c.npy,,"1,5",t,,é\n'
+    )
+    record = "1\t0.1.0\t00000000000000ff\t1\t9 17.000000001 5 y%25.npy\t-1 0.0 0 x.npy\tend\n"
+    return [text.encode(), text.replace(",", ";").encode("utf-16"), record.encode()]
+
+
 # The sources whose quoted words a target's inputs may hold.
 TARGETS = {
     graph_xml: ["graph/*.c", "ops/*.c", "core/dtype.c"],
@@ -107,6 +119,8 @@ TARGETS = {
     npy: ["formats/npy_header.c", "core/dtype.c"],
     npz: ["formats/npy_header.c"],
     safetensors: ["formats/safetensors_header.c", "formats/float8.c"],
+    pattern: [],
+    job_list: ["batch/job_list.c", "batch/records.c"],
 }
 EDGES = [str(2**bits + step) for bits in (7, 8, 16, 31, 32, 58, 63, 64) for step in (-1, 0)]
 

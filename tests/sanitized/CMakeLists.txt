@@ -22,5 +22,5 @@ add_subdirectory(${PROJECT_SOURCE_DIR}/python module)
 set(package ${PROJECT_BINARY_DIR}/python/graphrun)
 set_target_properties(graphrun_python PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF
                                                  LIBRARY_OUTPUT_DIRECTORY ${package})
-configure_file(${PROJECT_SOURCE_DIR}/python/graphrun/__init__.py ${package}/__init__.py COPYONLY)
+file(COPY ${PROJECT_SOURCE_DIR}/python/graphrun/ DESTINATION ${package})
 add_dependencies(sanitized_python graphrun_python)
