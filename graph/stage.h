@@ -76,7 +76,7 @@ typedef struct Instruction {
   Primitive primitive;
   Dtype dtype;
   int operands[MAX_OPERANDS], operand_count; /* earlier instructions */
-  int access, lane;
+  int access, lane; /* an OR of faults has a lane too: that of its second within a record */
   Scalar bits;
   const Site *site;
   bool carries_fault;
@@ -127,6 +127,14 @@ typedef struct Stage {
 static inline bool instruction_computes(const Instruction *instruction) {
   return instruction->kind == INSTRUCTION_PRIMITIVE || instruction->kind == INSTRUCTION_CAST ||
          instruction->kind == INSTRUCTION_GATHER;
+}
+
+static inline bool instruction_is(const Instruction *instruction, Primitive primitive) {
+  return instruction->kind == INSTRUCTION_PRIMITIVE && instruction->primitive == primitive;
+}
+
+static inline bool instruction_is_periodic(const Instruction *instruction) {
+  return instruction_is(instruction, PRIMITIVE_SIN) || instruction_is(instruction, PRIMITIVE_COS);
 }
 
 /* The operands that a kernel computes; a check's others are left out. */

@@ -117,14 +117,23 @@ INLINE Real TYPED(exp2)(Real x) {
   return TYPED(times_power_of_two)(TYPED(exp_near_zero)(r), rounded);
 }
 
-/* By way of e^2x - 1, which keeps the digits of a small x. */
-INLINE Real TYPED(tanh)(Real x) {
-  const Real twice = fabs(x) > 20 ? 40 : 2 * fabs(x);
-  const Real rounded = fma(twice, LOG2_E, ROUNDER + BIAS), n = rounded - (ROUNDER + BIAS);
-  const Real r = fma(n, -LN2_REST, fma(n, -LN2, twice));
+/* Half of e^x - 1, which keeps the digits of a small x, and overflows no sooner than it should. */
+INLINE Real TYPED(half_excess)(Real x) {
+  const Real rounded = fma(x, LOG2_E, ROUNDER + BIAS - 1), n = rounded - (ROUNDER + BIAS - 1);
+  const Real r = fma(n, -LN2_REST, fma(n, -LN2, x));
   const Real scale = FROM_BITS(BITS_OF(rounded) << FRACTION_BITS);
-  const Real excess = fma(scale, fma(POLYNOMIAL(r, exp_terms), r * r, r), scale - 1);
-  return copysign(excess / (excess + 2), x);
+  return fma(scale, fma(POLYNOMIAL(r, exp_terms), r * r, r), scale - (Real)0.5);
+}
+
+INLINE Real TYPED(expm1)(Real x) {
+  const Real highest = EITHER(89.0F, 710.0), above = x < -40 ? -40 : x;
+  const Real excess = 2 * TYPED(half_excess)(above > highest ? highest : above);
+  return fabs(x) < (Real)0x1p-60 ? x : excess;
+}
+
+INLINE Real TYPED(tanh)(Real x) {
+  const Real half = TYPED(half_excess)(fabs(x) > 20 ? 40 : 2 * fabs(x));
+  return copysign(half / (half + 1), x);
 }
 
 /* ---- Logarithms ------------------------------------------------------------------------------ */
@@ -157,6 +166,14 @@ INLINE Real TYPED(log)(Real x) {
   Real e;
   const Real rest = TYPED(log_near_one)(TYPED(mantissa)(x, &e));
   return TYPED(unless_log_is_special)(fma(e, LN2, rest), x);
+}
+
+/* Adds back what the sum with 1 has lost. */
+INLINE Real TYPED(log1p)(Real x) {
+  Real e;
+  const Real sum = 1 + x, lost = (x - (sum - 1)) / sum;
+  const Real rest = TYPED(log_near_one)(TYPED(mantissa)(sum, &e)) + lost;
+  return copysign(TYPED(unless_log_is_special)(fma(e, LN2, rest), sum), x);
 }
 
 INLINE Real TYPED(log2)(Real x) {

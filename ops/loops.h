@@ -44,7 +44,8 @@ static inline Plane plane_at(Plane plane, int64_t row, int64_t col) {
 
 typedef struct Loops {
   const char *instruction_set;
-  bool has_elementary; /* its loops use elementary.h */
+  bool converts_halves; /* in hardware */
+  bool has_elementary;  /* its loops use elementary.h */
   Loop *primitives[PRIMITIVE_COUNT][DTYPE_COUNT];
   Loop *casts[DTYPE_COUNT][DTYPE_COUNT]; /* from, to */
   Fold *folds[FOLD_KINDS][DTYPE_COUNT];

@@ -100,7 +100,7 @@ void draw_borders(Fuser *fuser) {
         fuse_beneath(fuser, supported_set(program, &support, value), sources, count);
   }
   for (Root *root = fuser->roots; root < fuser->roots + fuser->root_count; root++) {
-    ValueId values[MAX_LANES + 2];
+    ValueId values[MOST_ROOT_VALUES];
     const int count = root_values(root, values);
     root->backends = fuse_beneath(fuser, root->backends, values, count);
   }

@@ -1,5 +1,7 @@
 #include "scheduler/estimate.h"
 
+#include <string.h>
+
 #include "scheduler/tiling.h"
 
 #define NANOSECONDS_PER_COST 0.02
@@ -48,6 +50,20 @@ int estimate_threads(double nanoseconds, int threads) {
   return worthwhile >= threads ? threads : (int)max64((int64_t)worthwhile, 1);
 }
 
+/* Whether another load runs a little ahead of this one, as in a stencil, and fills the cache for
+ * it. */
+static bool is_shadowed(const Stage *stage, int load, int64_t reach) {
+  enum { MOST_LOADS = 64 };
+  const Access *own = &stage->accesses[load];
+  for (const Access *other = stage->accesses;
+       other < stage->accesses + min64(stage->load_count, MOST_LOADS); other++)
+    if (other->array == own->array && other->offset > own->offset &&
+        other->offset - own->offset < reach &&
+        memcmp(other->strides, own->strides, sizeof own->strides) == 0)
+      return true;
+  return false;
+}
+
 /* Streaming stores are worth a third once the data exceeds the cache, and cost double before. */
 const bool *estimate_beyond_cache(Arena *arena, const Stage *stage, const Machine *machine) {
   bool *beyond = ARENA_NEW(arena, bool, stage->access_count);
@@ -57,7 +73,7 @@ const bool *estimate_beyond_cache(Arena *arena, const Stage *stage, const Machin
     const Store *store = i < stage->load_count ? NULL : &stage->stores[i - stage->load_count];
     const int64_t footprint = access_footprint(stage, access);
     if (!access->array || (store && store->kind != STORE_ELEMENTS)) continue;
-    bytes += (double)footprint;
+    if (store || !is_shadowed(stage, i, machine->cache_bytes[1] / 4)) bytes += (double)footprint;
     beyond[i] = footprint == shape_count(&stage->space) * access->size &&
                 !access_is_buffered(stage, i) && !(store && store->in_place);
   }

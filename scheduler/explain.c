@@ -194,10 +194,14 @@ static void describe(const Replay *replay, const Instruction *check, const char 
   if (check->site->node) graph_blame(replay->run->schedule->graph, check->site->node, error);
 }
 
-static Label index_label(const Replay *replay) {
+static Shape index_of_point(const Replay *replay) {
   Shape index = {replay->stage->shape->rank};
   for (int axis = 0; axis < index.rank; axis++)
     index.dims[axis] = row_at(replay->stage->to_shape, axis, replay->point);
+  return index;
+}
+
+static Label index_label(Shape index) {
   Label label = {""}, tuple = shape_label(&index);
   if (index.rank == 1)
     snprintf(label.text, sizeof label.text, " at index [%lld]", (long long)index.dims[0]);
@@ -208,22 +212,25 @@ static Label index_label(const Replay *replay) {
 }
 
 static void trace_fault(Replay *replay) {
-  const Label index = index_label(replay);
+  Shape index = index_of_point(replay);
+  const Stage *first = replay->stage;
   if (!replay_stage(replay)) return;
   for (int at = replay->stage->fault; at != NO_INSTRUCTION && replay->values[at];) {
     const Instruction *instruction = &replay->stage->instructions[at];
     if (instruction->kind == INSTRUCTION_CHECK) {
-      describe(replay, instruction, index.text);
+      describe(replay, instruction, index_label(index).text);
       return;
     }
     const bool loaded =
         instruction->kind == INSTRUCTION_LOAD || instruction->kind == INSTRUCTION_GATHER;
     at = loaded ? follow_to_producer(replay, instruction) : guilty_operand(replay, instruction);
+    if (!loaded && instruction->lane && at == instruction->operands[1] && replay->stage == first)
+      index.dims[index.rank - 1] += instruction->lane;
     if (loaded && at != NO_INSTRUCTION && !replay_stage(replay)) return;
   }
   error_format(replay->run->error, GRAPHRUN_ERROR_FAULT,
                "an operation failed%s, but not when it was tried again; did an input change?",
-               index.text);
+               index_label(index).text);
 }
 
 void explain_fault(Run *run) {

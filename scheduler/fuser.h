@@ -15,9 +15,10 @@ typedef struct Root {
   const Value *fold; /* or NULL */
   const Element *output;
   BackendSet backends;
-  int level;     /* its stage comes after those of lower levels */
-  ValueId early; /* if a stage of the same level turned out to need this value in memory */
-  bool is_slice; /* its values too are taken from `start` on */
+  int level;             /* its stage comes after those of lower levels */
+  ValueId early;         /* if a stage of the same level turned out to need this value in memory */
+  bool is_slice;         /* its values too are taken from `start` on */
+  const ValueId *faults; /* in place of `fault`: one for each of the `run` elements */
 } Root;
 
 typedef struct Fuser {
@@ -50,7 +51,8 @@ static inline int fused_sources(const Value *value, const ValueId **sources) {
   return count - table;
 }
 
-/* The values that a root computes, in `values`, which has room for MAX_LANES + 2. */
+/* The values that a root computes, in `values`, which has room for MOST_ROOT_VALUES. */
+enum { MOST_ROOT_VALUES = 2 * MAX_LANES + 2 };
 int root_values(const Root *root, ValueId *values);
 
 /* borders.c: fills in `backends`, narrows those of the roots, and adds to `stored`. */

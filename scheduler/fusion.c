@@ -12,6 +12,7 @@ int root_values(const Root *root, ValueId *values) {
   memcpy(values, root->values, (size_t)count * sizeof *values);
   if (root->mask) values[count++] = root->mask;
   if (root->fault > VALUE_FALSE) values[count++] = root->fault;
+  for (int i = 0; root->faults && i < root->run; i++) values[count++] = root->faults[i];
   return count;
 }
 
@@ -60,10 +61,13 @@ static bool interleaves(const Join *join, const Array *array) {
 static void add_pieces(Fuser *fuser, Root whole, const Join *join) {
   const int parts = whole.array->parts;
   const bool record = interleaves(join, whole.array);
-  /* A fault is checked over the whole, so that its index is the one that users know. */
-  if (whole.fault > VALUE_FALSE)
-    add_root(fuser, (Root){whole.shape, .fault = whole.fault, .backends = whole.backends});
+  const Join *faults = record ? join_of(fuser, whole.fault) : NULL;
   Root piece = whole;
+  /* Except in a record, a fault is checked over the whole, so that the lowest is found. */
+  if (faults && faults->shapes == join->shapes)
+    piece.faults = faults->pieces;
+  else if (whole.fault > VALUE_FALSE)
+    add_root(fuser, (Root){whole.shape, .fault = whole.fault, .backends = whole.backends});
   piece.axis = join->axis;
   piece.run = record ? join->count : 1;
   piece.fault = NO_VALUE;

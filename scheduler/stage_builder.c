@@ -245,18 +245,20 @@ static int compute(Builder *builder, ValueId id) {
 
 /* ---- Stores ---------------------------------------------------------------------------------- */
 
-static void add_fault(Builder *builder, ValueId fault) {
+static void add_fault(Builder *builder, ValueId fault, int element) {
   Stage *stage = builder->stage;
   const int own = compute(builder, fault);
-  if (stage->fault == NO_INSTRUCTION || stage->fault == own)
+  if (stage->fault == own || (stage->fault == NO_INSTRUCTION && element == 0))
     stage->fault = own;
   else
-    stage->fault = append(builder, (Instruction){INSTRUCTION_PRIMITIVE,
-                                                 PRIMITIVE_OR,
-                                                 GRAPHRUN_BOOL,
-                                                 {stage->fault, own},
-                                                 2,
-                                                 .carries_fault = true});
+    stage->fault =
+        append(builder, (Instruction){INSTRUCTION_PRIMITIVE,
+                                      PRIMITIVE_OR,
+                                      GRAPHRUN_BOOL,
+                                      {stage->fault == NO_INSTRUCTION ? own : stage->fault, own},
+                                      2,
+                                      .lane = element,
+                                      .carries_fault = true});
 }
 
 static void compute_root(Builder *builder, const Root *root) {
@@ -273,7 +275,9 @@ static void compute_root(Builder *builder, const Root *root) {
     if (root->fold) store.fold = root->fold->primitive, store.decisive = root->fold->bits;
     *ARENA_PUSH(builder->arena, builder->stage->stores, builder->stage->store_count) = store;
   }
-  if (root->fault > VALUE_FALSE) add_fault(builder, root->fault);
+  if (root->fault > VALUE_FALSE) add_fault(builder, root->fault, 0);
+  for (int i = 0; root->faults && i < root->run; i++)
+    if (root->faults[i] > VALUE_FALSE) add_fault(builder, root->faults[i], i);
   note_node(builder, root->fold ? root->fold->node : root->output);
 }
 

@@ -77,7 +77,7 @@ static void assign_levels(Fuser *fuser) {
       fuser->levels[id] = (int)max64(fuser->levels[id], level_of_use(fuser, sources[i]));
   }
   for (Root *root = fuser->roots; root < fuser->roots + fuser->root_count; root++) {
-    ValueId values[MAX_LANES + 2];
+    ValueId values[MOST_ROOT_VALUES];
     for (int i = root_values(root, values); i--;)
       root->level = (int)max64(root->level, level_of_use(fuser, values[i]));
   }
@@ -118,7 +118,10 @@ static void add_use(Chooser *chooser, ValueId id, Use use, int generation) {
   demand->generation = (int)max64(demand->generation, generation);
   if (demand->use_count > MOST_USES) return;
   for (int i = 0; i < demand->use_count; i++)
-    if (demand->uses[i].path == use.path) return;
+    if (demand->uses[i].path == use.path) {
+      demand->uses[i].elements = fmax(demand->uses[i].elements, use.elements);
+      return;
+    }
   *ARENA_PUSH(chooser->fuser->arena, demand->uses, demand->use_count) = use;
 }
 
@@ -160,6 +163,8 @@ static void pass_uses_down(Chooser *chooser, ValueId id) {
     for (int j = 0; j < (stored ? 1 : demand->use_count); j++) {
       Use use = stored ? own : demand->uses[j];
       const uint64_t view[] = {(uintptr_t)value->detail, (uintptr_t)value->shape};
+      /* A chain of checks needs every value of a chain, so storing one would save nothing. */
+      if (value->kind == VALUE_CHECK && use.elements <= element_count(value)) use.elements = 0;
       if (is_view(value)) use.path = hash_bytes(view, sizeof view, use.path);
       add_use(chooser, sources[i], use, generation);
     }
@@ -167,7 +172,7 @@ static void pass_uses_down(Chooser *chooser, ValueId id) {
 }
 
 static void add_root_uses(Chooser *chooser, Root *root) {
-  ValueId values[MAX_LANES + 2];
+  ValueId values[MOST_ROOT_VALUES];
   for (int i = root_values(root, values); i--;)
     add_use(chooser, values[i], use_by_stage(root->shape, root->level, 0), 0);
 }

@@ -151,7 +151,7 @@ static void store_results(const Driver *driver) {
       store_elements(driver, store->access, values);
     else if (store->kind == STORE_EXTRACT)
       store_extract(driver, store, values);
-    else
+    else if (!driver->signals[SIGNAL_ROW_GROUPS])
       for (Part part = first_part(driver); part.rows; part = next_part(driver, part))
         fold_part(driver, i, values, part);
   }
@@ -159,9 +159,26 @@ static void store_results(const Driver *driver) {
 
 /* ---- The whole ------------------------------------------------------------------------------- */
 
+/* Gives the groups in each row of the block, if compiled code can fold it; otherwise 0. */
+static int point_at_totals(const Driver *driver) {
+  const Stage *stage = driver->kernel->stage;
+  const Part part = first_part(driver);
+  const Plane position = plane_of(driver, stage->access_count, part);
+  if (!position.col_stride || (uintptr_t)position.at % FOLD_LANES || part.cols % GROUP ||
+      part.rows * part.cols < driver->block.count)
+    return 0;
+  for (int i = stage->load_count; i < stage->access_count; i++) {
+    const Plane totals = plane_of(driver, i, part);
+    if (access_stores(stage, i, STORE_FOLD))
+      driver->scratch->cursors[i] = (Cursor){totals.at, (size_t)totals.row_stride};
+  }
+  return (int)(part.cols / GROUP);
+}
+
 bool run_block(Driver *driver, Block block) {
   const Tier *tier = driver->tier;
   point_cursors(driver, block);
+  if (tier->folds) driver->signals[SIGNAL_ROW_GROUPS] = point_at_totals(driver);
   run_steps(driver, tier);
   if (asks_to_redo(driver)) run_steps(driver, tier = &driver->kernel->interpreter);
   if (tier->leaves_fault && has_fault(driver)) return false;

@@ -4,14 +4,7 @@
  * the interpreter's own. */
 #pragma once
 
-#include "backends/cpu/kernel.h"
-#include "core/text.h"
-
-/* The steps [first, end). The Loop of segment n is called `segment_n`. */
-typedef struct Segment {
-  int first, end;
-  bool reports_fault; /* by SIGNAL_REDO alone */
-} Segment;
+#include "backends/cpu/segment.h"
 
 typedef struct CSource {
   Text text;
@@ -20,7 +13,6 @@ typedef struct CSource {
 
 } CSource;
 
-/* A segment takes the block driver's signals in place of `uses`. It also prefetches. */
 void c_source_write(CSource *source, Arena *arena, const CpuKernel *kernel);
 
 /* Whether the last segment is what writes a store's records. */

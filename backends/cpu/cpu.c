@@ -126,6 +126,19 @@ static Outcome run_window(Kernel *base, Work *work, void *scratch, bool fresh, E
   return sound ? OUTCOME_DONE : OUTCOME_FAULT;
 }
 
+/* A block that may be done again, for a fault or an angle, must not have been added already. */
+bool kernel_sums_floats(const CpuKernel *kernel) {
+  const Stage *stage = kernel->stage;
+  bool sums = stage->fold_lanes == FOLD_LANES && stage->fault == NO_INSTRUCTION;
+  for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
+    sums &= store->kind != STORE_FOLD ||
+            (store->fold == PRIMITIVE_ADD &&
+             stage->instructions[store->values[0]].dtype == GRAPHRUN_FLOAT64);
+  for (int i = 0; sums && i < stage->instruction_count; i++)
+    sums = !instruction_is_periodic(&stage->instructions[i]);
+  return sums;
+}
+
 static void assign_roles(CpuKernel *kernel, const Tuning *tuning) {
   const Stage *stage = kernel->stage;
   kernel->may_repeat = kernel->stores_only_elements = true;
@@ -157,8 +170,12 @@ static void choose_prefetches(CpuKernel *kernel, Arena *arena) {
   int64_t bytes = 0;
   for (int i = 0; i < kernel->stage->load_count; i++)
     if (kernel->ports[i].beyond_cache && kernel->ports[i].role == ROLE_LOAD) {
+      const Access *accesses = kernel->stage->accesses;
+      const int count = kernel->prefetched_count;
+      /* The loads of a stencil ask for the same bytes. */
+      if (!count || accesses[kernel->prefetched[count - 1]].array != accesses[i].array)
+        bytes += accesses[i].size;
       *ARENA_PUSH(arena, kernel->prefetched, kernel->prefetched_count) = i;
-      bytes += kernel->ports[i].size;
     }
   kernel->lookahead = round_up(BYTES_ON_THEIR_WAY / max64(bytes, 1), GROUP) + GROUP;
 }

@@ -14,8 +14,9 @@ enum {
 
 /* What passes between the block driver and compiled code. */
 enum {
-  SIGNAL_STREAMS, /* a bit for each store to stream to its cursor, which is aligned for that */
-  SIGNAL_REDO,    /* the code met a value that only the interpreter can handle */
+  SIGNAL_STREAMS,    /* a bit for each store to stream to its cursor, which is aligned for that */
+  SIGNAL_REDO,       /* the code met a value that only the interpreter can handle */
+  SIGNAL_ROW_GROUPS, /* unless 0, it is to add so many groups to each total at a fold's cursor */
   SIGNAL_COUNT
 };
 
@@ -41,6 +42,7 @@ typedef struct Tier {
   int streamable;     /* a bit for each store that the last step can stream */
   int64_t block;      /* elements: a power of two, and whole groups */
   bool prefetches;    /* the driver does, between the steps */
+  bool folds;         /* the last step can */
   bool leaves_fault;  /* in its cursor, for the driver to look at */
   bool keeps_nothing; /* it is one step, which needs no slot */
 } Tier;
@@ -95,6 +97,9 @@ static inline int64_t cursor_table_bytes(const CpuKernel *kernel) {
   return kernel->steps.cursor_count * (int64_t)sizeof(Cursor) +
          kernel->stage->load_count * (int64_t)sizeof(int64_t);
 }
+
+/* cpu.c: whether all its folds are float sums that compiled code can do. */
+bool kernel_sums_floats(const CpuKernel *kernel);
 
 /* moves.c: does the whole rectangle and returns true, if the stage only moves its elements. */
 bool move_rectangle(const CpuKernel *kernel, const Scratch *scratch, const Work *work, int64_t rows,

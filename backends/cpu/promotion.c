@@ -58,6 +58,7 @@ static bool link_segments(Promotion *promotion) {
       if (segment_keeps_up(kernel, compiled.loop, segment)) {
         step = compiled, i = segment.end - 1;
         tier->leaves_fault &= !segment.reports_fault;
+        tier->folds = segment.folds;
       }
     }
     tier->steps[tier->step_count++] = step;
@@ -69,7 +70,7 @@ static bool link_segments(Promotion *promotion) {
   /* What the driver has left to do must take short turns with the loads from memory. */
   const bool is_all =
       tier->streamable + 1 == 1 << min64(kernel->stage->store_count, STREAMED_STORES - 1) ||
-      !kernel->interpreter.prefetches;
+      tier->folds || !kernel->interpreter.prefetches;
   tier->block = alone && is_all ? kernel->long_block : kernel->interpreter.block;
   tier->keeps_nothing = alone && !tier->leaves_fault;
   tier->prefetches = !alone && kernel->interpreter.prefetches;
@@ -108,7 +109,8 @@ static Phase take_step(Promotion *promotion, bool wait) {
 }
 
 void promotion_prepare(CpuKernel *kernel, Arena *arena, const Tuning *tuning) {
-  const bool could_gain = kernel->steps.step_count > (kernel->streams ? 0 : 1);
+  const bool could_gain =
+      kernel->steps.step_count > (kernel->streams || kernel_sums_floats(kernel) ? 0 : 1);
   if (tuning->compile == GRAPHRUN_COMPILE_OFF || !could_gain ||
       kernel->stage->instruction_count > MOST_INSTRUCTIONS)
     return;

@@ -240,9 +240,20 @@ static void gather(void *to, Plane from, int64_t stride, const void *indices, in
 /* Copies every element and advances past those that stay: there is no branch to mispredict. */
 ALWAYS_INLINE int64_t compress_sized(char *restrict to, const char *restrict from,
                                      const uint8_t *mask, int64_t count, int64_t size) {
-  int64_t kept = 0;
+  int64_t kept = 0, i = 0;
+#ifdef __AVX512F__
+  for (; (size == 4 || size == 8) && i + LINE / size <= count; i += LINE / size) {
+    const __m128i flags = _mm_maskz_loadu_epi8((__mmask16)((1 << LINE / size) - 1), mask + i);
+    const __mmask16 keep = _mm_test_epi8_mask(flags, flags);
+    const __m512i all = _mm512_loadu_si512(from + i * size);
+    _mm512_storeu_si512(to + kept * size,
+                        size == 4 ? _mm512_mask_compress_epi32(all, keep, all)
+                                  : _mm512_mask_compress_epi64(all, (__mmask8)keep, all));
+    kept += __builtin_popcount(keep);
+  }
+#endif
 #pragma GCC unroll 4
-  for (int64_t i = 0; i < count; i++) {
+  for (; i < count; i++) {
     memcpy(to + kept * size, from + i * size, size);
     kept += mask[i];
   }

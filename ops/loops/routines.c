@@ -103,4 +103,5 @@ void PASTE(install_routines, ISA)(Loops *loops) {
   loops->primitives[PRIMITIVE_FMOD][GRAPHRUN_FLOAT64] = doubles_fmod;
   loops->primitives[PRIMITIVE_FROM_FLOAT16][GRAPHRUN_UINT16] = from_float16;
   loops->primitives[PRIMITIVE_TO_FLOAT16][GRAPHRUN_FLOAT32] = to_float16;
+  loops->converts_halves = true;
 }

@@ -8,7 +8,7 @@ import pytest
 import graphrun
 
 COUNT = 20_000
-UNARY = "exp exp2 log log2 log10 sin cos arcsin arccos arctan tanh".split()
+UNARY = "exp exp2 expm1 log log1p log2 log10 sin cos arcsin arccos arctan tanh".split()
 SPECIAL = [0, -0.0, 1, -1, 2, -3, 0.5, -2.5, np.inf, -np.inf, np.nan, 1e-40, -1e30, 1 - 2**24]
 both_types = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 evaluate = partial(graphrun.evaluate, backend="cpu")

@@ -217,3 +217,18 @@ def test_a_literal_beyond_64_bits_is_not_rounded_into_range():
     with pytest.raises(Exception, match="does not fit int64"):
         evaluate("int64(-2 ** 63 - 1000)")
     assert evaluate("int64(-2 ** 63 - 1000)", overflow="wrap") == 2**63 - 1000
+
+
+@each("colour", [0, 1, 2])
+def test_a_fault_in_a_record_names_its_element(colour):
+    planes = np.ones((3, 300, 70), np.float32)
+    planes[colour:, 200, 9] = planes[0, 200, 10] = 256
+    with fails("fault", f"[200, 9, {colour}]"):
+        evaluate("stack([uint8(x[0]), uint8(x[1]), uint8(x[2])], axis=-1)", x=planes)
+    if colour:
+        with fails("fault", "[200, 9, 2]"):
+            evaluate(
+                "stack([zero, zero, uint8(x[2])], axis=-1)",
+                x=planes,
+                zero=np.zeros((300, 70), np.uint8),
+            )

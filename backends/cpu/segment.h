@@ -1,0 +1,19 @@
+/* Writes the C function of one segment: a loop over groups, around a loop over their elements. */
+#pragma once
+
+#include "backends/cpu/kernel.h"
+#include "core/text.h"
+
+/* The steps [first, end). The Loop of segment n is called `segment_n`, and takes the block driver's
+ * signals in place of `uses`. It also prefetches. */
+typedef struct Segment {
+  int first, end;
+  bool reports_fault; /* by SIGNAL_REDO alone */
+  bool folds;         /* every fold of the stage, where SIGNAL_ROW_GROUPS asks it to */
+} Segment;
+
+/* Fills in the segment's flags. */
+void segment_write(Text *text, const CpuKernel *kernel, Segment *segment, int number);
+
+/* Whether a step from `first` on reads what a cursor holds. */
+bool steps_read(const CpuKernel *kernel, int cursor, int first);

@@ -1,0 +1,62 @@
+"""Rows of every awkward width, on both CPU tiers, in the cache and streamed past it."""
+
+import numpy as np
+import pytest
+
+import graphrun
+
+EXPRESSIONS = [
+    "(x - column) * row",
+    "padded[:, 1:-2] + x * column",
+    "float16(float32(half) * column + row)",
+    "half * half + half",
+    "stack([uint8(x), uint8(x + column), uint8(row + x)], axis=-1)",
+    "concatenate([x * row, x + column], axis=1)",
+    "take(row, int32(x) % 3) + column",
+    "extract(x > column, x + row)",
+    "sum(x * row - column, axis=1)",
+    "sum(float64(x) * column, axis=0)",
+    "max(padded[:, :-3] - row, axis=1)",
+]
+NUMPY = vars(np) | {name: lambda x, t=name: x.astype(t) for name in np.sctypeDict}
+
+
+def operands(rows, cols):
+    """Small whole numbers, so that every order of summing gives the same answer."""
+    rng = np.random.default_rng(cols)
+    padded = np.resize(rng.integers(0, 9, 100_003).astype(np.float32), (rows, cols + 3))
+    x = padded[:, 3:].copy()
+    return {
+        "padded": padded,
+        "x": x,
+        "half": x.astype(np.float16),
+        "row": rng.integers(0, 4, cols).astype(np.float32),
+        "column": rng.integers(0, 9, (rows, 1)).astype(np.float32),
+    }
+
+
+def check(text, values):
+    want = eval(text, NUMPY | values)
+    for mode in ("off", "wait"):
+        for offset in (0, 5):
+            room = np.zeros(values["x"].size * 3 + 70, want.dtype)
+            shape = values["x"].size if "extract" in text else want.shape
+            out = room[offset : offset + np.prod(shape)].reshape(shape)
+            got = graphrun.evaluate(text, **values, out=out, compile=mode, backend="cpu")
+            assert np.array_equal(got, want)
+            assert not room[:offset].any()
+            assert not room[offset + out.size :].any()
+
+
+@pytest.mark.parametrize("text", EXPRESSIONS)
+def test_in_the_cache(text):
+    for cols in [3, 7, 49, 64, 101, 128, 333, 768, 1001, 2051, 9001]:
+        for rows in (2, 60_000 // cols):
+            check(text, operands(rows, cols))
+
+
+@pytest.mark.parametrize("cols", [49, 256, 1001, 9001])
+def test_beyond_the_cache(cols):
+    values = operands(9_000_000 // cols, cols)
+    for text in (EXPRESSIONS[i] for i in (0, 1, 2, 4, 8)):
+        check(text, values)
