@@ -52,6 +52,7 @@ file(GLOB sources CONFIGURE_DEPENDS core/*.c ops/*.c graph/*.c scheduler/*.c api
 add_library(graphrun_objects OBJECT ${sources})
 target_link_libraries(graphrun_objects PUBLIC graphrun_internal)
 add_subdirectory(ops/loops)
+add_subdirectory(cluster)
 add_subdirectory(backends)
 add_subdirectory(formats)
 add_subdirectory(batch)

@@ -134,6 +134,15 @@ static void type_input(Planning *planning, int index, Turn turn) {
       (graphrun_type){type->dtype, type->shape.rank, type->shape.dims, type->nodata};
 }
 
+/* Ranks that share cores would pin their workers to the same ones. */
+static Resources resources_of(const graphrun_options *options, BackendSet backends) {
+  const Ranks *ranks = options->ranks;
+  return (Resources){
+      options->threads, ranks && !options->memory ? ranks->common.free_bytes / 2 : options->memory,
+      options->compile, options->pin_threads && (!ranks || ranks->cpu_sharers == 1),
+      backends,         ranks};
+}
+
 static void type_inputs(void *context) {
   Planning *planning = context;
   Plan *plan = planning->plan;
@@ -141,9 +150,7 @@ static void type_inputs(void *context) {
   const graphrun_options *options = planning->options;
   if (!plan_check_resources(options, arena->error)) arena_escape(arena);
   bindings_start(&plan->bindings, arena, plan->graph, options);
-  plan->resources = (Resources){options->threads, options->memory, options->compile,
-                                options->pin_threads, plan->bindings.backends};
-
+  plan->resources = resources_of(options, plan->bindings.backends);
   plan->compress = arena_string(arena, options->compress);
   plan->cache_bytes = options->memory / 8;
   plan->inputs = ARENA_NEW(arena, InputType, plan->input_count);

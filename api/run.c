@@ -1,9 +1,11 @@
 /* Running a plan. */
 #include "api/call.h"
 #include "api/shortcut.h"
+#include "api/split_run.h"
 
 static bool bind_and_run(const Plan *plan, const graphrun_tensor *inputs, graphrun_tensor *outputs,
                          const graphrun_monitor *monitor, Error *error) {
+  if (plan->resources.ranks) return run_split(plan, inputs, outputs, monitor, error);
   Binding binding;
   const bool done = binding_open(&binding, plan, inputs, outputs, false, error) &&
                     binding_run(&binding, outputs, monitor, error) &&

@@ -49,7 +49,10 @@ bool execute_with_summaries(Binding *binding, graphrun_tensor *outputs,
   Endpoint *bound = binding->endpoints + binding->plan->input_count;
   Endpoint *results =
       allocate((size_t)lowered->result_count * (sizeof *results + LARGEST_DTYPE_SIZE), error);
-  if (!results) return false;
+  if (!ranks_agree(binding->plan->resources.ranks, results != NULL, error) || !results) {
+    free(results);
+    return false;
+  }
   char *cell = (char *)(results + lowered->result_count);
   for (int i = 0; i < lowered->result_count; i++, cell += LARGEST_DTYPE_SIZE)
     results[i] =

@@ -2,9 +2,9 @@
 #include "api/call.h"
 #include "batch/claims.h"
 #include "batch/commit.h"
-#include "batch/reporter.h"
+#include "batch/dealer.h"
+#include "batch/notes.h"
 #include "batch/resume.h"
-#include "batch/workshop.h"
 
 typedef struct Batch {
   const graphrun_batch *request;
@@ -40,36 +40,35 @@ static bool summarises(const Batch *batch) {
   return batch->request->summarise || !has_files;
 }
 
-static bool see_through(Batch *batch, Workshop *shop, Error *error) {
-  bool cancelled = false;
-  workshop_give(shop, 0, batch->jobs.rows.count, /*last=*/true);
-  for (Unit *units; workshop_collect(shop, 0.05, &units);) {
-    reporter_take(&batch->reporter, units);
-    if (cancelled || reporter_progress(&batch->reporter, workshop_work_in_hand(shop))) continue;
-    cancelled = true;
-    workshop_cancel(shop);
-  }
-  return !cancelled || FAIL(error, GRAPHRUN_CANCELLED, "the batch was cancelled");
+static Workshop *open_workshop(Batch *batch, Error *error) {
+  const Ranks *ranks = batch->options->ranks;
+  const int64_t units = divide_up(jobs_count_pending_units(&batch->jobs), ranks ? ranks->count : 1);
+  return plans_open(&batch->plans, &batch->jobs, batch->options, summarises(batch), error)
+             ? workshop_start(&batch->jobs, &batch->plans, (int)units, error)
+             : NULL;
 }
 
 static bool run_jobs(Batch *batch, Error *error) {
-  if (!plans_open(&batch->plans, &batch->jobs, batch->options, summarises(batch), error))
-    return false;
-  Workshop *shop =
-      workshop_start(&batch->jobs, &batch->plans, jobs_count_pending_units(&batch->jobs), error);
-  if (!shop) return false;
-  const bool whole = see_through(batch, shop, error);
-  return workshop_dismiss(shop, error) &&
-         (!batch->reporter.tally.done || commit_folders(&batch->folders, error)) && whole;
+  const Ranks *ranks = batch->options->ranks;
+  Workshop *shop = open_workshop(batch, error);
+  const bool dealt = deal_jobs(ranks, shop, &batch->reporter, error);
+  const bool sound = shop && workshop_dismiss(shop, error) &&
+                     (!batch->reporter.tally.done || commit_folders(&batch->folders, error));
+  return ranks_agree(ranks, dealt && sound, error);
 }
 
+/* Only the first rank looks through the folders, so that a thousand do not. */
 static bool run_batch(Batch *batch, const Graph *graph, Error *error) {
-  if (!jobs_prepare(&batch->jobs, graph, batch->request, batch->options, error) ||
-      !survey(batch, error) || !reporter_open(&batch->reporter, &batch->jobs, error))
+  const Ranks *ranks = batch->options->ranks;
+  const bool is_first = !ranks || ranks->number == 0, dry_run = batch->request->dry_run;
+  const bool found = jobs_prepare(&batch->jobs, graph, batch->request, batch->options, error) &&
+                     (!is_first || survey(batch, error));
+  if (!ranks_agree(ranks, found, error) || (ranks && !share_jobs(&batch->jobs, ranks, error)) ||
+      !ranks_agree(ranks, reporter_open(&batch->reporter, &batch->jobs, error), error))
     return false;
-  if (batch->request->dry_run) reporter_list_all(&batch->reporter);
-  return (batch->request->dry_run || run_jobs(batch, error)) &&
-         reporter_conclude(&batch->reporter, error);
+  if (dry_run && is_first) reporter_list_all(&batch->reporter);
+  return (dry_run || run_jobs(batch, error)) &&
+         ranks_agree(ranks, reporter_conclude(&batch->reporter, error), error);
 }
 
 graphrun_status graphrun_batch_run(const graphrun_graph *graph, const graphrun_batch *batch,

@@ -37,8 +37,12 @@ bool plans_open(Plans *plans, const Jobs *jobs, const graphrun_options *options,
   *plans = (Plans){PTHREAD_MUTEX_INITIALIZER, jobs->graph, *options, options->memory != 0};
   graphrun_options *own = &plans->options;
   if (!plan_check_resources(options, error)) return false;
-  if (!own->threads) own->threads = machine_get()->threads;
-  if (!own->memory) own->memory = machine_get()->free_bytes / 2;
+  const Ranks *ranks = options->ranks;
+  const Machine *machine = ranks ? &ranks->own : machine_get();
+  if (!own->threads) own->threads = machine->threads;
+  if (!own->memory) own->memory = machine->free_bytes / 2;
+  own->pin_threads &= !ranks || ranks->cpu_sharers == 1;
+  own->ranks = NULL; /* a job is one rank's */
   plans->workers = (int)clamp64(own->memory / BYTES_FOR_A_WORKER, 1, own->threads);
   plans->capacity = plans->workers + IDLE_PLANS;
   return (plans->kept = allocate((size_t)plans->capacity * sizeof(KeptPlan), error)) &&

@@ -36,7 +36,8 @@ static void report(Reporter *reporter, graphrun_job_state state, const Error *fa
   float_mode_enter();
 }
 
-static void report_fate(Reporter *reporter, int number, const Fate *fate) {
+void reporter_tell(Reporter *reporter, int number, const Fate *fate) {
+  if (fate->state == GRAPHRUN_JOB_PENDING) return;
   Job *job = &reporter->job;
   job_load(job, number);
   if (fate->state == GRAPHRUN_JOB_FAILED) {
@@ -52,9 +53,7 @@ static void report_fate(Reporter *reporter, int number, const Fate *fate) {
 
 void reporter_take(Reporter *reporter, Unit *units) {
   for (const Unit *unit = units; unit; unit = unit->next)
-    for (int i = 0; i < unit->count; i++)
-      if (unit->fates[i].state != GRAPHRUN_JOB_PENDING)
-        report_fate(reporter, unit->first + i, &unit->fates[i]);
+    for (int i = 0; i < unit->count; i++) reporter_tell(reporter, unit->first + i, &unit->fates[i]);
   units_free(units);
 }
 

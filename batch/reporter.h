@@ -19,7 +19,9 @@ typedef struct Reporter {
 bool reporter_open(Reporter *reporter, const Jobs *jobs, Error *error);
 void reporter_close(Reporter *reporter);
 
-/* Reports the units, and frees them. Jobs that were cancelled go unreported. */
+/* A job that was cancelled goes unreported. */
+void reporter_tell(Reporter *reporter, int number, const Fate *fate);
+/* Tells of each job of the units, and frees them. */
 void reporter_take(Reporter *reporter, Unit *units);
 /* For a dry run. */
 void reporter_list_all(Reporter *reporter);

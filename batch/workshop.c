@@ -61,6 +61,11 @@ static bool may_start(const Workshop *shop, const Hand *hand) {
   return hand == shop->hands && !shop->busy && (shop->deferred.first || shop->next < shop->end);
 }
 
+static bool is_hungry(const Workshop *shop) {
+  return shop->next == shop->end && !shop->closed && !shop->cancelled &&
+         (shop->alone ? !shop->busy && !shop->deferred.first : shop->busy < shop->hand_count);
+}
+
 static bool is_over(const Workshop *shop) {
   return shop->cancelled ||
          (shop->closed && shop->next == shop->end && !shop->busy && !shop->deferred.first);
@@ -71,7 +76,6 @@ static Unit *take_unit(Workshop *shop) {
   if (unit) return unit;
   if (!(unit = unit_create(shop->jobs, shop->next, &shop->failure))) shop->cancelled = true;
   if (unit) shop->next += unit->count;
-  if (shop->next == shop->end && !shop->closed) pthread_cond_signal(&shop->for_caller);
   return unit;
 }
 
@@ -125,6 +129,7 @@ static void *work(void *context) {
   pthread_mutex_lock(&shop->lock);
   while (!is_over(shop)) {
     if (!may_start(shop, hand)) {
+      if (is_hungry(shop)) pthread_cond_signal(&shop->for_caller);
       pthread_cond_wait(&shop->for_hands, &shop->lock);
       continue;
     }
@@ -249,9 +254,7 @@ bool workshop_dismiss(Workshop *shop, Error *error) {
 
 bool workshop_is_hungry(Workshop *shop) {
   pthread_mutex_lock(&shop->lock);
-  const bool hungry =
-      shop->next == shop->end && !shop->closed && !shop->cancelled &&
-      (shop->alone ? !shop->busy && !shop->deferred.first : shop->busy < shop->hand_count);
+  const bool hungry = is_hungry(shop);
   pthread_mutex_unlock(&shop->lock);
   return hungry;
 }
@@ -267,7 +270,8 @@ void workshop_give(Workshop *shop, int first, int end, bool last) {
 
 bool workshop_collect(Workshop *shop, double seconds, Unit **units) {
   pthread_mutex_lock(&shop->lock);
-  if (!shop->settled.first && !shop->all_settled) wait_for(shop, &shop->for_caller, seconds);
+  if (!shop->settled.first && !shop->all_settled && !is_hungry(shop))
+    wait_for(shop, &shop->for_caller, seconds);
   if (shop->settled.first && shop->weight >= shop->most_weight)
     pthread_cond_broadcast(&shop->for_hands);
   shop->weight -= shop->settled.weight;

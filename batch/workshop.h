@@ -21,7 +21,8 @@ void workshop_give(Workshop *shop, int first, int end, bool last);
 /* Cancels the jobs in hand, and starts no more. */
 void workshop_cancel(Workshop *shop);
 
-/* Waits that long at most, and gives the settled units to free. False once no more will come. */
+/* Waits that long at most, and not while it is hungry; then gives the settled units to free. False
+ * once no more will come. */
 bool workshop_collect(Workshop *shop, double seconds, Unit **units);
 /* How many jobs' worth of work is done, but not yet collected. */
 double workshop_work_in_hand(Workshop *shop);

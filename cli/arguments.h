@@ -30,7 +30,7 @@ typedef struct Arguments {
   Seed random;
   Shard shard;
   graphrun_options options;
-  bool force, dry_run, json, dot, quiet, help, version;
+  bool force, dry_run, no_mpi, json, dot, quiet, help, version;
 } Arguments;
 
 /* Free the arguments whether or not this succeeds. */

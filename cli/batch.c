@@ -6,6 +6,7 @@
 #include "cli/job.h"
 #include "cli/json.h"
 #include "cli/progress.h"
+#include "cli/ranks.h"
 #include "cli/summary.h"
 
 static const char *const state_names[] = {[GRAPHRUN_JOB_PENDING] = "pending",
@@ -186,7 +187,9 @@ static bool run_batch(const Job *job, const Arguments *arguments, Report *report
   const graphrun_status status =
       graphrun_batch_run(job->graph, &batch, &options,
                          &(graphrun_batch_monitor){on_job, on_progress, &watch}, &tally, error);
-  const bool done = conclude(&watch, &tally, status == GRAPHRUN_OK, error);
+  const bool done = graphrun_ranks_number(options.ranks) > 0
+                        ? status == GRAPHRUN_OK
+                        : conclude(&watch, &tally, status == GRAPHRUN_OK, error);
   report_close(&watch.failures);
   free(inputs);
   free(outputs);
@@ -196,7 +199,8 @@ static bool run_batch(const Job *job, const Arguments *arguments, Report *report
 bool command_batch(const Arguments *arguments, Report *report, Error *error) {
   Job job;
   const bool done =
-      job_open_unplanned(&job, arguments, error) && run_batch(&job, arguments, report, error);
+      all_succeeded(arguments->options.ranks, job_open_unplanned(&job, arguments, error), error) &&
+      run_batch(&job, arguments, report, error);
   job_close(&job);
   return done;
 }

@@ -3,9 +3,9 @@
 #include <string.h>
 
 const Command command_table[] = {
-    {"run", command_run, GRAPH_OPERAND, GRAPH_OPTIONS | RANDOM_OPTIONS | RUN_OPTIONS,
+    {"run", command_run, GRAPH_OPERAND, GRAPH_OPTIONS | RANDOM_OPTIONS | RUN_OPTIONS | RANK_OPTIONS,
      "run a graph (the default command)"},
-    {"batch", command_batch, GRAPH_OPERAND, GRAPH_OPTIONS | BATCH_OPTIONS,
+    {"batch", command_batch, GRAPH_OPERAND, GRAPH_OPTIONS | BATCH_OPTIONS | RANK_OPTIONS,
      "run it on many files, given by {wildcards} or --jobs; resumes"},
     {"plan", command_plan, GRAPH_OPERAND, GRAPH_OPTIONS | RANDOM_OPTIONS | PLAN_OPTIONS,
      "show its stages, backends and windows, and why; needs no data"},

@@ -13,7 +13,8 @@ typedef enum OptionGroup {
   PLAN_OPTIONS = 2,
   RUN_OPTIONS = 4,
   BATCH_OPTIONS = 8,
-  RANDOM_OPTIONS = 16
+  RANDOM_OPTIONS = 16,
+  RANK_OPTIONS = 32
 } OptionGroup;
 
 typedef bool CommandFunction(const Arguments *arguments, Report *report, Error *error);

@@ -5,13 +5,15 @@
 
 #include "cli/commands.h"
 #include "cli/completion.h"
+#include "cli/ranks.h"
 #include "cli/signals.h"
 
 static bool perform(const Arguments *arguments, Error *error) {
   Report report;
   report_open(&report);
-  const bool done =
-      arguments->command->perform(arguments, &report, error) && report_deliver(&report, error);
+  const bool speaks = graphrun_ranks_number(arguments->options.ranks) == 0;
+  const bool done = arguments->command->perform(arguments, &report, error) &&
+                    (!speaks || report_deliver(&report, error));
   report_close(&report);
   return done;
 }
@@ -34,11 +36,16 @@ int main(int argc, char **argv) {
 
   Arguments arguments;
   Error error;
-  const bool done = arguments_parse(&arguments, argc, argv, &error) && perform(&arguments, &error);
+  graphrun_ranks *ranks = NULL;
+  const bool started = arguments_parse(&arguments, argc, argv, &error) &&
+                       join_ranks(&arguments, argv, &ranks, &error);
+  const bool done = started && all_succeeded(ranks, perform(&arguments, &error), &error);
   arguments_free(&arguments);
+  /* Before leaving, since a launcher ends all the ranks once one has failed. */
+  if (!done && graphrun_ranks_number(ranks) == 0) report_remark(error.message);
+  graphrun_ranks_leave(ranks);
   if (done) return EXIT_SUCCESS;
 
-  report_remark(error.message);
   const bool bad_usage =
       error.status == GRAPHRUN_ERROR_USAGE || error.status == GRAPHRUN_ERROR_GRAPH;
   return bad_usage ? EXIT_BAD_USAGE : EXIT_RUN_FAILED;

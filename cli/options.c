@@ -155,6 +155,7 @@ const Option option_table[] = {
     {"shard", 0, &shard, FIELD(shard), BATCH_OPTIONS, "do only share I of N of a batch"},
     {"force", 0, &flag, FIELD(force), BATCH_OPTIONS, "redo the jobs that are up to date"},
     {"dry-run", 0, &flag, FIELD(dry_run), BATCH_OPTIONS, "list the jobs, and run none"},
+    {"no-mpi", 0, &flag, FIELD(no_mpi), RANK_OPTIONS, "under mpirun or srun, run on its own"},
     {"json", 0, &flag, FIELD(json), COMMON_OPTIONS, "print JSON instead of text"},
     {"quiet", 'q', &flag, FIELD(quiet), COMMON_OPTIONS, "a run prints only errors, and --json"},
     {"help", 'h', &flag, FIELD(help), COMMON_OPTIONS, "print this help"},

@@ -7,6 +7,7 @@
 #include "cli/json.h"
 #include "cli/progress.h"
 #include "cli/random.h"
+#include "cli/ranks.h"
 #include "cli/summary.h"
 #include "cli/trace.h"
 
@@ -91,7 +92,8 @@ static bool run_watched(Job *job, bool quiet, graphrun_trace *trace, Error *erro
 
 static bool run_traced(Job *job, const Arguments *arguments, Error *error) {
   Tracing tracing;
-  const bool done = tracing_open(&tracing, job, arguments, error) &&
+  const bool done = all_succeeded(arguments->options.ranks,
+                                  tracing_open(&tracing, job, arguments, error), error) &&
                     run_watched(job, arguments->quiet, tracing.trace, error) &&
                     tracing_write(&tracing, job, error);
   tracing_close(&tracing);
@@ -102,7 +104,9 @@ static bool run_and_report(Job *job, const Arguments *arguments, Report *report,
   if (writes_standard_output(job) || is_standard_output(arguments->trace))
     report->destination = stderr;
   ask_for_summaries(job);
-  if (!job_randomise_unbound(job, arguments, error) || !run_traced(job, arguments, error))
+  if (!all_succeeded(arguments->options.ranks, job_randomise_unbound(job, arguments, error),
+                     error) ||
+      !run_traced(job, arguments, error))
     return false;
   if (arguments->json)
     report_json(report, run_as_json(job));
@@ -113,7 +117,8 @@ static bool run_and_report(Job *job, const Arguments *arguments, Report *report,
 
 bool command_run(const Arguments *arguments, Report *report, Error *error) {
   Job job;
-  const bool done = job_open(&job, arguments, /*needs_data=*/true, error) &&
+  const bool done = all_succeeded(arguments->options.ranks,
+                                  job_open(&job, arguments, /*needs_data=*/true, error), error) &&
                     run_and_report(&job, arguments, report, error);
   job_close(&job);
   return done;

@@ -24,6 +24,7 @@ struct OutputFile {
   char draft_link[32];     /* in /proc */
   bool created, exchanged; /* by the commit; after an exchange, the draft is the old file */
   _Atomic int64_t size;    /* of the draft */
+  int64_t reserved;
   rlim_t size_limit;
   bool sync_deferred;
   char path[]; /* as the caller wrote it */
@@ -146,6 +147,7 @@ static void note_end(OutputFile *file, int64_t end) {
  * file is written sooner than its blocks are reserved. */
 bool output_file_reserve(OutputFile *file, int64_t size, Error *error) {
   enum { SMALL_FILE = 256 << 10 };
+  file->reserved = size;
   if (file->target.kind == TARGET_NULL || (size < SMALL_FILE && within_size_limit(file, size)))
     return true;
   if (within_size_limit(file, size) && fallocate(file->draft, 0, 0, size) == 0) {
@@ -272,8 +274,7 @@ bool output_file_copy(OutputFile *file, int64_t offset, const InputFile *from, i
 
 /* A network file system may report a failed write only on closing, which a copy of the descriptor
  * brings about as well. */
-static bool flush_named_draft(const OutputFile *file) {
-  if (!file->draft_path) return true;
+static bool flush_draft(const OutputFile *file) {
   const int copy = fcntl(file->draft, F_DUPFD_CLOEXEC, 0);
   return copy >= 0 && close(copy) == 0;
 }
@@ -284,7 +285,7 @@ static bool finish_draft(OutputFile *file, int64_t size) {
   /* Syncing is slow, and only a crash after replacing a file could lose what was there before. */
   if (file->target.kind == TARGET_FILE && !file->sync_deferred && fsync(file->draft) != 0)
     return false;
-  return flush_named_draft(file);
+  return !file->draft_path || flush_draft(file);
 }
 
 bool output_file_finish(OutputFile *file, int64_t size, Error *error) {
@@ -341,4 +342,37 @@ void output_file_revert(OutputFile *file) {
     forget_draft_name(file);
   }
   file->created = file->exchanged = false;
+}
+
+/* ---- Sharing it with other processes --------------------------------------------------------- */
+
+bool output_file_share(OutputFile *file, SharedDraft *shared, Error *error) {
+  *shared = (SharedDraft){"", file->reserved, output_file_replaces(file)};
+  if (file->target.kind == TARGET_NULL) return true;
+  if (!has_own_folder(&file->target))
+    return FAIL(error, GRAPHRUN_ERROR_USAGE, "%s: ranks cannot share a pipe or a device",
+                file->path);
+  if (ftruncate(file->draft, file->reserved) != 0 ||
+      !(file->draft_path || give_draft_a_name(file, &file->target)))
+    return fail_to_write(file, error);
+  note_end(file, file->reserved);
+  snprintf(shared->path, sizeof shared->path, "%s", file->draft_path);
+  return true;
+}
+
+OutputFile *output_file_join(const char *path, const SharedDraft *shared, Error *error) {
+  OutputFile *file = allocate_file(path, error);
+  if (!file) return NULL;
+  file->target.kind = !*shared->path ? TARGET_NULL : shared->replaces ? TARGET_FILE : TARGET_NEW;
+  if (!*shared->path || (file->draft = open(shared->path, O_WRONLY | O_CLOEXEC)) >= 0) return file;
+  file_system_error(error, path,
+                    "open its draft, which must be on a file system that all ranks share");
+  output_file_close(file);
+  return NULL;
+}
+
+bool output_file_flush(OutputFile *file, Error *error) {
+  return file->target.kind == TARGET_NULL ||
+         (output_file_replaces(file) ? fsync(file->draft) == 0 : flush_draft(file)) ||
+         fail_to_write(file, error);
 }

@@ -51,3 +51,16 @@ void output_file_revert(OutputFile *file);
  * come between finishing and committing. */
 void output_file_defer_sync(OutputFile *file);
 bool output_file_sync(OutputFile *file, GroupSync *group, Error *error);
+
+/* A draft that other processes write into as well. The path is empty for /dev/null. */
+typedef struct SharedDraft {
+  char path[PATH_MAX];
+  int64_t size;
+  bool replaces;
+} SharedDraft;
+
+/* Gives the draft a name, and the size that was reserved. */
+bool output_file_share(OutputFile *file, SharedDraft *shared, Error *error);
+/* For those others, who write, flush and close, but neither finish nor commit. NULL on failure. */
+OutputFile *output_file_join(const char *path, const SharedDraft *shared, Error *error);
+bool output_file_flush(OutputFile *file, Error *error);

@@ -148,6 +148,26 @@ const graphrun_element *graphrun_graph_element(const graphrun_graph *graph, grap
 graphrun_status graphrun_graph_find(const graphrun_graph *graph, graphrun_kind kind,
                                     const char *name, size_t *index, graphrun_error *error);
 
+/* ---- Ranks ----------------------------------------------------------------------------------- */
+
+/* The processes that Open MPI's mpirun or Slurm's srun has started together. With them in its
+ * options, a batch hands its jobs to the ranks, and a run splits its windows among them. Every rank
+ * must then make the same calls of graphrun_run and graphrun_batch_run, on the thread that joined,
+ * and gets the same status. The loss of a rank ends them all. */
+typedef struct graphrun_ranks graphrun_ranks;
+
+/* Gives NULL to a process on its own. Fails in one of several that cannot reach the others, or if
+ * their `purpose`, which is any bytes, differs. Starts MPI unless the program has; then leaving
+ * ends it. */
+graphrun_status graphrun_ranks_join(const void *purpose, size_t size, graphrun_ranks **ranks,
+                                    graphrun_error *error);
+/* These three accept NULL. */
+void graphrun_ranks_leave(graphrun_ranks *ranks);
+int graphrun_ranks_number(const graphrun_ranks *ranks);
+/* After a step that each rank takes alone, such as planning: gives every rank the first `error`
+ * whose status is not GRAPHRUN_OK, so that none waits for one that has given up. */
+graphrun_status graphrun_ranks_agree(const graphrun_ranks *ranks, graphrun_error *error);
+
 /* ---- Plans ----------------------------------------------------------------------------------- */
 
 typedef struct graphrun_plan graphrun_plan;
@@ -178,6 +198,8 @@ typedef struct graphrun_options {
   bool map_files;       /* faster, but an input that is cut short meanwhile raises SIGBUS */
   bool assume_unbound;  /* plan inputs without data as declared: float32 and some size by default */
   const char *compress; /* "deflate", "none" ...: the codec of output files that can have one */
+  /* Or NULL. A plan keeps them, and its outputs must then be summaries, or .npy or raw files. */
+  const graphrun_ranks *ranks;
 } graphrun_options;
 
 /* Types the graph for these inputs. `inputs` may be NULL if the graph names a file for each, and
@@ -259,7 +281,8 @@ typedef struct graphrun_tally {
 } graphrun_tally;
 
 /* Both are called on the thread that started the batch, and either may be NULL. `report` gets each
- * job once it is settled, which lasts only for the call. `progress` is as for a run. */
+ * job once it is settled, which lasts only for the call. `progress` is as for a run. Among ranks,
+ * only the first gets reports and counts the jobs. */
 typedef struct graphrun_batch_monitor {
   void (*report)(void *context, const graphrun_job *job);
   bool (*progress)(void *context, const graphrun_tally *tally, double done);

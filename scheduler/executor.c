@@ -7,6 +7,7 @@
 #include "core/float_mode.h"
 #include "scheduler/relay.h"
 #include "scheduler/run.h"
+#include "scheduler/split.h"
 #include "scheduler/standby.h"
 
 #define SECONDS_BETWEEN_REPORTS 0.05
@@ -30,16 +31,17 @@ static bool goes_in_order(const Pass *pass) {
 }
 
 static void fill_queues(const Pass *pass, PassState *state, int team) {
-  const Range tasks = {0, pass->tiling.tasks, 1};
+  const Range tasks = pass->share;
   state->backwards = turns_round(pass);
   state->queue_count = team == 1 || goes_in_order(pass) ? 1 : (int)min64(pass->threads, team);
-  for (int64_t i = 0; pass->leads && i < tasks.end; i++) atomic_init(&state->finished[i], 0);
+  for (int64_t i = 0; pass->leads && i < pass->tiling.tasks; i++)
+    atomic_init(&state->finished[i], i < tasks.start || i >= tasks.end);
   for (int i = 0; i < state->queue_count; i++) {
     const Range share = state->queue_count == 1 ? tasks : range_split(tasks, i, state->queue_count);
     atomic_init(&state->queues[i].next, share.start);
     state->queues[i].start = share.start, state->queues[i].end = share.end;
   }
-  atomic_init(&state->unfinished, pass->tiling.tasks);
+  atomic_init(&state->unfinished, range_count(tasks));
   atomic_init(&state->extract_turn, 0);
 }
 
@@ -48,7 +50,7 @@ static double fraction_done(const Run *run) {
   for (int i = 0; i < run->schedule->pass_count; i++) {
     const Pass *pass = &run->schedule->passes[i];
     left += pass->nanoseconds * (double)run->workspace->passes[i].unfinished /
-            (double)pass->tiling.tasks;
+            (double)max64(range_count(pass->share), 1);
   }
   return 1 - left / run->schedule->nanoseconds;
 }
@@ -165,8 +167,8 @@ static void work(Run *run, int number) {
   const bool reports = number == 0 && is_watched(run);
   Shift shift = {run, number, reports, 0, float_mode_enter()};
   run->workspace->workers[number].holds_regions = false;
-  int complete = 0;
-  for (int i = 0; i < schedule->pass_count; i++) {
+  int complete = run->first_pass;
+  for (int i = run->first_pass; i < run->end_pass; i++) {
     const Pass *pass = &schedule->passes[i];
     if (!takes_part(run, pass, number)) continue;
     await_passes(&shift, &complete, pass->after);
@@ -175,7 +177,7 @@ static void work(Run *run, int number) {
     else
       work_on_pass(&shift, i);
   }
-  if (reports && run->in_crews) await_passes(&shift, &complete, schedule->pass_count);
+  if (reports && run->in_crews) await_passes(&shift, &complete, run->end_pass);
   float_mode_leave(shift.callers_mode);
 }
 
@@ -207,19 +209,33 @@ static void await_stream(Run *run) {
   if (!device->driver->finish(device, run_stream(run), &error)) run_stop(run, &error);
 }
 
-static void work_from_queues(Run *run) {
+static int team_size(const Run *run) {
+  return team_lost_to_fork() ? 1 : run->schedule->threads;
+}
+
+void queue_tasks(Run *run) {
   static _Atomic uint64_t runs_on_devices;
   const Schedule *schedule = run->schedule;
-  const int team = team_lost_to_fork() ? 1 : schedule->threads;
   if (schedule->uses_devices) run->number = ++runs_on_devices;
   for (int i = 0; i < schedule->pass_count; i++)
-    fill_queues(&schedule->passes[i], &run->workspace->passes[i], team);
+    fill_queues(&schedule->passes[i], &run->workspace->passes[i], team_size(run));
+}
+
+void run_passes(Run *run, int first, int end) {
+  const Schedule *schedule = run->schedule;
+  const int team = team_size(run);
+  run->first_pass = first, run->end_pass = end;
   if (team == 1)
     work(run, 0);
   else if (schedule->uses_devices || schedule->pins ||
            !standby_run(&(TeamJob){work_on_call, run, team}))
     work_as_team(run, team);
   if (schedule->device_bytes) await_stream(run);
+}
+
+static void work_from_queues(Run *run) {
+  queue_tasks(run);
+  run_passes(run, 0, run->schedule->pass_count);
 }
 
 /* A small run would notice the queues and their atomic counters. */
@@ -233,12 +249,20 @@ static void work_alone(Run *run) {
   }
 }
 
+static bool execute_split(Schedule *schedule, Run *run) {
+  if (!run->workspace) return ranks_agree(schedule->split->ranks, false, run->error);
+  const bool done = ranks_agree(schedule->split->ranks, true, run->error) && run_in_lockstep(run);
+  workspace_return(schedule, run->workspace);
+  return done;
+}
+
 bool execute(Schedule *schedule, const Endpoint *inputs, Endpoint *results,
              const graphrun_monitor *monitor, Error *error) {
   if (schedule->uses_devices && devices_lost_to_fork() && !(schedule = schedule->after_fork))
     return FAIL(error, GRAPHRUN_ERROR_BACKEND, "it needs a device, but " LOST_TO_FORK);
   Run run = {schedule, workspace_take(schedule, error), inputs, results, monitor,
              error,    .lock = ATOMIC_FLAG_INIT};
+  if (schedule->split) return execute_split(schedule, &run);
   if (!run.workspace) return false;
   if ((schedule->threads == 1 && !schedule->uses_devices && !is_watched(&run)) ||
       (schedule->only_decides && settles_at_once(&run)))

@@ -19,11 +19,12 @@ typedef struct Run {
   Error *error;
   atomic_bool stopped; /* failed or cancelled: `error` says which */
   atomic_bool faulted;
-  atomic_int settled; /* one more than the latest pass that `may_stop` and has */
-  atomic_flag lock;   /* of `fault` */
-  FaultPlace fault;   /* the lowest so far */
-  uint64_t number;    /* set only if it uses devices */
-  bool in_crews;      /* each worker keeps to the passes of one backend */
+  atomic_int settled;       /* one more than the latest pass that `may_stop` and has */
+  atomic_flag lock;         /* of `fault` */
+  FaultPlace fault;         /* the lowest so far */
+  uint64_t number;          /* set only if it uses devices */
+  bool in_crews;            /* each worker keeps to the passes of one backend */
+  int first_pass, end_pass; /* that the team is at */
 } Run;
 
 /* executor.c */
@@ -34,6 +35,13 @@ bool run_await(Run *run, _Atomic int64_t *counter, int64_t value);
 
 /* The caller's, if some arrays are resident. */
 void *run_stream(const Run *run);
+
+/* Readies every pass, for the team then to take some of them, in order. */
+void queue_tasks(Run *run);
+void run_passes(Run *run, int first, int end);
+
+/* lockstep.c: runs a schedule that is split. Every rank gets the same outcome. */
+bool run_in_lockstep(Run *run);
 
 /* task.c */
 void run_task(Run *run, Worker *worker, int pass, int64_t number);

@@ -3,6 +3,7 @@
 #include "scheduler/estimate.h"
 #include "scheduler/feeding.h"
 #include "scheduler/in_place.h"
+#include "scheduler/split.h"
 #include "scheduler/temporaries.h"
 #include "scheduler/workspace.h"
 
@@ -39,9 +40,11 @@ static void prepare_for_cpu(const Planning *planning) {
   const Resources resources = planning->resources;
   Pass *pass = planning->pass;
   const Stage *stage = pass->stage;
-  pass->threads =
-      estimate_threads(pass->nanoseconds + estimate_coding_nanoseconds(stage), resources.threads);
-  tiling_choose(&pass->tiling, stage, machine, pass->threads,
+  const int ranks = resources.ranks ? resources.ranks->count : 1;
+  const int workers = estimate_threads(pass->nanoseconds + estimate_coding_nanoseconds(stage),
+                                       resources.threads * ranks);
+  pass->threads = (int)divide_up(workers, ranks);
+  tiling_choose(&pass->tiling, stage, machine, workers,
                 max64(resources.memory / 4 / resources.threads, SMALLEST_BUFFER_BUDGET));
   const Tuning tuning = {
       machine->cache_bytes[0],  estimate_beyond_cache(planning->arena, stage, machine),
@@ -109,6 +112,7 @@ static void prepare_pass(Planning *planning, Pass *pass, const Stage *stage) {
     pass->placement = place_again(&planning->placer, stage, &pass->placement);
   if (!pass->on_device) prepare_for_cpu(planning);
   pass->threads = (int)min64(pass->threads, pass->tiling.tasks);
+  pass->share = (Range){0, pass->tiling.tasks, 1};
   lay_out_buffers(arena, schedule, pass);
   pass->repeatable = !pass->on_device;
   for (int i = 0; i < stage->access_count; i++)
@@ -143,7 +147,8 @@ static bool takes_any_order(const Pass *pass) {
 }
 
 static void choose_pace(Schedule *schedule) {
-  const bool plain = !schedule->uses_devices && !schedule->spills && !schedule->pins;
+  const bool plain =
+      !schedule->uses_devices && !schedule->spills && !schedule->pins && !schedule->split;
   schedule->sprints = plain && schedule->threads > 1 &&
                       schedule->nanoseconds < (double)LONGEST_SPRINT * schedule->threads;
   for (Pass *pass = schedule->passes; pass < schedule->passes + schedule->pass_count; pass++) {
@@ -175,6 +180,8 @@ static void plan_passes(Planning *planning, const Lowered *lowered, const Layout
   schedule->spills = schedule->temporary_bytes > (size_t)planning->resources.memory / 2;
   schedule->pins = planning->resources.pin_threads && schedule->nanoseconds > NANOSECONDS_TO_PIN;
   schedule->endpoint_count = graph->counts[GRAPHRUN_INPUT] + lowered->result_count;
+  const Ranks *ranks = planning->resources.ranks;
+  if (ranks) schedule->split = split_plan(arena, schedule, ranks, fused.temporary_count);
   choose_pace(schedule);
 }
 
@@ -196,7 +203,7 @@ static bool any_on_device(const int *devices, int count) {
 void schedule_build(Schedule *schedule, const Graph *graph, const Lowered *lowered, Layouts layouts,
                     Resources resources) {
   Arena *arena = lowered->program.arena;
-  const Machine *machine = choose_machine(lowered);
+  const Machine *machine = resources.ranks ? &resources.ranks->common : choose_machine(lowered);
   if (!resources.threads) resources.threads = machine->threads;
   if (!resources.memory) resources.memory = machine->free_bytes / 2;
   layouts.memory = resources.memory;

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "cluster/ranks.h"
 #include "scheduler/fusion.h"
 #include "scheduler/placement.h"
 #include "scheduler/tiling.h"
@@ -15,6 +16,7 @@ typedef struct Resources {
   graphrun_compile compile;
   bool pin_threads;
   BackendSet backends; /* that the caller named, or none */
+  const Ranks *ranks;  /* to split the work among, or NULL */
 } Resources;
 
 /* A stage, ready to run. */
@@ -27,6 +29,7 @@ typedef struct Pass {
   bool may_stop;   /* one task may settle its one fold, and so spare the others */
   bool may_turn;   /* its tasks may be taken backwards, and a thread has several */
   Tiling tiling;
+  Range share; /* of its tasks: all, unless the schedule is split */
   int after;   /* it starts once this many passes, from the first, are complete */
   int threads; /* worth giving it */
   /* Passes that it does not wait for as a whole, but task by task; and whether it is one. */
@@ -43,13 +46,15 @@ typedef struct Crew {
 
 enum { IDLE_WORKSPACES = 32 };
 
+typedef struct Split Split;
 typedef struct Workspace Workspace;
 
 typedef struct Schedule {
   const Graph *graph;
   Pass *passes;
   int pass_count;
-  int threads; /* of all the crews */
+  const Split *split; /* among ranks, or NULL */
+  int threads;        /* of all the crews */
   bool pins, uses_devices;
   bool sprints;      /* it is too short for a queue to pay: see sprint.c */
   bool only_decides; /* its first pass `may_stop`, and the others are small */
