@@ -1,4 +1,5 @@
 /* The graphrun command. */
+#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -26,11 +27,17 @@ static void allow_many_files(void) {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
+/* A report that lacked a member would otherwise pass for a whole one. */
+static void *allocate_for_json(size_t size) {
+  return allocated(malloc(size));
+}
+
 int main(int argc, char **argv) {
   if (argc > 1 && strcmp(argv[1], "--complete") == 0) return !completion_print(argc - 2, argv + 2);
 
   /* hwloc's plugins take longer to load than a small run takes to finish. */
   setenv("HWLOC_PLUGINS_PATH", "", /*overwrite=*/0);
+  json_set_alloc_funcs(allocate_for_json, free);
   signals_prepare();
   allow_many_files();
 

@@ -8,24 +8,33 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static Injection injection;
 static atomic_bool injecting;
-static atomic_long calls, mappings;
-static const char *_Atomic first_victim;
+static atomic_long mappings;
+
+/* Shared with forked children. */
+static struct {
+  atomic_long calls;
+  const char *_Atomic first_victim;
+} * tally;
 
 void injection_start(Injection wanted) {
+  if (!tally)
+    tally = (void *)syscall(SYS_mmap, NULL, sizeof *tally, PROT_READ | PROT_WRITE,
+                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   injection = wanted;
-  calls = 0;
-  first_victim = NULL;
+  tally->calls = 0;
+  tally->first_victim = NULL;
   injecting = true;
 }
 
 const char *injection_stop(void) {
   injecting = false;
-  return first_victim;
+  return tally->first_victim;
 }
 
 long mappings_held(void) {
@@ -50,8 +59,8 @@ static bool is_ours(const Call *call) {
 
 static bool strikes(const Call *call, InjectionKind kind) {
   if (!injecting || injection.kind != kind || (injection.only_ours && !is_ours(call))) return false;
-  const long number = calls++;
-  if (number == injection.first) first_victim = call->name;
+  const long number = tally->calls++;
+  if (number == injection.first) tally->first_victim = call->name;
   return injection.persists ? number >= injection.first : number == injection.first;
 }
 
