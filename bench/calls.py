@@ -1,27 +1,23 @@
-"""Times one engine's calls, in a process of its own: calls.py ENGINE ROW,... SIZE,...
+"""Times one engine's calls, in a process of its own: calls.py ENGINE
 
-It prints lines of JSON: the engine's version, and then a figure for each row that it can express.
+It prints its version, and then answers each request of contest.py. Both are lines of JSON.
 """
 
-import dataclasses
 import importlib
 import json
-import statistics
 import sys
 import time
 import timeit
-from collections.abc import Callable
 
 import numpy as np
 
 from check import all_agree
-from engines import ENGINES, Call, Job
-from figures import Figure
-from rows import ROWS, Array, Row
+from engines import ENGINES, Call
+from rows import ROWS, Array
 
 SAMPLE_SECONDS = 0.001  # short calls go in batches, or the clock would be most of the time
-TIMING_SECONDS = {"large": 0.25, "medium": 0.1, "small": 0.05}
-FEWEST_SAMPLES = 3
+TURN_SECONDS = {"large": 0.06, "medium": 0.025, "small": 0.015}
+WAKING_SECONDS = 0.01
 
 
 def samples(call: Call, batch: int, seconds: float, fewest: int) -> list[float]:
@@ -42,33 +38,45 @@ def spoil(outputs: list[Array]) -> None:
         output.fill(1)
 
 
-def measure(engine: str, prepare: Callable[..., Job | None], row: Row, size: str) -> Figure | None:
-    inputs = row.inputs(size)
-    answers = row.answers(inputs)
-    outputs = [np.empty(answer.shape, answer.dtype) for answer in answers]
-    spoil(outputs)  # touches their pages
-    start = time.perf_counter()
-    job = prepare(row, inputs, outputs)
-    if not job:
-        return None
-    job.call()
-    first_seconds = time.perf_counter() - start
-    batch = warm_up(job.call, ENGINES[engine].warm_up_seconds)
-    spoil(outputs)  # so that what is checked comes from the timed calls
-    seconds = statistics.median(samples(job.call, batch, TIMING_SECONDS[size], FEWEST_SAMPLES))
-    if not all_agree(row, job.fetch() if job.fetch else outputs, answers):
-        return Figure(engine, row.name, size)
-    return Figure(engine, row.name, size, seconds, first_seconds)
+class Timer:
+    def __init__(self, engine: str) -> None:
+        self.engine = ENGINES[engine]
+        self.module = importlib.import_module(f"engines.{self.engine.module}")
+
+    def prepare(self, row: str, size: str) -> float | None:
+        """Gives the seconds of the first call, or None if the engine cannot express the row."""
+        self.row, self.size, self.job = ROWS[row], size, None
+        inputs = self.row.inputs(size)
+        self.answers = self.row.answers(inputs)
+        self.outputs = [np.empty(answer.shape, answer.dtype) for answer in self.answers]
+        spoil(self.outputs)  # touches their pages
+        start = time.perf_counter()
+        self.job = getattr(self.module, self.engine.function)(self.row, inputs, self.outputs)
+        if not self.job:
+            return None
+        self.job.call()
+        first_seconds = time.perf_counter() - start
+        self.batch = warm_up(self.job.call, self.engine.warm_up_seconds)
+        spoil(self.outputs)  # so that what is checked comes from the timed calls
+        return first_seconds
+
+    def take_turn(self) -> list[float]:
+        assert self.job
+        samples(self.job.call, 1, WAKING_SECONDS, 1)
+        return samples(self.job.call, self.batch, TURN_SECONDS[self.size], 1)
+
+    def was_right(self) -> bool:
+        assert self.job
+        results = self.job.fetch() if self.job.fetch else self.outputs
+        return all_agree(self.row, results, self.answers)
 
 
-def main(engine: str, rows: str, sizes: str) -> None:
-    module = importlib.import_module(f"engines.{ENGINES[engine].module}")
-    prepare = getattr(module, ENGINES[engine].function)
-    print(json.dumps(module.VERSION))
-    for size in sizes.split(","):
-        for name in rows.split(","):
-            if figure := measure(engine, prepare, ROWS[name], size):
-                print(json.dumps(dataclasses.asdict(figure)))
+def main(engine: str) -> None:
+    timer = Timer(engine)
+    print(json.dumps(timer.module.VERSION), flush=True)
+    for line in sys.stdin:
+        method, *arguments = json.loads(line)
+        print(json.dumps(getattr(timer, method)(*arguments)), flush=True)
 
 
 if __name__ == "__main__":

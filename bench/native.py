@@ -1,10 +1,10 @@
 """Builds and runs the benchmark's C programs, with the library beside the graphrun command."""
 
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 
-from figures import CallCost, Figure
+from figures import CallCost
 from rows import ROOT, Row
 
 FLAGS = ["-O3", "-march=native", "-fopenmp", "-D_GNU_SOURCE", f"-I{ROOT}"]
@@ -18,19 +18,21 @@ def build(name: str, cli_parts: list[str], command: Path, folder: Path) -> Path:
     sources = [ROOT / "bench" / f"{name}.c", *(ROOT / "cli" / f"{part}.c" for part in cli_parts)]
     names = ["libxml-2.0", "hwloc", "jansson", "zlib"]
     packages = output_of("pkg-config", "--cflags", "--libs", *names)
-    libraries = [str(command.with_name("libgraphrun_static.a")), *packages.split(), "-lm", "-ldl"]
+    libraries = [str(command.with_name("libgraphrun.a")), *packages.split(), "-lm", "-ldl"]
     output_of("cc", *FLAGS, *sources, *libraries, "-o", folder / name)
     return folder / name
 
 
-def limits(rows: list[Row], command: Path, folder: Path) -> Iterator[Figure]:
-    """At the large size only: at the others the data stays in cache."""
+def build_limit(command: Path, folder: Path) -> Path:
     parts = ["memory_limit", "buffers", "failure", "report", "timing"]
-    program = build("limit", parts, command, folder)
-    for row in rows:
-        inputs = row.inputs("large")
-        traffic = [str(sum(x.nbytes for x in s)) for s in (inputs.values(), row.answers(inputs))]
-        yield Figure("limit", row.name, "large", float(output_of(program, *traffic)))
+    return build("limit", parts, command, folder)
+
+
+def limit_of(program: Path, row: Row) -> Callable[[], float]:
+    """At the large size only: at the others the data stays in cache."""
+    inputs = row.inputs("large")
+    traffic = [str(sum(x.nbytes for x in s)) for s in (inputs.values(), row.answers(inputs))]
+    return lambda: float(output_of(program, *traffic))
 
 
 def call_cost(command: Path, folder: Path) -> CallCost:

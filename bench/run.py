@@ -5,7 +5,8 @@ The exit status is 1 if any result is wrong.
 """
 
 import argparse
-import json
+import contextlib
+import itertools
 import os
 import shutil
 import sys
@@ -14,12 +15,13 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 import chart
+import contest
 import machine
 import native
 import processes
 import tables
 from engines import ENGINES
-from figures import LABELS, Figure, Measurements
+from figures import LABELS, Measurements
 from rows import ROOT, ROWS, SIZES
 
 EVERY_ENGINE = [*LABELS, "c"]
@@ -35,13 +37,20 @@ def empty_kernel_caches(folder: Path) -> None:
         os.environ[variable] = tempfile.mkdtemp(dir=folder)
 
 
-def time_calls(engine: str, rows: list[str], sizes: list[str], into: Measurements) -> None:
-    """In a process of its own, so that no engine's idle threads spin beside another's."""
-    arguments = (engine, ",".join(rows), ",".join(sizes))
-    lines = native.output_of(sys.executable, ROOT / "bench" / "calls.py", *arguments).splitlines()
-    version, *figures = map(json.loads, lines)
-    into.versions[ENGINES[engine].module] = version
-    into.figures += [Figure(**figure) for figure in figures]
+def time_calls(arguments: argparse.Namespace, folder: Path, found: Measurements) -> None:
+    wants_limit = "limit" in arguments.engines and "large" in arguments.sizes
+    limit = native.build_limit(arguments.command, folder) if wants_limit else None
+    with contextlib.ExitStack() as stack:
+        contestants = [
+            stack.enter_context(contextlib.closing(contest.Contestant(engine)))
+            for engine in arguments.engines
+            if engine in ENGINES
+        ]
+        found.versions |= {ENGINES[c.engine].module: c.version for c in contestants}
+        for size, row in itertools.product(arguments.sizes, arguments.rows):
+            say(f"{row}, {size}")
+            timer = native.limit_of(limit, ROWS[row]) if limit and size == "large" else None
+            found.figures += contest.hold(contestants, row, size, timer)
 
 
 def measure(arguments: argparse.Namespace, folder: Path) -> Measurements:
@@ -49,12 +58,7 @@ def measure(arguments: argparse.Namespace, folder: Path) -> Measurements:
     rows = [ROWS[name] for name in arguments.rows]
     found = Measurements(machine.describe())
     empty_kernel_caches(folder)
-    for engine in (engine for engine in engines if engine in ENGINES):
-        say(LABELS[engine])
-        time_calls(engine, arguments.rows, sizes, found)
-    if "limit" in engines and "large" in sizes:
-        say(LABELS["limit"])
-        found.figures += native.limits(rows, command, folder)
+    time_calls(arguments, folder, found)
     if programs := [engine for engine in engines if engine in ("command", "script")]:
         say("whole processes")
         empty_kernel_caches(folder)

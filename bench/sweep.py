@@ -267,7 +267,7 @@ def race(ours: Call, numpys: Call) -> list[float]:
 def measure(case: Case, dtype: str, size: str, operands: Operands, options: dict[str, Any]) -> Row:
     names: dict[str, Any] = operands | {"SIZE": SIZES[size], "SIDE": math.isqrt(SIZES[size])}
     given = {name: value for name, value in (options | case.options).items() if value is not None}
-    used = sorted(names.keys() & set(re.findall(r"\w+", case.ours))) + [*given, "out"]
+    used = [*sorted(names.keys() & set(re.findall(r"\w+", case.ours))), *given, "out"]
     our_text = f"evaluate({case.ours!r}, {', '.join(f'{name}={name}' for name in used)})"
 
     def call(text: str, out: Array | None = None) -> Call:
