@@ -111,6 +111,10 @@ ALWAYS_INLINE int64_t transpose_group(Plane to, Plane from, int64_t cols, int si
     Cursor columns[MAX_LANES];
     for (int lane = 0; lane < MAX_LANES; lane++)
       columns[lane].at = from.at + (col + lane) * from.col_stride;
+    /* No CPU foresees so many short runs. */
+    for (int lane = 0; col + 3 * MAX_LANES <= cols && lane < MAX_LANES; lane++)
+      for (int at = 0; at <= GROUP * size; at += LINE)
+        __builtin_prefetch(columns[lane].at + 2 * MAX_LANES * from.col_stride + at);
     interleave_group(strip, columns, size, MAX_LANES);
     copy_run(to.at + col * size, to.row_stride, strip, MAX_LANES * size, GROUP, MAX_LANES * size);
   }
