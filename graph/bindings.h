@@ -26,6 +26,7 @@ typedef struct Bindings {
   const char **params;                        /* by index: the caller's value, or NULL */
   const char **input_nodata, **output_nodata; /* likewise */
   const Expression *window;                   /* or NULL */
+  const bool *unwanted;                       /* by output: those to leave out; or NULL */
   Overflow overflow;
   BackendSet backends;
   Table dimension_names;

@@ -152,6 +152,7 @@ static void lower_with_dependencies(Lowering *lowering, Search *search, int defi
 static void lower_outputs(Lowering *lowering, Search *search) {
   const Graph *graph = lowering->graph;
   for (int i = 0; i < graph->counts[GRAPHRUN_OUTPUT]; i++) {
+    if (lowering->bindings->unwanted && lowering->bindings->unwanted[i]) continue;
     const Element *output = graph->elements[GRAPHRUN_OUTPUT][i];
     const int definition =
         output->definition >= 0 ? output->definition : graph_definition(graph, output->text.name);
