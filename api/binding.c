@@ -302,7 +302,8 @@ static bool finish_files(const Binding *binding, Error *error) {
   if (!check_sources(binding, error)) return false;
   for (int i = binding->plan->input_count; i < binding->bound; i++) {
     const Endpoint *output = &binding->endpoints[i];
-    if (output->sink && !output->sink->methods->finish(output->sink, output->length, error))
+    if (output->sink && !lent_sink(binding, i) &&
+        !output->sink->methods->finish(output->sink, output->length, error))
       return blame(binding, i, error);
   }
   return true;

@@ -30,7 +30,7 @@ bool binding_open(Binding *binding, const Plan *plan, const graphrun_tensor *inp
                   const graphrun_tensor *outputs, bool dry_run, Error *error);
 /* The same in two halves. The first creates nothing; its `catalogs` outlive the binding, or are
  * NULL. In the second, `sinks` is NULL or has by output those that are made already, which stay the
- * caller's. */
+ * caller's to finish and close. */
 bool binding_open_sources(Binding *binding, const Plan *plan, const graphrun_tensor *inputs,
                           const graphrun_tensor *outputs, Catalogs *catalogs, Error *error);
 bool binding_open_sinks(Binding *binding, const graphrun_tensor *outputs, Sink *const *sinks,

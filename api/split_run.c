@@ -11,7 +11,7 @@ typedef struct SplitRun {
   const Ranks *ranks;
   Binding binding;
   graphrun_tensor *outputs;
-  Sink **sinks; /* by output */
+  Sink **sinks; /* by output; all NULL on the first rank, whose binding has its own */
 } SplitRun;
 
 static const Element *output_element(const SplitRun *run, int output) {
@@ -85,6 +85,13 @@ static bool open_sinks(SplitRun *run, Error *error) {
       run->ranks, is_first || binding_open_sinks(binding, run->outputs, run->sinks, error), error);
 }
 
+static bool run_own_share(SplitRun *run, const graphrun_monitor *monitor, Error *error) {
+  bool done = binding_run(&run->binding, run->outputs, monitor, error);
+  for (int i = 0; done && i < run->binding.plan->output_count; i++)
+    done = !run->sinks[i] || run->sinks[i]->methods->finish(run->sinks[i], 0, error);
+  return done;
+}
+
 /* Only the first rank computes an extract. */
 static void share_lengths(const SplitRun *run) {
   const Plan *plan = run->binding.plan;
@@ -101,7 +108,7 @@ bool run_split(const Plan *plan, const graphrun_tensor *inputs, graphrun_tensor 
                      check_outputs(&run, error) &&
                      (run.sinks = allocate((size_t)plan->output_count * sizeof(Sink *), error));
   const bool done = ranks_agree(ranks, ready, error) && open_sinks(&run, error) &&
-                    ranks_agree(ranks, binding_run(&run.binding, outputs, monitor, error), error) &&
+                    ranks_agree(ranks, run_own_share(&run, monitor, error), error) &&
                     ranks_agree(ranks, binding_commit(&run.binding, error), error);
   if (done) share_lengths(&run);
   binding_close(&run.binding);

@@ -52,8 +52,8 @@ static void name_drafts(Unit *unit) {
 /* Records that go into one folder with one write. */
 typedef struct Page {
   const char *folder;
-  Buffer lines;
-  Unit *first; /* that has no names yet */
+  Buffer lines, later_lines; /* before the drafts get their names, and after */
+  Unit *first;               /* that has no names yet */
 } Page;
 
 /* The units before `end` have all their records on this page or an earlier one; `last` is the last
@@ -66,8 +66,16 @@ static void turn_page(Page *page, Unit *end, const Unit *last) {
        unit = unit == last ? NULL : unit->next)
     unit_fail(unit, GRAPHRUN_JOB_DONE, &error);
   for (; page->first != end; page->first = page->first->next) name_drafts(page->first);
-  if (lock >= 0) close(lock);
+  if (lock >= 0) records_release(lock, &page->later_lines);
   buffer_free(&page->lines);
+  buffer_free(&page->later_lines);
+}
+
+static void add_record(Page *page, const Fate *fate) {
+  page->folder = fate->folder.data;
+  if (fate->has_sidecars) record_add_provisional(&page->lines, &fate->record);
+  buffer_add(fate->has_sidecars ? &page->later_lines : &page->lines, fate->record.data,
+             fate->record.size);
 }
 
 void commit_units(Unit *units) {
@@ -80,8 +88,7 @@ void commit_units(Unit *units) {
         unit_fail(unit, GRAPHRUN_JOB_DONE, &(Error){GRAPHRUN_ERROR_MEMORY, "out of memory"});
       if (!fate->record.size) continue;
       if (strcmp(fate->folder.data, page.folder) != 0) turn_page(&page, unit, last);
-      page.folder = fate->folder.data;
-      buffer_add(&page.lines, fate->record.data, fate->record.size);
+      add_record(&page, fate);
       last = unit;
     }
   turn_page(&page, NULL, last);

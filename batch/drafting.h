@@ -3,7 +3,5 @@
 
 #include "batch/runner.h"
 
-typedef enum Size { SIZE_UNKNOWN, SIZE_SMALL, SIZE_LARGE } Size;
-
 /* A large unit is left pending, unless the runner is alone. So are jobs that are cancelled. */
 Size draft_unit(Runner *runner, Unit *unit);

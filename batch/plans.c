@@ -154,10 +154,11 @@ double plan_bytes(const Plan *plan) {
          bytes_of(plan->output_types, plan->output_count);
 }
 
-bool plans_is_large(const Plans *plans, double bytes) {
+Size plans_size_of(const Plans *plans, double bytes) {
   enum { BYTES_FOR_ANY_TEAM = 32 << 20 };
-  return bytes > (double)min64(BYTES_FOR_ANY_TEAM + (int64_t)plans->workers * BYTES_FOR_A_WORKER,
-                               plans->options.memory / plans->workers);
+  const int64_t most = min64(BYTES_FOR_ANY_TEAM + (int64_t)plans->workers * BYTES_FOR_A_WORKER,
+                             plans->options.memory / plans->workers);
+  return bytes > (double)most ? SIZE_LARGE : SIZE_SMALL;
 }
 
 void plans_count_run(Plans *plans, const Schedule *schedule) {

@@ -34,6 +34,9 @@ void plans_give_back(Plans *plans, Plan *plan);
 
 /* The bytes of a plan's inputs and outputs. */
 double plan_bytes(const Plan *plan);
-/* Whether so many are better split into windows than run beside other jobs. */
-bool plans_is_large(const Plans *plans, double bytes);
+
+/* A large unit is better split into windows than run beside others. */
+typedef enum Size { SIZE_UNKNOWN, SIZE_SMALL, SIZE_LARGE } Size;
+Size plans_size_of(const Plans *plans, double bytes);
+
 void plans_count_run(Plans *plans, const Schedule *schedule);

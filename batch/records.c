@@ -52,6 +52,10 @@ void record_end(Buffer *line) {
   buffer_add(line, END_MARK, strlen(END_MARK));
 }
 
+void record_add_provisional(Buffer *lines, const Buffer *line) {
+  buffer_printf(lines, FORMAT_VERSION "-%s", line->data + strlen(FORMAT_VERSION));
+}
+
 /* ---- Reading a line -------------------------------------------------------------------------- */
 
 static const char *next_field(const char *tab) {
@@ -201,6 +205,11 @@ int records_append(const char *folder, const Buffer *lines, Error *error) {
   file_system_error(error, path.text, "record the job");
   if (file >= 0) close(file);
   return -1;
+}
+
+void records_release(int lock, const Buffer *lines) {
+  write_all(lock, lines->data, lines->size);
+  close(lock);
 }
 
 /* ---- Compacting ------------------------------------------------------------------------------ */

@@ -129,9 +129,12 @@ bool runner_run(Runner *runner, Fate *fate, Sink **sinks) {
   Error *error = &runner->error;
   runner_make_folders(runner);
   if (!buffer_check(&runner->read, error) || !give_summaries_a_place(job, fate, error) ||
-      !binding_open_sinks(&runner->binding, job->outputs, sinks, error) || !compute(runner))
+      !binding_open_sinks(&runner->binding, job->outputs, sinks, error) || !compute(runner)) {
+    if (error->status != GRAPHRUN_CANCELLED) fate_fail(fate, error);
     return false;
+  }
   for (int i = 0; i < job->jobs->output_count; i++)
     if (!sinks[i]) sinks[i] = binding_take_sink(&runner->binding, i);
+  fate->state = GRAPHRUN_JOB_DONE;
   return true;
 }

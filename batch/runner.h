@@ -29,11 +29,11 @@ typedef struct Runner {
 bool runner_open(Runner *runner, const Jobs *jobs, Plans *plans, Error *error);
 void runner_close(Runner *runner);
 
-/* Each of the rest leaves the cause of a failure in the runner's `error`. */
-
-/* Loads a job, finds its plan and opens its inputs. After success, call runner_release. */
+/* Loads a job, finds its plan and opens its inputs, or leaves the cause in the runner's `error`.
+ * After success, call runner_release. */
 bool runner_bind(Runner *runner, int job);
-/* `sinks` has by output those that are made already, and gets the others, all finished. */
+/* Settles the fate, unless it is cancelled. `sinks` has by output those that are made already, and
+ * are left to the caller to finish; it gets the others, finished. */
 bool runner_run(Runner *runner, Fate *fate, Sink **sinks);
 void runner_release(Runner *runner);
 

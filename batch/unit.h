@@ -11,6 +11,7 @@ typedef struct Fate {
   char *message;               /* if it failed; NULL if there was no memory even for that */
   graphrun_summary *summaries; /* by output, or NULL */
   Buffer folder, record;       /* where its record goes, and the line; both empty if it has none */
+  bool has_sidecars;           /* so its output is not yet whole when that gets its name */
 } Fate;
 
 typedef struct Unit Unit;

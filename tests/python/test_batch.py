@@ -327,3 +327,29 @@ def test_a_tensors_name_cannot_lead_an_output_elsewhere():
     jobs = batch(*double("w.safetensors:{name}", "out/{name}.npy"), status=1)
     assert "out of its folder" in jobs["../escaped"]["error"]
     assert contents(".").keys() == {"w.safetensors", "out/deep/fine.npy"}
+
+
+def test_a_tensor_that_its_container_cannot_hold_fails_alone():
+    for number in range(9):
+        save(f"in/{number}.npy", X + 1j if number in (0, 5) else X)
+    jobs = batch(*double("in/{id}.npy", "all.safetensors:{id}"), status=1)
+    assert [name for name, job in jobs.items() if job["error"]] == ["0", "5"]
+    assert "complex128" in jobs["5"]["error"]
+    assert read_container("all.safetensors").keys() == set("1234678")
+
+
+def test_extracts_share_a_container():
+    for length in (0, 3, 6):
+        save(f"in/{length}.npy", X[:length])
+    run("batch", "-e", "y = extract(x > 1, x)", "-i", "x=in/{n}.npy", "-o", "y=all.safetensors:{n}")
+    found = {name: array.tolist() for name, array in read_container("all.safetensors").items()}
+    assert found == {"0": [], "3": [2], "6": [2, 3, 4, 5]}
+
+
+def test_rasters_run_side_by_side_and_resume():
+    for number in range(12):
+        save(f"in/{number}.npy", X.reshape(2, 3) + number)
+    line = [*double("in/{id}.npy", "tif/{id}.tif"), "--compress", "deflate", "--threads", "4"]
+    assert [len(ran(*line)), len(ran(*line))] == [12, 0]
+    run("batch", *double("tif/{id}.tif", "out/{id}.npy"), "--threads", "4")
+    assert_folder_holds("out", {f"{n}.npy": 4 * (X.reshape(2, 3) + n) for n in range(12)})
