@@ -125,7 +125,7 @@ static bool bind_source(const Port *port, const char *path) {
 
 static bool bind_tensor(const Port *port, const graphrun_tensor *tensor) {
   const bool is_output = port->element->kind == GRAPHRUN_OUTPUT;
-  const bool *unwanted = port->binding->plan->unwanted;
+  const bool *unwanted = port->binding->plan->bindings.unwanted;
   if (is_output && unwanted && unwanted[port->element->index]) {
     write_layout(port, 0, NULL, NULL);
     return true;

@@ -15,8 +15,7 @@ typedef struct graphrun_plan {
   InputType *inputs;
   graphrun_type *input_types, *output_types;
   Resources resources;
-  const bool *mapped;   /* by input; NULL if no file may be */
-  const bool *unwanted; /* by output: those that no run computes; NULL if there are none */
+  const bool *mapped; /* by input; NULL if no file may be */
   const char *compress;
   int64_t cache_bytes; /* for the libraries that read and write files */
   size_t key_words;    /* in the description of one layout */

@@ -24,14 +24,6 @@ static int read_device(Variant *variant, const int64_t *words) {
   return device;
 }
 
-static void drop_results(Lowered *lowered, const bool *unwanted) {
-  int kept = 0;
-  for (int i = 0; i < lowered->result_count; i++)
-    if (!unwanted[lowered->results[i].output->index])
-      lowered->results[kept++] = lowered->results[i];
-  lowered->result_count = kept;
-}
-
 static void make_variant(void *context) {
   const Making *making = context;
   const Plan *plan = making->plan;
@@ -56,8 +48,7 @@ static void make_variant(void *context) {
   }
   Lowered *lowered = &variant->lowered;
   lower_graph(lowered, arena, &plan->bindings, types, summarised);
-  if (plan->unwanted) drop_results(lowered, plan->unwanted);
-  variant->summarises |= plan->unwanted != NULL;
+  variant->summarises |= plan->bindings.unwanted != NULL;
 
   Layout *results = ARENA_NEW(arena, Layout, lowered->result_count);
   int *result_devices = ARENA_NEW(arena, int, lowered->result_count);

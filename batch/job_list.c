@@ -6,6 +6,7 @@
 #include "batch/csv_file.h"
 #include "core/number.h"
 #include "core/spelling.h"
+#include "formats/location.h"
 
 #define REFUSE(error, ...) FAIL(error, GRAPHRUN_ERROR_USAGE, __VA_ARGS__)
 
@@ -16,6 +17,11 @@ typedef struct Heading {
   int cell;     /* in a job's row, or NO_COLUMN */
   bool present; /* in this list */
 } Heading;
+
+typedef struct Column {
+  Heading *heading;    /* or NULL */
+  const char *unknown; /* its name, if that was meant to say something, but stands for nothing */
+} Column;
 
 typedef struct Reader {
   Arena arena;
@@ -28,8 +34,9 @@ typedef struct Reader {
 
   char separator, tried;
   int header_line, best_score;
-  Heading **columns; /* NULL for one that is left alone */
+  Column *columns;
   int column_count;
+  bool lacks_param, lacks_file; /* some has no column */
   Word *cells;
   bool saw_decimal_comma;
   int grouped_line; /* where a point last looked as if it grouped thousands */
@@ -100,15 +107,26 @@ static void find_header(Reader *reader) {
   }
 }
 
+static bool refuse_column(const char *name, const char *hint, Error *error) {
+  return REFUSE(error, "the column '%.80s' is no input, output, param or wildcard%s", name, hint);
+}
+
 /* A misspelt param would otherwise silently keep its default. */
-static bool refuse_column(const Reader *reader, const char *name, Error *error) {
+static bool check_not_misspelt(const Reader *reader, const char *name, Error *error) {
   Spelling spelling = {.word = name};
   for (int i = 0; i < reader->heading_count; i++)
-    spelling_offer(&spelling, reader->headings[i].name);
-  return REFUSE(error, "the column '%.80s' is no input, output, param or wildcard%s", name,
-                spelling.nearest ? spelling_hint(&spelling).text
-                                 : "; the first row must name those, and '#' starts the name of a "
-                                   "column of notes");
+    if (!reader->headings[i].present && reader->headings[i].slot)
+      spelling_offer(&spelling, reader->headings[i].name);
+  if (spelling.nearest) return refuse_column(name, spelling_hint(&spelling).text, error);
+  return reader->best_score || refuse_column(name, "; the first row must name those", error);
+}
+
+static void note_what_lacks(Reader *reader) {
+  const Jobs *jobs = reader->jobs;
+  const int end = jobs->input_count + jobs->output_count + jobs->graph->counts[GRAPHRUN_PARAM];
+  for (const Slot *slot = jobs->slots; slot < jobs->slots + end; slot++)
+    if (slot->column == NO_COLUMN && !pattern_wildcards(slot->pattern))
+      *(slot->kind == GRAPHRUN_PARAM ? &reader->lacks_param : &reader->lacks_file) = true;
 }
 
 static bool claim_column(Reader *reader, Heading *heading, Error *error) {
@@ -123,29 +141,44 @@ static bool claim_column(Reader *reader, Heading *heading, Error *error) {
   return true;
 }
 
-static void allocate_columns(void *context) {
-  Reader *reader = context;
-  reader->columns = ARENA_NEW(&reader->arena, Heading *, reader->column_count);
+typedef struct Header {
+  Reader *reader;
+  const CsvRow *row;
+} Header;
+
+static void list_columns(void *context) {
+  Reader *reader = ((Header *)context)->reader;
+  const CsvRow *row = ((Header *)context)->row;
+  reader->column_count = row->count;
+  reader->columns = ARENA_NEW(&reader->arena, Column, row->count);
   reader->cells = ARENA_NEW(&reader->arena, Word, reader->heading_count + 1);
+  for (int i = 0; i < row->count; i++) {
+    const Word name = row->cells[i];
+    Column *column = &reader->columns[i];
+    if (name.length && *name.text != '#' && !(column->heading = find_heading(reader, name)))
+      column->unknown = arena_string(&reader->arena, name.text);
+  }
 }
 
 static bool read_header(Reader *reader, const CsvRow *row, Error *error) {
   Rows *rows = &reader->jobs->rows;
-  reader->column_count = row->count;
-  if (!arena_try(&reader->arena, error, allocate_columns, reader)) return false;
+  if (!arena_try(&reader->arena, error, list_columns, &(Header){reader, row})) return false;
+  const Column *end = reader->columns + row->count;
   rows->width = reader->jobs->wildcards.count;
-  for (int i = 0; i < row->count; i++) {
-    const Word name = row->cells[i];
-    if (!name.length || *name.text == '#') continue;
-    if (!(reader->columns[i] = find_heading(reader, name)))
-      return refuse_column(reader, name.text, error);
-    if (!claim_column(reader, reader->columns[i], error)) return false;
-  }
+  for (const Column *column = reader->columns; column < end; column++)
+    if (column->heading && !claim_column(reader, column->heading, error)) return false;
+  for (const Column *column = reader->columns; column < end; column++)
+    if (column->unknown && !check_not_misspelt(reader, column->unknown, error)) return false;
+  note_what_lacks(reader);
   rows->width++; /* for the id */
   return true;
 }
 
 /* ---- Numbers --------------------------------------------------------------------------------- */
+
+static bool looks_like_number(const char *text) {
+  return strpbrk(text, "0123456789") && !text[strspn(text, "0123456789+-.,eE")];
+}
 
 /* Like 1,250 or 12.000, which is one number in Berlin and another in Boston. */
 static bool could_group_thousands(const char *text, char mark) {
@@ -159,11 +192,10 @@ static bool could_group_thousands(const char *text, char mark) {
 static bool read_number(Reader *reader, const Heading *heading, const CsvRow *row, Word cell,
                         Error *error) {
   char *comma = strchr(cell.text, ',');
-  if (comma && reader->separator != ';' && could_group_thousands(cell.text, ','))
-    return REFUSE(error,
-                  "the comma in %s=%s could be a decimal mark or group thousands; write a "
-                  "point or nothing",
-                  heading->name, cell.text);
+  if (could_group_thousands(cell.text, reader->separator == ';' ? '.' : ','))
+    return REFUSE(
+        error, "the %s in %s=%s could be a decimal mark or group thousands; add a 0 or take it out",
+        comma ? "comma" : "point", heading->name, cell.text);
   if (could_group_thousands(cell.text, '.')) reader->grouped_line = row->line;
   if (comma) *comma = '.';
   const bool is_number = number_parse(cell.text, &(Number){0});
@@ -184,8 +216,20 @@ static bool read_number(Reader *reader, const Heading *heading, const CsvRow *ro
 static bool repeats_header(const Reader *reader, const CsvRow *row) {
   bool repeats = row->count == reader->column_count;
   for (int i = 0; repeats && i < row->count; i++)
-    repeats = !reader->columns[i] || find_heading(reader, row->cells[i]) == reader->columns[i];
+    repeats = !reader->columns[i].heading ||
+              find_heading(reader, row->cells[i]) == reader->columns[i].heading;
   return repeats;
+}
+
+/* An unknown column may hold remarks, but not what looks meant for something that has no column. */
+static bool check_is_remark(const Reader *reader, const char *column, const char *text,
+                            Error *error) {
+  Location location;
+  if (!column || !((reader->lacks_param && looks_like_number(text)) ||
+                   (reader->lacks_file && strchr(text, '.') &&
+                    locate_sink(&(SinkRequest){text}, &location, error))))
+    return true;
+  return refuse_column(column, "; rename it, or start its name with '#' to have it ignored", error);
 }
 
 static bool read_job(Reader *reader, const CsvRow *row, Error *error) {
@@ -196,7 +240,9 @@ static bool read_job(Reader *reader, const CsvRow *row, Error *error) {
                   row->count, reader->column_count, reader->separator);
   memset(reader->cells, 0, (size_t)rows->width * sizeof *reader->cells);
   for (int i = 0; i < row->count; i++) {
-    const Heading *heading = reader->columns[i];
+    const Heading *heading = reader->columns[i].heading;
+    if (!check_is_remark(reader, reader->columns[i].unknown, row->cells[i].text, error))
+      return false;
     if (!heading || !row->cells[i].length) continue;
     if (heading->slot && heading->slot->kind == GRAPHRUN_PARAM &&
         !read_number(reader, heading, row, row->cells[i], error))

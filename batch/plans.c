@@ -95,8 +95,8 @@ static bool should_compile(Plans *plans) {
 
 /* No file is mapped: one that was cut short would end the process, and with it the other jobs. */
 static bool complete(Plans *plans, Plan *plan, Error *error) {
+  plan->bindings.unwanted = plans->unwanted;
   if (!plan_complete(plan, /*map_files=*/false, error)) return false;
-  plan->unwanted = plans->unwanted;
   if (!plans->has_budget && plan->cache_bytes > USUAL_CACHE_BYTES) plan->cache_bytes = 0;
   if (should_compile(plans)) plan->resources.compile = GRAPHRUN_COMPILE_WAIT;
   return true;

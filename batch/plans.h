@@ -14,7 +14,7 @@ typedef struct Plans {
   graphrun_options options; /* with the whole batch's threads and memory filled in */
   bool has_budget;          /* that the caller set */
   int workers;
-  bool *unwanted; /* as in a plan */
+  bool *unwanted; /* as in a plan's bindings */
   KeptPlan *kept;
   int capacity;
   uint64_t clock;

@@ -184,7 +184,7 @@ def test_json_has_a_line_for_each_job_with_summaries_of_outputs_without_files():
 
 def test_an_output_without_a_file_is_not_computed():
     save("in/a.npy", X)
-    line = ["-e", "bad = x // 0; y = 2 * x", "-i", "x=in/{id}.npy", "-o", "y=out/{id}.npy"]
+    line = ["-e", "bad = sum(x // 0); y = 2 * x", "-i", "x=in/{id}.npy", "-o", "y=out/{id}.npy"]
     run("batch", *line)
     assert_folder_holds("out", {"a.npy": 2 * X})
 

@@ -48,6 +48,7 @@ FORMS = {
     "spaces and capitals": CLEAN.replace("x,y,gain", "X,Y,Gain").replace(",", " , "),
     "pandas' index": "".join(f"{i or ''},{row}\n" for i, row in enumerate(CLEAN.split())),
     "notes": CLEAN.replace("gain", "gain,# why").replace("0.5", '0.5,"a,\n""b"""') + "# end\n",
+    "remarks": CLEAN.replace("gain", "gain,Remarks,Year").replace("0.5", "0.5,hazy,2024"),
     "joined lists": CLEAN.replace("0.5\n", "0.5\nx,y,gain\n"),
 }
 
@@ -70,7 +71,10 @@ def test_every_form_gives_the_same_outputs(form):
         (CLEAN.split("\n", 1)[1], "the first row must name those"),
         (CLEAN.replace("0.5", "0,5"), "jobs.csv:2: the row has 4 cells, but the header has 3"),
         (CLEAN.replace("0.5", '"1,250"'), "jobs.csv:2: the comma in gain=1,250 could be"),
-        (SEMICOLONS.replace("0.5", "1.250").replace("-2", "0,5"), "the point on line 2"),
+        (SEMICOLONS.replace("0.5", "1.250"), "jobs.csv:2: the point in gain=1.250 could be"),
+        (CLEAN.replace("0.5", "1.250").replace("-2", '"0,5"'), "the point on line 2"),
+        (CLEAN.replace("gain", "Factor"), "jobs.csv:2: the column 'Factor' is no input"),
+        (CLEAN.replace("y,", "Result,"), "jobs.csv:2: the column 'Result' is no input"),
         (CLEAN.replace("-2", "50%").replace("\n", "\r\n"), "jobs.csv:3: the value '50%'"),
         (CLEAN.replace("in/a", '"in/a'), "jobs.csv:2: a quotation mark is never closed"),
         (CLEAN.replace("in/a", 'in/"a'), "jobs.csv:2: a cell with a quotation mark"),
