@@ -74,7 +74,7 @@ def test_every_form_gives_the_same_outputs(form):
         (SEMICOLONS.replace("0.5", "1.250"), "jobs.csv:2: the point in gain=1.250 could be"),
         (CLEAN.replace("0.5", "1.250").replace("-2", '"0,5"'), "the point on line 2"),
         (CLEAN.replace("gain", "Factor"), "jobs.csv:2: the column 'Factor' is no input"),
-        (CLEAN.replace("y,", "Result,"), "jobs.csv:2: the column 'Result' is no input"),
+        (CLEAN.replace("x,y", "x,Result"), "jobs.csv:2: the column 'Result' is no input"),
         (CLEAN.replace("-2", "50%").replace("\n", "\r\n"), "jobs.csv:3: the value '50%'"),
         (CLEAN.replace("in/a", '"in/a'), "jobs.csv:2: a quotation mark is never closed"),
         (CLEAN.replace("in/a", 'in/"a'), "jobs.csv:2: a cell with a quotation mark"),
