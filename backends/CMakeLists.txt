@@ -11,6 +11,7 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS *.c cpu/*.c device/*.c)
 target_sources(graphrun_objects PRIVATE ${sources})
 embed_text(formula_support_text ${PROJECT_SOURCE_DIR}/ops/formula_support.h)
+embed_text(vector_options_text ${PROJECT_SOURCE_DIR}/ops/vector_options.h)
 embed_text(elementary_text ${PROJECT_SOURCE_DIR}/ops/elementary.h)
 embed_text(segment_support_text ${CMAKE_CURRENT_SOURCE_DIR}/cpu/support.inc)
 

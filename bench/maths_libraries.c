@@ -1,9 +1,8 @@
 /* Times glibc's libmvec, SLEEF and ops/elementary.h, in nanoseconds for an element, on ordinary
  * numbers and on data of which a tenth is NaN. Needs x86-64 with AVX2, and libsleef3.
  *
- *   cc -O3 -march=x86-64-v3 -fopenmp-simd -ffp-contract=off -fno-math-errno -fno-trapping-math \
- *     -fno-tree-sink -fno-thread-jumps -fno-tree-pre -fno-code-hoisting -fno-split-paths \
- *     -I. -DISA=avx2 bench/maths_libraries.c ops/loops/elementary.c -lm && ./a.out
+ *   cc -O3 -march=x86-64-v3 -fopenmp-simd -fno-math-errno -I. -DISA=avx2 \
+ *     bench/maths_libraries.c ops/loops/elementary.c -lm && ./a.out
  *
  * For AVX-512, use -march=x86-64-v4 -mprefer-vector-width=512. */
 #include <dlfcn.h>

@@ -114,11 +114,12 @@ static bool fill_buffer(const Task *task, int number, const Window *window) {
 }
 
 static void set_totals_operand(const Task *task, int number, const Window *window) {
-  int64_t strides[MAX_RANK];
-  for (int axis = 0; axis < window->rank; axis++)
+  int64_t strides[MAX_RANK], offset = 0;
+  for (int axis = 0; axis < window->rank; axis++) {
     strides[axis] = task->total_strides[axis] * task->stage->accesses[number].size;
-  set_operand(task, number, buffer_of(task, number),
-              offset_at(window, strides) - offset_at(&task->box, strides), strides);
+    offset += (window->axes[axis].start - task->box.axes[axis].start) * strides[axis];
+  }
+  set_operand(task, number, buffer_of(task, number), offset, strides);
 }
 
 /* Where the result of a window's first chunk goes. */

@@ -2,18 +2,8 @@
 
 #include "backends/emitter.h"
 
-extern const char formula_support_text[], elementary_text[], segment_support_text[];
-
-/* Left to itself, GCC turns selections into branches around the loads, and then often cannot
- * vectorise them. Peeling keeps a group in registers. Older versions forget the command line's
- * flags at such a pragma. */
-static const char keep_straight[] =
-    "#ifndef __clang__\n"
-    "#pragma GCC optimize(\"no-tree-sink,no-thread-jumps,no-tree-pre,no-code-hoisting,\" \\\n"
-    "  "
-    "\"no-split-paths,peel-loops,fp-contract=off,no-math-errno,no-trapping-math,no-strict-"
-    "aliasing\")\n"
-    "#endif\n";
+extern const char vector_options_text[], formula_support_text[], elementary_text[],
+    segment_support_text[];
 
 /* An angle may send its block back to the interpreter, which needs the inputs as they were. */
 static bool can_inline(const CpuKernel *kernel, const Instruction *routine) {
@@ -57,7 +47,7 @@ static const char *support_for(Arena *arena, const CpuKernel *kernel) {
 void c_source_write(CSource *source, Arena *arena, const CpuKernel *kernel) {
   const Steps *steps = &kernel->steps;
   *source = (CSource){{arena}};
-  text_printf(&source->text, "%s", keep_straight);
+  text_printf(&source->text, "%s", vector_options_text);
   const Dialect dialect = {support_for(arena, kernel),
                            "static inline __attribute__((always_inline))"};
   emit_prelude(&source->text, &dialect, kernel->stage);

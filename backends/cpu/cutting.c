@@ -67,7 +67,7 @@ static Survey survey(const Driver *driver) {
 
 /* Where a block can be whole rows and whole groups, what it holds of a repeated row never moves. */
 static int64_t wrapping_length(const Driver *driver, int64_t length) {
-  const int64_t period = driver->width / gcd64(GROUP, driver->width) * GROUP;
+  const int64_t period = max64(driver->width / gcd64(GROUP, driver->width), 1) * GROUP;
   const int64_t longest = min64(driver->tier->block, round_up(length, GROUP));
   return period <= longest && longest < length ? longest - longest % period : longest;
 }
@@ -123,8 +123,8 @@ static void aim_prefetches(const Driver *driver, int64_t rows, int64_t band) {
   for (const int *load = kernel->prefetched; load < kernel->prefetched + kernel->prefetched_count;
        load++) {
     const Plane plane = driver->scratch->feeds[*load].plane;
-    const bool jumps = rows > band && width <= 4 * ahead &&
-                       abs64(plane.row_stride) > 2 * width * abs64(plane.col_stride);
+    const bool jumps = rows > band && width <= 8 * ahead &&
+                       abs64(plane.row_stride) > width * abs64(plane.col_stride) * 5 / 4;
     driver->scratch->distances[*load] =
         jumps ? max64(divide_up(ahead, width), band) * plane.row_stride : ahead * plane.col_stride;
   }

@@ -12,8 +12,8 @@ typedef struct Segment {
   bool folds;         /* every fold of the stage, where SIGNAL_ROW_GROUPS asks it to */
 } Segment;
 
-/* Fills in the segment's flags. */
-void segment_write(Text *text, const CpuKernel *kernel, Segment *segment, int number);
+/* Fills in the flags of `written`. */
+void segment_write(Text *text, const CpuKernel *kernel, Segment *written, int number);
 
 /* Whether a step from `first` on reads what a cursor holds. */
 bool steps_read(const CpuKernel *kernel, int cursor, int first);

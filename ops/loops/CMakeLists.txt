@@ -11,12 +11,6 @@ function(add_loops isa)
   set(loop_targets ${loop_targets} loops_${isa} PARENT_SCOPE)
 endfunction()
 
-# Left to itself, GCC turns selections into branches, and then cannot vectorise them.
-if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  set_source_files_properties(elementary.c PROPERTIES COMPILE_OPTIONS
-    "-fno-tree-sink;-fno-thread-jumps;-fno-tree-pre;-fno-code-hoisting;-fno-split-paths")
-endif()
-
 add_loops(baseline)
 if(x86_64)
   add_loops(avx2 FLAGS -march=x86-64-v3 SOURCES routines.c)

@@ -1,4 +1,6 @@
 /* The loops of elementary.h, in place of the maths library's. */
+#include "ops/vector_options.h"
+
 #include "ops/formula_support.h"
 #include "ops/loops/install.h"
 
