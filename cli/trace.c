@@ -87,7 +87,8 @@ static void print_timeline(FILE *out, const Tracing *tracing, const Job *job,
                            graphrun_timeline timeline) {
   json_t *tracks = allocated(json_object());
   fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", out);
-  print_name(out, "process_name", 0, text_as_json(graphrun_graph_name(job->graph)));
+  const char *name = graphrun_graph_name(job->graph); /* Perfetto takes an empty one for an error */
+  print_name(out, "process_name", 0, text_as_json(*name ? name : "graphrun"));
   for (size_t i = 0; i < timeline.count; i++)
     print_span(out, tracks, tracing->stages, &timeline.spans[i]);
   fputs("\n]}\n", out);

@@ -34,7 +34,7 @@ static const char *text_at(json_t *event, const char *path) {
 
 static json_t *read_events(const char *path) {
   json_error_t error;
-  json_t *document = json_load_file(path, 0, &error);
+  json_t *document = *(json_t **)test_alloc(sizeof document) = json_load_file(path, 0, &error);
   cr_assert(document, "%s", error.text);
   return json_at(document, "traceEvents");
 }
@@ -60,7 +60,7 @@ Test(trace, every_stage_has_spans_on_the_tracks_of_workers) {
     const size_t track = (size_t)number_at(event, "tid");
     cr_assert_lt(track, 4);
     if (strcmp(text_at(event, "ph"), "M") == 0) {
-      if (track) assert_contains(text_at(event, "args/name"), "worker ");
+      assert_contains(text_at(event, "args/name"), track ? "worker " : "graphrun");
       named[track] = true;
       continue;
     }
@@ -82,7 +82,9 @@ Test(trace, the_name_of_a_graph_stays_text) {
 
 Test(trace, standard_output_may_carry_it) {
   const Outcome outcome = cli_run("model.xml --trace /dev/stdout");
-  cr_assert(outcome.status == 0 && json_loads(outcome.out, 0, NULL));
+  json_t *document = json_loads(outcome.out, 0, NULL);
+  cr_assert(outcome.status == 0 && document);
+  json_decref(document);
   assert_contains(outcome.err, "total: float32");
 }
 
