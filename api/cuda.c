@@ -13,13 +13,13 @@ static const Device *find_device(int number, Error *error) {
   return NULL;
 }
 
-graphrun_status graphrun_cuda_allocate(int device, size_t bytes, void **data,
+graphrun_status graphrun_cuda_allocate(int device, size_t bytes, void *stream, void **data,
                                        graphrun_error *error) {
   ApiCall call;
   error = api_enter(&call, error);
   const Device *found = find_device(device, error);
   const int64_t size = bytes > INT64_MAX ? INT64_MAX : (int64_t)bytes;
-  *data = found ? found->driver->allocate(found, size, error) : NULL;
+  *data = found ? found->driver->borrow(found, stream, size, error) : NULL;
   return api_leave(&call, *data != NULL);
 }
 
@@ -27,6 +27,12 @@ void graphrun_cuda_free(int device, void *data) {
   Error ignored;
   const Device *found = data ? find_device(device, &ignored) : NULL;
   if (found) found->driver->release(found, data);
+}
+
+void graphrun_cuda_free_in_stream(int device, void *data, void *stream) {
+  Error ignored;
+  const Device *found = data ? find_device(device, &ignored) : NULL;
+  if (found) found->driver->give_back(found, stream, data);
 }
 
 graphrun_status graphrun_cuda_wait(int device, void *stream, graphrun_error *error) {

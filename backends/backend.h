@@ -11,10 +11,11 @@ static inline bool access_stores(const Stage *stage, int access, StoreKind kind)
 
 /* The thread that takes a window to a device. */
 typedef struct Feeder {
-  int number;   /* among those of its backend */
-  int stage;    /* for the trace */
-  uint64_t run; /* no two runs have the same */
-  void *stream; /* the caller's, if some operands are resident */
+  int number;                    /* among those of its backend */
+  int stage;                     /* for the trace */
+  uint64_t run;                  /* no two runs have the same */
+  void *stream;                  /* the run's, if some operands are resident */
+  struct DeviceMemory *resident; /* the run's temporaries on the device, or NULL */
   Trace *trace;
 } Feeder;
 
@@ -50,7 +51,7 @@ typedef struct Tuning {
   const struct Fleet *fleet;
   const Shape *window;  /* the largest */
   const int *order;     /* of a walk's axes */
-  const bool *resident; /* by access: it lives on the device. NULL if the run has no such operand */
+  const bool *resident; /* by access: it lives on the device. NULL outside the run's stream */
 } Tuning;
 
 typedef enum Outcome {

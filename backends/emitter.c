@@ -31,8 +31,10 @@ static void emit_formula(Text *text, const Dialect *dialect, const Instruction *
                          Dtype from) {
   const PrimitiveInfo *info = &primitive_table[instruction->primitive];
   const char *result = emit_type(instruction->dtype), *type = emit_type(from);
-  text_printf(text, "%s %s %s_%s(%s a, %s b, Bool c) {\n", dialect->function, result, info->name,
-              type, type, type);
+  const bool is_long = info->is_routine && info->cost > 1;
+  const char *function = is_long && dialect->routine ? dialect->routine : dialect->function;
+  text_printf(text, "%s %s %s_%s(%s a, %s b, Bool c) {\n", function, result, info->name, type, type,
+              type);
   if (!info->is_routine) emit_formula_types(text, from);
   const char *arguments = !info->is_routine ? "" : info->operand_count == 1 ? "(a)" : "(a, b)";
   text_printf(text, "  return (%s)(%s%s);\n}\n", result, info->formula, arguments);

@@ -300,10 +300,12 @@ graphrun_status graphrun_batch_run(const graphrun_graph *graph, const graphrun_b
 
 /* ---- Memory on a CUDA device ----------------------------------------------------------------- */
 
-/* For callers that use no other CUDA library. Freeing waits for the device's work. */
-graphrun_status graphrun_cuda_allocate(int device, size_t bytes, void **data,
+/* For callers that use no other CUDA library. The memory is ready for what the stream does next. */
+graphrun_status graphrun_cuda_allocate(int device, size_t bytes, void *stream, void **data,
                                        graphrun_error *error);
+/* The first waits for all the device's work. The second is for memory that only the stream uses. */
 void graphrun_cuda_free(int device, void *data);
+void graphrun_cuda_free_in_stream(int device, void *data, void *stream);
 /* Returns once the stream's work is done. */
 graphrun_status graphrun_cuda_wait(int device, void *stream, graphrun_error *error);
 

@@ -1,5 +1,6 @@
 #include "python/call.h"
 
+#include "python/dlpack.h"
 #include "python/error.h"
 #include "python/layout.h"
 #include "python/objects.h"
@@ -75,19 +76,18 @@ static bool collect(const Graph *graph, graphrun_kind kind, PyObject *mapping, O
 static bool collect_outputs(Call *call, PyObject *out) {
   Operand *outputs = call->operands + call->input_count;
   if (is_absent(out) || PyDict_Check(out) || call->output_count != 1 ||
-      (!PyArray_Check(out) && has_attribute(out, "keys")))
+      (!PyArray_Check(out) && !dlpack_is_offered(out) && has_attribute(out, "keys")))
     return collect(call->graph, GRAPHRUN_OUTPUT, out, outputs);
   outputs->given = Py_NewRef(out);
   return true;
 }
 
 static bool read_stream(Call *call, PyObject *handle) {
-  call->stream = NULL;
-  call->waits = is_absent(handle);
-  if (call->waits) return true;
+  call->stream = (Stream){NULL, !is_absent(handle)};
+  if (is_absent(handle)) return true;
   if (!PyLong_Check(handle))
     return raise_wrong_type("cuda_stream", "a stream's handle, as an int", handle);
-  call->stream = (void *)PyLong_AsSize_t(handle);
+  call->stream.handle = (void *)PyLong_AsSize_t(handle);
   return !PyErr_Occurred();
 }
 
@@ -97,7 +97,7 @@ static bool bind_given(Call *call) {
     const Role role = {call->graph->library, is_output ? GRAPHRUN_OUTPUT : GRAPHRUN_INPUT,
                        (uint32_t)(is_output ? i - call->input_count : i)};
     if (call->operands[i].given &&
-        !operand_bind(&call->operands[i], role, call->stream, &call->tensors[i]))
+        !operand_bind(&call->operands[i], role, &call->stream, &call->tensors[i]))
       return false;
     if (call->tensors[i].on_cuda) call->resident = &call->tensors[i];
     call->uses_files |= call->tensors[i].file || !(is_output || call->operands[i].given);
@@ -134,7 +134,8 @@ static void lay_out_new_outputs(Call *call) {
     lay_out(graphrun_plan_output(call->plan->library, i), call->tensors, call->input_count, output,
             operand->strides);
     if (!call->resident) continue;
-    output->on_cuda = call->waits = true;
+    output->on_cuda = true;
+    call->waits |= call->stream.handle != NULL; /* a new array knows only the default stream */
     output->cuda_device = call->resident->cuda_device;
   }
 }
@@ -147,6 +148,7 @@ bool call_begin(Call *call, Graph *graph, const Arguments *arguments, bool assum
       !collect_outputs(call, arguments->out) || !read_stream(call, arguments->cuda_stream) ||
       !bind_given(call) || !find_plan(call, arguments->params, assume_unbound))
     return false;
+  call->waits = call->stream.has_strangers && is_absent(arguments->cuda_stream);
   lay_out_new_outputs(call);
   return true;
 }

@@ -18,8 +18,8 @@ typedef struct Call {
   Plan *plan;
   bool uses_files;
   const graphrun_tensor *resident; /* the last that is on a CUDA device, or NULL */
-  void *stream;
-  bool waits; /* for the stream, unless the caller named it and holds every output */
+  Stream stream;
+  bool waits; /* for the stream, since something may use an operand outside it */
   size_t input_count, output_count;
   graphrun_tensor *tensors; /* the inputs, then the outputs */
   Operand *operands;        /* likewise */

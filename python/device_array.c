@@ -1,6 +1,5 @@
 #include "python/device_array.h"
 
-#include "python/dlpack_abi.h"
 #include "python/error.h"
 #include "python/objects.h"
 #include "python/plan.h"
@@ -8,6 +7,7 @@
 typedef struct DeviceArray {
   PyObject ob_base;
   graphrun_dtype dtype;
+  bool is_private; /* all that has touched it was in the default stream, where it may be pending */
   DlTensor tensor;
   int64_t shape[GRAPHRUN_MAX_RANK], strides[GRAPHRUN_MAX_RANK];
 } DeviceArray;
@@ -56,7 +56,17 @@ static PyObject *export_array(DeviceArray *self, bool versioned) {
   return capsule;
 }
 
-/* The run that made the array has waited for it, so it is ready for any stream. */
+static bool make_ready(const DeviceArray *self, PyObject *stream) {
+  const bool is_default = is_absent(stream) || (PyLong_Check(stream) &&
+                                                PyLong_AsVoidPtr(stream) == (void *)DEFAULT_STREAM);
+  if (is_default || PyErr_Occurred()) return is_default;
+  graphrun_error error;
+  PyThreadState *thread = PyEval_SaveThread();
+  const graphrun_status status = graphrun_cuda_wait(self->tensor.device_id, NULL, &error);
+  PyEval_RestoreThread(thread);
+  return succeeded(status, &error);
+}
+
 static PyObject *array_dlpack(DeviceArray *self, PyObject *positional, PyObject *keywords) {
   static char *names[] = {"stream", "max_version", "dl_device", "copy", NULL};
   PyObject *stream = NULL, *version = NULL, *device = NULL;
@@ -68,7 +78,8 @@ static PyObject *array_dlpack(DeviceArray *self, PyObject *positional, PyObject 
     return NULL;
   if (copy || type != DEVICE_CUDA || number != self->tensor.device_id)
     return PyErr_Format(PyExc_BufferError, "%R can be shared only as it is, on its device", self);
-  return export_array(self, major >= MAJOR_VERSION);
+  self->is_private = false;
+  return make_ready(self, stream) ? export_array(self, major >= MAJOR_VERSION) : NULL;
 }
 
 /* ---- The type -------------------------------------------------------------------------------- */
@@ -100,11 +111,14 @@ static PyObject *array_repr(PyObject *object) {
   return text;
 }
 
-/* Freeing waits for the device, whose work may be waiting for another Python thread. */
+/* Freeing may wait for the device, whose work may be waiting for another Python thread. */
 static void array_dealloc(PyObject *object) {
-  const DlTensor *tensor = &((DeviceArray *)object)->tensor;
+  const DeviceArray *self = (DeviceArray *)object;
   PyThreadState *thread = PyEval_SaveThread();
-  graphrun_cuda_free(tensor->device_id, tensor->data);
+  if (self->is_private)
+    graphrun_cuda_free_in_stream(self->tensor.device_id, self->tensor.data, NULL);
+  else
+    graphrun_cuda_free(self->tensor.device_id, self->tensor.data);
   PyEval_RestoreThread(thread);
   Py_TYPE(object)->tp_free(object);
 }
@@ -136,7 +150,7 @@ bool device_array_add_to_module(PyObject *module) {
   return PyModule_AddType(module, &array_type) == 0;
 }
 
-static bool allocate_elements(graphrun_tensor *tensor) {
+static bool allocate_elements(graphrun_tensor *tensor, void *stream) {
   graphrun_error error;
   size_t bytes;
   if (__builtin_mul_overflow(element_count(tensor->rank, tensor->shape),
@@ -144,16 +158,17 @@ static bool allocate_elements(graphrun_tensor *tensor) {
     bytes = SIZE_MAX;
   PyThreadState *thread = PyEval_SaveThread();
   const graphrun_status status =
-      graphrun_cuda_allocate(tensor->cuda_device, bytes, &tensor->data, &error);
+      graphrun_cuda_allocate(tensor->cuda_device, bytes, stream, &tensor->data, &error);
   PyEval_RestoreThread(thread);
   return succeeded(status, &error);
 }
 
-PyObject *device_array_new(graphrun_tensor *tensor) {
+PyObject *device_array_new(graphrun_tensor *tensor, void *stream) {
   DeviceArray *self = (DeviceArray *)PyType_GenericAlloc(&array_type, 0);
-  if (self && !allocate_elements(tensor)) Py_CLEAR(self);
+  if (self && !allocate_elements(tensor, stream)) Py_CLEAR(self);
   if (!self) return NULL;
   self->dtype = tensor->dtype;
+  self->is_private = !stream;
   self->tensor = (DlTensor){
       tensor->data, DEVICE_CUDA,  tensor->cuda_device, tensor->rank, dlpack_type_of(tensor->dtype),
       self->shape,  self->strides};
@@ -162,6 +177,13 @@ PyObject *device_array_new(graphrun_tensor *tensor) {
     self->strides[axis] = tensor->strides[axis] / (int64_t)graphrun_dtype_size(tensor->dtype);
   }
   return (PyObject *)self;
+}
+
+const DlTensor *device_array_in_stream(PyObject *object, Stream *stream) {
+  const DeviceArray *self = (DeviceArray *)object;
+  return Py_IS_TYPE(object, &array_type) && self->is_private && stream_follows(stream, NULL)
+             ? &self->tensor
+             : NULL;
 }
 
 PyObject *device_array_trim(PyObject *array, int64_t length) {

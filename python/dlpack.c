@@ -1,7 +1,26 @@
 #include "python/dlpack.h"
 
-#include "python/dlpack_abi.h"
+#include "python/device_array.h"
+#include "python/exchange.h"
 #include "python/objects.h"
+
+enum { EXPORT, DEVICE, STREAM, MAX_VERSION, NAME_COUNT };
+
+static PyObject *names[NAME_COUNT], *version;
+static PyObject *keywords[2][2]; /* of `__dlpack__`: with a stream or not, with a version or not */
+
+bool dlpack_init(void) {
+  static const char *const texts[] = {"__dlpack__", "__dlpack_device__", "stream", "max_version"};
+  return intern_all(texts, names, NAME_COUNT) && exchange_init() &&
+         (version = Py_BuildValue("(ii)", MAJOR_VERSION, 0)) &&
+         (keywords[false][true] = PyTuple_Pack(1, names[MAX_VERSION])) &&
+         (keywords[true][false] = PyTuple_Pack(1, names[STREAM])) &&
+         (keywords[true][true] = PyTuple_Pack(2, names[STREAM], names[MAX_VERSION]));
+}
+
+bool dlpack_is_offered(PyObject *object) {
+  return exchange_is_offered(object) || PyObject_HasAttr(object, names[EXPORT]);
+}
 
 static graphrun_dtype dtype_from_dlpack(DlType type) {
   for (graphrun_dtype dtype = GRAPHRUN_BOOL; dtype <= GRAPHRUN_COMPLEX128; dtype++) {
@@ -11,46 +30,41 @@ static graphrun_dtype dtype_from_dlpack(DlType type) {
   return GRAPHRUN_NO_DTYPE;
 }
 
-static bool is_cuda(int device_type) {
-  return device_type == DEVICE_CUDA || device_type == DEVICE_CUDA_MANAGED;
-}
-
 /* Given our stream, a producer on a device makes it wait for the data. One on the host refuses a
  * stream, and DLPack calls the default one 1. */
-static PyObject *stream_keywords(PyObject *object, void *stream) {
+static PyObject *stream_argument(PyObject *object, Stream *stream) {
   int type = DEVICE_CPU, number;
-  if (has_attribute(object, "__dlpack_device__")) {
-    PyObject *device = PyObject_CallMethod(object, "__dlpack_device__", NULL);
+  if (PyObject_HasAttr(object, names[DEVICE])) {
+    PyObject *device = PyObject_CallMethodNoArgs(object, names[DEVICE]);
     const bool ok = device && PyArg_Parse(device, "(ii)", &type, &number);
     Py_XDECREF(device);
     if (!ok) return NULL;
   }
-  if (!is_cuda(type)) return PyDict_New();
-  return Py_BuildValue("{sK}", "stream", stream ? (unsigned long long)(uintptr_t)stream : 1);
+  if (!dlpack_is_cuda(type)) Py_RETURN_NONE;
+  stream->chosen = stream->has_strangers = true;
+  return PyLong_FromSize_t(stream->handle ? (uintptr_t)stream->handle : DEFAULT_STREAM);
 }
 
-static PyObject *call_export(PyObject *export, PyObject *keywords) {
-  PyObject *versioned = Py_BuildValue("{s(ii)}", "max_version", MAJOR_VERSION, 0);
-  PyObject *capsule = versioned && PyDict_Update(versioned, keywords) == 0
-                          ? PyObject_VectorcallDict(export, NULL, 0, versioned)
-                          : NULL;
-  Py_XDECREF(versioned);
-  if (capsule || !PyErr_ExceptionMatches(PyExc_TypeError)) return capsule;
-  PyErr_Clear(); /* a producer from before 1.0 knows no max_version */
-  return PyObject_VectorcallDict(export, NULL, 0, keywords);
+static PyObject *call_export(PyObject *object, PyObject *stream, bool versioned) {
+  const bool on_device = stream != Py_None;
+  PyObject *const arguments[] = {object, on_device ? stream : version, version};
+  return PyObject_VectorcallMethod(names[EXPORT], arguments, 1, keywords[on_device][versioned]);
 }
 
-static PyObject *export_capsule(PyObject *object, void *stream) {
-  PyObject *export = PyObject_GetAttrString(object, "__dlpack__");
-  PyObject *keywords = export ? stream_keywords(object, stream) : NULL;
-  PyObject *capsule = keywords ? call_export(export, keywords) : NULL;
-  Py_XDECREF(keywords);
-  Py_XDECREF(export);
+static PyObject *export_capsule(PyObject *object, Stream *stream) {
+  PyObject *handle = stream_argument(object, stream);
+  if (!handle) return NULL;
+  PyObject *capsule = call_export(object, handle, true);
+  if (!capsule && PyErr_ExceptionMatches(PyExc_TypeError)) {
+    PyErr_Clear(); /* a producer from before 1.0 knows no max_version */
+    capsule = call_export(object, handle, false);
+  }
+  Py_DECREF(handle);
   return capsule;
 }
 
 static bool describe(const DlTensor *from, Role role, graphrun_tensor *tensor, Operand *operand) {
-  tensor->on_cuda = is_cuda(from->device_type);
+  tensor->on_cuda = dlpack_is_cuda(from->device_type);
   tensor->cuda_device = tensor->on_cuda ? from->device_id : 0;
   if (!tensor->on_cuda && from->device_type != DEVICE_CPU && from->device_type != DEVICE_CUDA_HOST)
     return refuse_operand(role,
@@ -83,7 +97,14 @@ static bool bind_versioned(const DlVersioned *from, Role role, graphrun_tensor *
 }
 
 /* The capsule is borrowed and not consumed, so its own destructor calls the producer's deleter. */
-bool dlpack_bind(Operand *operand, Role role, void *stream, graphrun_tensor *tensor) {
+bool dlpack_bind(Operand *operand, Role role, Stream *stream, graphrun_tensor *tensor) {
+  const DlTensor *own = device_array_in_stream(operand->given, stream);
+  if (own) return describe(own, role, tensor, operand);
+  if (is_lazily_negated(operand->given))
+    return refuse_operand(role,
+                          "has a negation pending, which DLPack would lose: use resolve_neg()");
+  DlTensor view;
+  if (exchange_view(operand->given, stream, &view)) return describe(&view, role, tensor, operand);
   PyObject *capsule = operand->owner = export_capsule(operand->given, stream);
   if (!capsule) return false;
   if (PyCapsule_IsValid(capsule, VERSIONED_CAPSULE))

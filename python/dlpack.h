@@ -4,4 +4,7 @@
 #include "python/operand.h"
 
 /* As operand_bind. */
-bool dlpack_bind(Operand *operand, Role role, void *stream, graphrun_tensor *tensor);
+bool dlpack_bind(Operand *operand, Role role, Stream *stream, graphrun_tensor *tensor);
+
+bool dlpack_init(void);
+bool dlpack_is_offered(PyObject *object);

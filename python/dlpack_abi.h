@@ -5,8 +5,9 @@
 
 #define VERSIONED_CAPSULE "dltensor_versioned"
 #define LEGACY_CAPSULE "dltensor"
+#define EXCHANGE_CAPSULE "dlpack_exchange_api"
 
-enum { MAJOR_VERSION = 1 };
+enum { MAJOR_VERSION = 1, DEFAULT_STREAM = 1 };
 enum { DEVICE_CPU = 1, DEVICE_CUDA = 2, DEVICE_CUDA_HOST = 3, DEVICE_CUDA_MANAGED = 13 };
 enum { FLAG_READ_ONLY = 1, FLAG_COPIED = 2 };
 
@@ -38,6 +39,18 @@ typedef struct DlLegacy {
   void *context;
   void (*deleter)(struct DlLegacy *self);
 } DlLegacy;
+
+typedef struct DlExchange {
+  uint32_t major, minor;
+  const struct DlExchange *older;
+  void *allocate, *export, *import;
+  int (*view)(void *object, DlTensor *tensor); /* may be NULL */
+  int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
+} DlExchange;
+
+static inline bool dlpack_is_cuda(int device_type) {
+  return device_type == DEVICE_CUDA || device_type == DEVICE_CUDA_MANAGED;
+}
 
 static inline DlType dlpack_type_of(graphrun_dtype dtype) {
   enum { INT, UINT, FLOAT, BFLOAT = 4, COMPLEX, BOOL };

@@ -3,6 +3,7 @@
 #include "python/numpy_api.h"
 
 #include "python/device_array.h"
+#include "python/dlpack.h"
 #include "python/error.h"
 #include "python/evaluate.h"
 #include "python/graph.h"
@@ -97,7 +98,8 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "graphrun._cor
 PyMODINIT_FUNC PyInit__core(void);
 
 PyMODINIT_FUNC PyInit__core(void) {
-  if (PyArray_ImportNumPyAPI() < 0 || !options_init() || !evaluate_init()) return NULL;
+  if (PyArray_ImportNumPyAPI() < 0 || !options_init() || !evaluate_init() || !dlpack_init())
+    return NULL;
   PyObject *module = PyModule_Create(&definition);
   if (module && !(error_add_to_module(module) && graph_add_to_module(module) &&
                   device_array_add_to_module(module) &&

@@ -100,12 +100,12 @@ static PyObject *number_as_array(PyObject *number, Role role) {
   return array;
 }
 
-bool operand_bind(Operand *operand, Role role, void *stream, graphrun_tensor *tensor) {
+bool operand_bind(Operand *operand, Role role, Stream *stream, graphrun_tensor *tensor) {
   PyObject *object = operand->given;
   if (PyArray_Check(object)) return bind_array(Py_NewRef(object), role, tensor, operand);
   if (!is_written(role) && is_python_number(object))
     return bind_array(number_as_array(object, role), role, tensor, operand);
-  if (has_attribute(object, "__dlpack__")) return dlpack_bind(operand, role, stream, tensor);
+  if (dlpack_is_offered(object)) return dlpack_bind(operand, role, stream, tensor);
   if (PyUnicode_Check(object) || has_attribute(object, "__fspath__"))
     return bind_path(object, tensor, operand);
   if (is_written(role))

@@ -22,9 +22,22 @@ static inline bool is_written(Role role) {
   return role.kind == GRAPHRUN_OUTPUT;
 }
 
+/* The CUDA stream of a call. Unless the caller names one, the first operand on a device chooses. */
+typedef struct Stream {
+  void *handle;
+  bool chosen;
+  bool has_strangers; /* operands whose owners may use them next in some other stream */
+} Stream;
+
+/* Whether the call works in the stream that an operand's owner does. */
+static inline bool stream_follows(Stream *stream, void *owners) {
+  if (!stream->chosen) *stream = (Stream){owners, true};
+  return stream->handle == owners;
+}
+
 /* Describes `operand->given`. The tensor starts as zeros and the owner as NULL. The caller releases
  * the owner, even after a failure. Data on a CUDA device is made ready for `stream`. */
-bool operand_bind(Operand *operand, Role role, void *stream, graphrun_tensor *tensor);
+bool operand_bind(Operand *operand, Role role, Stream *stream, graphrun_tensor *tensor);
 
 /* Raises a usage error that starts with the role. */
 bool refuse_operand(Role role, const char *format, ...);

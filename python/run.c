@@ -7,8 +7,8 @@
 
 _Static_assert(sizeof(npy_intp) == sizeof(int64_t), "NumPy is given the library's shapes");
 
-static bool allocate(graphrun_tensor *tensor, Operand *operand) {
-  if (tensor->on_cuda) return (operand->owner = device_array_new(tensor)) != NULL;
+static bool allocate(graphrun_tensor *tensor, Operand *operand, void *stream) {
+  if (tensor->on_cuda) return (operand->owner = device_array_new(tensor, stream)) != NULL;
   PyArray_Descr *descr = dtype_to_numpy(tensor->dtype);
   if (!descr) return false;
   operand->owner =
@@ -21,7 +21,9 @@ static bool allocate(graphrun_tensor *tensor, Operand *operand) {
 
 static bool allocate_new_outputs(Call *call) {
   for (size_t i = call->input_count; i < call->input_count + call->output_count; i++)
-    if (!call->operands[i].given && !allocate(&call->tensors[i], &call->operands[i])) return false;
+    if (!call->operands[i].given &&
+        !allocate(&call->tensors[i], &call->operands[i], call->stream.handle))
+      return false;
   return true;
 }
 
@@ -29,7 +31,7 @@ static bool allocate_new_outputs(Call *call) {
 static graphrun_status wait_for_stream(const Call *call, graphrun_status status,
                                        graphrun_error *error) {
   const graphrun_status waited =
-      graphrun_cuda_wait(call->resident->cuda_device, call->stream, status ? NULL : error);
+      graphrun_cuda_wait(call->resident->cuda_device, call->stream.handle, status ? NULL : error);
   return status ? status : waited;
 }
 
@@ -37,7 +39,7 @@ static bool execute(Call *call) {
   Plan *plan = call->plan;
   graphrun_error error;
   Watch watch = {0};
-  const graphrun_monitor monitor = {watch_progress, &watch, .cuda_stream = call->stream};
+  const graphrun_monitor monitor = {watch_progress, &watch, .cuda_stream = call->stream.handle};
   /* A first run may wait for a compiler, and a file or a stream for anything. */
   if (!plan->is_small || !plan->has_run || call->uses_files || call->resident)
     watch_release_gil(&watch);

@@ -20,7 +20,7 @@ void run_stop(Run *run, const Error *error) {
 
 void *run_stream(const Run *run) {
   const Array *witness = run->schedule->residence.witness;
-  if (!witness) return NULL;
+  if (!witness) return run->schedule->residence.queue;
   return (witness->role == ARRAY_INPUT ? run->inputs : run->results)[witness->index].stream;
 }
 
@@ -137,8 +137,8 @@ static void feed_devices(Shift *shift, int number) {
   const Placement *placement = &run->schedule->passes[number].placement;
   const int first = run->in_crews ? run->schedule->crews[placement->backend].first : 0;
   Feeder *feeder = &run->workspace->workers[shift->number].work.feeder;
-  *feeder =
-      (Feeder){shift->number - first, number, run->number, run_stream(run), trace_of(run->monitor)};
+  *feeder = (Feeder){shift->number - first, number,        run->number,
+                     run_stream(run),       run->resident, trace_of(run->monitor)};
   const Device *device = placement->fleet.devices[feeder->number % placement->fleet.count];
   void *binding = run->schedule->pins ? machine_pin_near(device->pci_address) : NULL;
   work_on_pass(shift, number);
@@ -203,13 +203,6 @@ static void work_as_team(Run *run, int team) {
   }
 }
 
-/* The next run may use the same temporaries in another stream. */
-static void await_stream(Run *run) {
-  const Device *device = run->schedule->residence.device;
-  Error error;
-  if (!device->driver->finish(device, run_stream(run), &error)) run_stop(run, &error);
-}
-
 static int team_size(const Run *run) {
   return team_lost_to_fork() ? 1 : run->schedule->threads;
 }
@@ -231,7 +224,6 @@ void run_passes(Run *run, int first, int end) {
   else if (schedule->uses_devices || schedule->pins ||
            !standby_run(&(TeamJob){work_on_call, run, team}))
     work_as_team(run, team);
-  if (schedule->device_bytes) await_stream(run);
 }
 
 static void work_from_queues(Run *run) {
@@ -257,6 +249,20 @@ static bool execute_split(Schedule *schedule, Run *run) {
   return done;
 }
 
+static bool borrow_temporaries(Run *run) {
+  const Device *device = run->schedule->residence.device;
+  const size_t bytes = run->schedule->device_bytes;
+  run->resident = device->driver->borrow(device, run_stream(run), (int64_t)bytes, run->error);
+  if (!run->resident)
+    error_prefix(run->error, "%zu bytes of intermediates on %s", bytes, device->name);
+  return run->resident != NULL;
+}
+
+static void give_back_temporaries(const Run *run) {
+  const Device *device = run->schedule->residence.device;
+  device->driver->give_back(device, run_stream(run), run->resident);
+}
+
 bool execute(Schedule *schedule, const Endpoint *inputs, Endpoint *results,
              const graphrun_monitor *monitor, Error *error) {
   if (schedule->uses_devices && devices_lost_to_fork() && !(schedule = schedule->after_fork))
@@ -265,14 +271,17 @@ bool execute(Schedule *schedule, const Endpoint *inputs, Endpoint *results,
              error,    .lock = ATOMIC_FLAG_INIT};
   if (schedule->split) return execute_split(schedule, &run);
   if (!run.workspace) return false;
-  if ((schedule->threads == 1 && !schedule->uses_devices && !is_watched(&run)) ||
-      (schedule->only_decides && settles_at_once(&run)))
+  if (schedule->device_bytes && !borrow_temporaries(&run))
+    run.stopped = true;
+  else if ((schedule->threads == 1 && !schedule->uses_devices && !is_watched(&run)) ||
+           (schedule->only_decides && settles_at_once(&run)))
     work_alone(&run);
   else if (schedule->sprints && !trace_of(monitor))
     sprint(&run);
   else
     work_from_queues(&run);
   if (run.faulted && !run.stopped) explain_fault(&run);
+  if (run.resident) give_back_temporaries(&run);
   workspace_return(schedule, run.workspace);
   return !run.faulted && !run.stopped;
 }

@@ -46,7 +46,8 @@ static bool read_element(Run *run, const Array *array, const Window *element, in
   if (!residence_holds(&run->schedule->residence, array))
     return memcpy(buffer, at, (size_t)array_element_size(array));
   const Device *device = run->schedule->residence.device;
-  const Transfer transfer = {(DeviceMemory *)at, 0, array_element_size(array), buffer};
+  const Transfer transfer = {run->resident, (int64_t)((uintptr_t)at - (uintptr_t)run->resident),
+                             array_element_size(array), buffer};
   return device->driver->download(device, run_stream(run), transfer, run->error) &&
          device->driver->finish(device, run_stream(run), run->error);
 }

@@ -2,20 +2,24 @@
 
 #include <math.h>
 
+#include "backends/device/needs.h"
 #include "scheduler/estimate.h"
 
-/* These three are assumed, not measured: a GPU behind PCIe, with a copy through staging. */
-#define NANOSECONDS_TO_BUILD 2e8
-#define NANOSECONDS_PER_BYTE 0.1
-#define CORES_IN_A_DEVICE 100
+/* As bench/gpu_feeding.py measured them for an H100 on PCIe 5. */
+#define NANOSECONDS_TO_BUILD 1.5e8
+#define NANOSECONDS_TO_BUILD_AN_OPERATION 3e5
+#define FEEDER_NANOSECONDS_PER_BYTE 0.15
+#define LINK_NANOSECONDS_PER_BYTE 0.021
+/* The estimate of the CPU's time may be off by this much. */
+#define MARGIN 1.5
 
 /* A launch cannot be cancelled, and a GPU that drives a display kills a long one. */
 #define NANOSECONDS_PER_LAUNCH 1e7
-#define CORES_IN_OPENCL_ON_A_CPU 0.05 /* beside our own vector loops */
 
 enum {
-  FEEDERS_PER_DEVICE = 3, /* one each to upload, compute and download */
-  WINDOW_BYTES = 8 << 20,
+  FEWEST_FEEDERS = 3, /* of a device: one each to upload, compute and download */
+  MOST_FEEDERS = 12,  /* so many cores' copies into staging fill PCIe 5 */
+  WINDOW_BYTES = 4 << 20,
   SMALLEST_WINDOW_BYTES = 1 << 20, /* below this, launches cost more than overlap saves */
   WINDOWS_PER_FEEDER = 2,
   LARGEST_WINDOW = 1 << 30 /* elements: a kernel numbers them in 32 bits */
@@ -40,28 +44,37 @@ static double travelling_bytes(const Stage *stage, const bool *resident, const S
   return bytes;
 }
 
-bool feeding_pays(const Stage *stage, const Driver *driver, int threads) {
-  const double on_one_core = estimate_nanoseconds(stage);
-  const double on_device = driver->start_nanoseconds + NANOSECONDS_TO_BUILD +
-                           travelling_bytes(stage, NULL, &stage->space) * NANOSECONDS_PER_BYTE +
-                           on_one_core / CORES_IN_A_DEVICE;
-  return on_device < on_one_core / threads;
+static double device_nanoseconds(const Stage *stage, Worth worth) {
+  return estimate_nanoseconds(stage) /
+         (stage_needs(stage) & CAPABILITY_FLOAT64 ? worth.float64_cores : worth.cores);
+}
+
+static double build_nanoseconds(const Stage *stage) {
+  return NANOSECONDS_TO_BUILD + stage->instruction_count * NANOSECONDS_TO_BUILD_AN_OPERATION;
+}
+
+bool feeding_pays(const Stage *stage, const Driver *driver, Worth worth, int threads) {
+  const double per_byte = fmax(FEEDER_NANOSECONDS_PER_BYTE / threads, LINK_NANOSECONDS_PER_BYTE);
+  const double on_device = driver->start_nanoseconds + build_nanoseconds(stage) +
+                           travelling_bytes(stage, NULL, &stage->space) * per_byte +
+                           device_nanoseconds(stage, worth);
+  return on_device * MARGIN < estimate_nanoseconds(stage) / threads;
 }
 
 int feeding_threads(const Fleet *fleet, int threads) {
-  return fleet->count * (int)min64(FEEDERS_PER_DEVICE, threads);
+  const int64_t spare = fleet->devices[0]->is_cpu ? 0 : threads / fleet->count;
+  return fleet->count * (int)min64(clamp64(spare, FEWEST_FEEDERS, MOST_FEEDERS), threads);
 }
 
 static int64_t window_budget(const Device *device, int feeders, int64_t memory) {
   const int64_t on_host = max64(memory / 4 / feeders, SMALLEST_WINDOW_BYTES);
   const int64_t on_device =
-      min64(device->memory_bytes / 4 / FEEDERS_PER_DEVICE, device->largest_buffer / 2);
+      min64(device->memory_bytes / 4 / MOST_FEEDERS, device->largest_buffer / 2);
   return min64(WINDOW_BYTES, min64(on_host, on_device));
 }
 
 static int64_t elements_in_a_launch(const Stage *stage, const Device *device) {
-  const double cores = device->is_cpu ? CORES_IN_OPENCL_ON_A_CPU : CORES_IN_A_DEVICE;
-  const double launches = estimate_nanoseconds(stage) / cores / NANOSECONDS_PER_LAUNCH;
+  const double launches = device_nanoseconds(stage, device->worth) / NANOSECONDS_PER_LAUNCH;
   return (int64_t)ceil(
       fmin((double)shape_count(&stage->space) / fmax(launches, 1), LARGEST_WINDOW));
 }

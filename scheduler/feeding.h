@@ -8,7 +8,7 @@
 
 /* Whether one run would repay starting the driver, building a kernel and moving the data, against
  * this many threads of the CPU. */
-bool feeding_pays(const Stage *stage, const Driver *driver, int threads);
+bool feeding_pays(const Stage *stage, const Driver *driver, Worth worth, int threads);
 
 int feeding_threads(const Fleet *fleet, int threads);
 

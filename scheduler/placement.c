@@ -5,6 +5,8 @@
 
 enum { MOST_STATEMENTS = 4096 }; /* compilers take minutes over much more */
 
+static const char too_dear[] = "it would cost more than it saves";
+
 static const Element *naming_node(const Stage *stage) {
   for (int i = 0; i < stage->node_count; i++)
     if (!backend_set_is_empty(stage->nodes[i]->backends)) return stage->nodes[i];
@@ -37,12 +39,30 @@ BackendSet allowed_backends(const Placer *placer, const Stage *stage) {
 /* ---- Data on a device pulls the run's stages there ------------------------------------------- */
 
 static bool is_pulled(const Placer *placer, const Stage *stage) {
-  return placer->residence->device &&
+  return placer->residence->witness &&
          backend_set_has(allowed_backends(placer, stage), BACKEND_CUDA);
 }
 
+/* Only where a backend is named, since any other stage may yet fall back on the CPU. */
+static const Device *only_device(const Placer *placer, const Stage *stage) {
+  if (placer->cpu_only || !is_named(placer, stage)) return NULL;
+  const Placement placement = place_stage(placer, stage);
+  return placement.fleet.count == 1 ? placement.fleet.devices[0] : NULL;
+}
+
+static void keep_temporaries(const Placer *placer, const Fused *fused) {
+  const Device *home = NULL;
+  for (int i = 0; !home && fused->temporary_count && i < fused->stage_count; i++)
+    home = only_device(placer, &fused->stages[i]);
+  if (!home) return;
+  residence_settle(placer->arena, placer->residence, home, fused);
+  for (const Stage *stage = fused->stages; stage < fused->stages + fused->stage_count; stage++)
+    if (only_device(placer, stage) != home) residence_evict(placer->residence, stage);
+}
+
 void place_residents(const Placer *placer, const Fused *fused) {
-  for (int i = 0; placer->residence->device && i < fused->stage_count; i++) {
+  if (!placer->residence->witness && !placer->has_ranks) keep_temporaries(placer, fused);
+  for (int i = 0; placer->residence->witness && i < fused->stage_count; i++) {
     const Stage *stage = &fused->stages[i];
     if (is_pulled(placer, stage)) continue;
     residence_evict(placer->residence, stage);
@@ -78,12 +98,17 @@ static const char *objection(const Placer *placer, const Stage *stage, BackendId
   const Driver *driver = driver_of(backend);
   if (!driver) return "not built";
   if (!is_named(placer, stage)) {
-    if (!feeding_pays(stage, driver, placer->threads)) return "it would cost more than it saves";
+    if (!feeding_pays(stage, driver, driver->best_worth, placer->threads)) return too_dear;
     if (!driver->may_have_gpu()) return "no GPU";
   }
   if (is_too_long(stage) && backend_set_has(allowed_backends(placer, stage), BACKEND_CPU))
     return "the kernel would be too long";
   return NULL;
+}
+
+static bool is_worth_using(const Placer *placer, const Stage *stage, const Device *device) {
+  return is_named(placer, stage) ||
+         feeding_pays(stage, device->driver, device->worth, placer->threads);
 }
 
 /* Adds to the reason so far why each higher backend drops out. */
@@ -96,8 +121,9 @@ static Placement place_among(const Placer *placer, const Stage *stage, BackendSe
     const char *flaw = objection(placer, stage, best);
     if (!flaw) {
       const Fleet fleet = fleet_choose(best, stage_needs(stage), is_named(placer, stage), &absence);
-      if (fleet.count) return (Placement){best, reason, fleet};
-      flaw = absence.text;
+      if (fleet.count && is_worth_using(placer, stage, fleet.devices[0]))
+        return (Placement){best, reason, fleet};
+      flaw = fleet.count ? too_dear : absence.text;
     }
     reason = arena_printf(placer->arena, "%s; %s: %s", reason, backend_name(best), flaw);
     left = backend_set_difference(left, backend_set_of(best));

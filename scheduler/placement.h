@@ -13,7 +13,8 @@ typedef struct Placer {
   BackendSet named; /* by the caller, or none */
   int threads;
   Residence *residence;
-  bool cpu_only; /* whatever is named: the schedule is for the child of a fork */
+  bool cpu_only;  /* whatever is named: the schedule is for the child of a fork */
+  bool has_ranks; /* which share the temporaries, on the host */
 } Placer;
 
 typedef struct Placement {
@@ -24,7 +25,7 @@ typedef struct Placement {
 } Placement;
 
 BackendSet allowed_backends(const Placer *placer, const Stage *stage);
-/* Settles which temporaries stay beside the caller's buffers on a device. */
+/* Settles which temporaries stay on a device. */
 void place_residents(const Placer *placer, const Fused *fused);
 
 /* Both fail through the arena, naming a node and the cause, if no backend is left. */

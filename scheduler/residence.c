@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "backends/device/channels.h"
 #include "backends/device/devices.h"
 
 /* As in Layouts. */
@@ -43,6 +44,21 @@ Residence residence_find(Arena *arena, const Fused *fused, const Layouts *layout
   return residence;
 }
 
+void residence_settle(Arena *arena, Residence *residence, const Device *device,
+                      const Fused *fused) {
+  enum { PARTS_OF_MEMORY = 8, ALIGNMENT = 256 };
+  *residence = (Residence){device, .queue = channels_common_queue(device, arena->error),
+                           .temporaries = ARENA_NEW(arena, bool, fused->temporary_count)};
+  if (!residence->queue) arena_escape(arena);
+  int64_t room = min64(device->memory_bytes / PARTS_OF_MEMORY, device->largest_buffer / 2);
+  for (int i = 0; i < fused->temporary_count; i++) {
+    const Array *array = fused->temporaries[i];
+    const int64_t bytes =
+        round_up(shape_count(array->shape) * array_element_size(array), ALIGNMENT);
+    if ((residence->temporaries[i] = bytes <= room)) room -= bytes;
+  }
+}
+
 void residence_evict(Residence *residence, const Stage *stage) {
   for (int i = 0; i < stage->access_count; i++) {
     const Array *array = stage->accesses[i].array;
@@ -54,6 +70,12 @@ bool residence_holds(const Residence *residence, const Array *array) {
   if (!residence->device || !array) return false;
   return array->role == ARRAY_TEMPORARY ? residence->temporaries[array->index]
                                         : callers_device(residence, array) != 0;
+}
+
+bool residence_serves(const Residence *residence, const Stage *stage) {
+  for (int i = 0; i < stage->access_count; i++)
+    if (residence_holds(residence, stage->accesses[i].array)) return true;
+  return false;
 }
 
 const Array *residence_anchor(const Residence *residence, const Stage *stage) {

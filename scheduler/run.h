@@ -25,6 +25,7 @@ typedef struct Run {
   uint64_t number;          /* set only if it uses devices */
   bool in_crews;            /* each worker keeps to the passes of one backend */
   int first_pass, end_pass; /* that the team is at */
+  DeviceMemory *resident;   /* temporaries, borrowed in its stream */
 } Run;
 
 /* executor.c */
@@ -33,7 +34,7 @@ void run_stop(Run *run, const Error *error);
 /* Waits for a counter to reach a value; false if the run stops first. */
 bool run_await(Run *run, _Atomic int64_t *counter, int64_t value);
 
-/* The caller's, if some arrays are resident. */
+/* That of the stages which touch resident arrays. */
 void *run_stream(const Run *run);
 
 /* Readies every pass, for the team then to take some of them, in order. */

@@ -67,10 +67,12 @@ static void prepare_for_devices(void *context) {
   Pass *pass = planning->pass;
   const Stage *stage = pass->stage;
   const Placement *placement = &pass->placement;
+  const bool in_stream =
+      placement->in_residence || residence_serves(&planning->schedule->residence, stage);
   const Tuning tuning = {.fleet = &placement->fleet,
                          &pass->tiling.window,
                          pass->tiling.order,
-                         placement->in_residence ? list_residents(planning, stage) : NULL};
+                         in_stream ? list_residents(planning, stage) : NULL};
   pass->threads =
       placement->in_residence ? 1 : feeding_threads(tuning.fleet, planning->resources.threads);
   feeding_tile(&pass->tiling, stage, tuning.fleet, tuning.resident, pass->threads,
@@ -172,6 +174,7 @@ static void plan_passes(Planning *planning, const Lowered *lowered, const Layout
   *schedule = (Schedule){graph, ARENA_NEW(arena, Pass, fused.stage_count), fused.stage_count};
   schedule->residence = residence_find(arena, &fused, layouts);
   planning->placer.residence = &schedule->residence;
+  planning->placer.has_ranks = planning->resources.ranks != NULL;
   place_residents(&planning->placer, &fused);
   for (int i = 0; i < fused.stage_count; i++)
     prepare_pass(planning, &schedule->passes[i], &fused.stages[i]);

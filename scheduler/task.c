@@ -28,7 +28,7 @@ char *run_memory(const Run *run, const Array *array) {
   case ARRAY_CONSTANT: return (char *)array->constant;
   default: break;
   }
-  void *block = residence_holds(&run->schedule->residence, array) ? (void *)run->workspace->resident
+  void *block = residence_holds(&run->schedule->residence, array) ? (void *)run->resident
                                                                   : run->workspace->temporaries.at;
   return (char *)block + run->schedule->temporaries[array->index];
 }

@@ -85,15 +85,6 @@ static Workspace *carve_workspace(Carver *carver, const Schedule *schedule) {
   return workspace;
 }
 
-static bool allocate_resident(Workspace *workspace, const Schedule *schedule, Error *error) {
-  if (schedule->device_bytes == 0) return true;
-  const Device *device = workspace->device = schedule->residence.device;
-  workspace->resident = device->driver->allocate(device, (int64_t)schedule->device_bytes, error);
-  if (!workspace->resident)
-    error_prefix(error, "%zu bytes of intermediates on %s", schedule->device_bytes, device->name);
-  return workspace->resident != NULL;
-}
-
 static Workspace *workspace_create(const Schedule *schedule, Error *error) {
   Carver measure = {0};
   carve_workspace(&measure, schedule);
@@ -102,8 +93,7 @@ static Workspace *workspace_create(const Schedule *schedule, Error *error) {
   Workspace *workspace = carve_workspace(&(Carver){own.at}, schedule);
   workspace->own = own;
   if ((schedule->spills ? map_disk : map_memory)(&workspace->temporaries, schedule->temporary_bytes,
-                                                 error) &&
-      allocate_resident(workspace, schedule, error))
+                                                 error))
     return workspace;
   workspace_free(workspace);
   return NULL;
@@ -118,8 +108,6 @@ void workspace_shed_pages(const Workspace *workspace, Worker *worker, const Wind
 
 void workspace_free(Workspace *workspace) {
   if (!workspace) return;
-  if (workspace->resident && !devices_lost_to_fork())
-    workspace->device->driver->release(workspace->device, workspace->resident);
   if (workspace->temporaries.at) munmap(workspace->temporaries.at, workspace->temporaries.bytes);
   munmap(workspace->own.at, workspace->own.bytes);
 }

@@ -46,8 +46,6 @@ struct Workspace {
   Worker *workers;
   struct Run *posted; /* for a sprint: the run as its helpers see it */
   struct Endpoint *endpoints;
-  const Device *device;
-  DeviceMemory *resident; /* temporaries */
 };
 
 Workspace *workspace_take(Schedule *schedule, Error *error);

@@ -157,16 +157,16 @@ static graphrun_tensor on_host(float *data) {
 static graphrun_tensor on_device(int device) {
   graphrun_tensor tensor = on_host(NULL);
   tensor.on_cuda = true, tensor.cuda_device = device;
-  cr_assert_eq(graphrun_cuda_allocate(device, COUNT * sizeof(float), &tensor.data, NULL), 0);
+  cr_assert_eq(graphrun_cuda_allocate(device, COUNT * sizeof(float), NULL, &tensor.data, NULL), 0);
   return tensor;
 }
 
-static Job plan_doubling(const char *backends) {
+static Job plan_of(const char *expression, const char *backends) {
   Job job;
   const graphrun_tensor input = on_host(NULL);
   const graphrun_options options = {.backends = backends};
-  cr_assert_eq(graphrun_graph_create("doubling", &job.graph, NULL), 0);
-  cr_assert_eq(graphrun_graph_add_statements(job.graph, "x + x", NULL), 0);
+  cr_assert_eq(graphrun_graph_create("job", &job.graph, NULL), 0);
+  cr_assert_eq(graphrun_graph_add_statements(job.graph, expression, NULL), 0);
   cr_assert_eq(graphrun_plan_create(job.graph, &input, &options, &job.plan, NULL), 0);
   return job;
 }
@@ -189,7 +189,7 @@ static float *ramp(void) {
 
 Test(cuda, a_warm_run_on_the_device_is_one_launch) {
   setenv("CUDA_DOUBLE_DEVICES", "80 90", 1);
-  const Job job = plan_doubling(NULL);
+  const Job job = plan_of("x + x", NULL);
   const graphrun_tensor resident = on_device(1);
   float *values = ramp();
   run(job, on_host(values), resident);
@@ -206,10 +206,37 @@ Test(cuda, a_warm_run_on_the_device_is_one_launch) {
   graphrun_cuda_free(1, resident.data);
 }
 
+Test(cuda, intermediates_and_results_come_and_go_in_the_stream) {
+  const Job job = plan_of("x - x[0] + sum(x * 0)", NULL);
+  const graphrun_tensor input = on_device(0);
+  float *values = ramp();
+  run(job, on_host(values), input);
+  cr_assert_eq(graphrun_cuda_wait(0, NULL, NULL), GRAPHRUN_OK);
+  for (int round = 0; round < 2; round++) {
+    const graphrun_tensor output = on_device(0);
+    const Counts before = *counts;
+    run(job, input, output);
+    graphrun_cuda_free_in_stream(0, output.data, NULL);
+    cr_assert_eq(counts->waits, before.waits);
+    cr_assert_eq(graphrun_cuda_wait(0, NULL, NULL), GRAPHRUN_OK);
+    cr_assert_eq(counts->allocations, before.allocations - 1);
+  }
+  job_free(job);
+}
+
+Test(cuda, a_device_without_pools_allocates_as_it_can) {
+  setenv("CUDA_DOUBLE_FAIL", "cuMemPoolCreate 1", 1);
+  const Job job = plan_of("x - sum(x * 0)", "cuda");
+  float *values = ramp();
+  run(job, on_host(values), on_host(values));
+  cr_assert_eq(values[COUNT - 1], COUNT - 1);
+  job_free(job);
+}
+
 Test(cuda, plans_that_come_and_go_leave_nothing_behind) {
   Counts first;
   for (int round = 0; round < 5; round++) {
-    const Job job = plan_doubling("cuda");
+    const Job job = plan_of("x + x", "cuda");
     run(job, on_host(ramp()), on_host(ramp()));
     job_free(job);
     if (round == 0) first = *counts;
@@ -220,7 +247,7 @@ Test(cuda, plans_that_come_and_go_leave_nothing_behind) {
 
 Test(cuda, buffers_must_share_a_device_that_exists) {
   setenv("CUDA_DOUBLE_DEVICES", "80 80", 1);
-  const Job job = plan_doubling(NULL);
+  const Job job = plan_of("x + x", NULL);
   graphrun_tensor input = on_device(0), output = on_device(1);
   graphrun_error error;
   cr_assert_eq(graphrun_run(job.plan, &input, &output, NULL, &error), GRAPHRUN_ERROR_BACKEND);
@@ -230,7 +257,8 @@ Test(cuda, buffers_must_share_a_device_that_exists) {
     cr_assert_neq(graphrun_run(job.plan, &input, &output, NULL, &error), GRAPHRUN_OK);
     cr_assert_eq(graphrun_cuda_wait(*device, NULL, &error), GRAPHRUN_ERROR_USAGE);
   }
-  cr_assert_eq(graphrun_cuda_allocate(0, SIZE_MAX, &input.data, &error), GRAPHRUN_ERROR_MEMORY);
+  cr_assert_eq(graphrun_cuda_allocate(0, SIZE_MAX, NULL, &input.data, &error),
+               GRAPHRUN_ERROR_MEMORY);
   job_free(job);
 }
 
@@ -250,7 +278,7 @@ static void *double_often(void *plan) {
 }
 
 Test(cuda, threads_share_a_plan_and_keep_their_contexts) {
-  const Job job = plan_doubling("cuda");
+  const Job job = plan_of("x + x", "cuda");
   pthread_t threads[THREADS];
   for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, double_often, job.plan);
   for (int i = 0; i < THREADS; i++) {

@@ -1,4 +1,6 @@
 /* The device pipeline, on a real OpenCL device behind a driver that counts, limits and fails. */
+#include <criterion/criterion.h>
+#include <criterion/redirect.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -21,7 +23,7 @@ static int copies = 1;
 static _Atomic int64_t allocations_left = INT64_MAX, calls_left = INT64_MAX;
 static const char *source_ending = "";
 
-static _Atomic int64_t builds, loads, uploaded, largest_allocation, launches[2];
+static _Atomic int64_t builds, loads, uploaded, downloaded, largest_allocation, launches[2];
 
 static bool may_call(Error *error) {
   return calls_left-- != 0 || FAIL(error, GRAPHRUN_ERROR_BACKEND, "the driver refused");
@@ -61,11 +63,12 @@ static bool upload(const Device *device, DeviceQueue *queue, Transfer transfer, 
 
 static bool launch(const Device *device, DeviceQueue *queue, Launch launch, Error *error) {
   launches[device_slot(device) % MOST_DEVICES]++;
-  cr_assert_leq((launch.argument_count + 1) * 8, device->argument_bytes);
+  cr_assert_leq((launch.argument_count + KERNEL_POINTERS) * 8, device->argument_bytes);
   return may_call(error) && real->launch(device, queue, launch, error);
 }
 
 static bool download(const Device *device, DeviceQueue *queue, Transfer transfer, Error *error) {
+  downloaded += transfer.bytes;
   return may_call(error) && real->download(device, queue, transfer, error);
 }
 
@@ -161,6 +164,24 @@ Test(opencl, a_shared_operand_goes_up_once_for_each_feeder_and_run) {
   trial_free(trial);
 }
 
+#define TWO_STAGES                                                                                 \
+  "<node name='t' expr='concatenate([x * x, x]) + 1'/><output name='y' expr='t[:3000001]'/>"
+
+Test(opencl, an_intermediate_stays_on_the_device) {
+  Trial *trial = trial_of(TWO_STAGES, MANY);
+  expect_run(trial, square);
+  cr_assert_gt(trial->stage_count, 1);
+  cr_assert_lt(downloaded, 4 * MANY + MEGABYTE);
+  trial_free(trial);
+}
+
+Test(opencl, an_intermediate_that_would_crowd_the_device_goes_through_the_host) {
+  alter = have_a_megabyte;
+  run_once(TWO_STAGES, MANY, square);
+  cr_assert_leq(largest_allocation, MEGABYTE / 4);
+  cr_assert_gt(downloaded, 2 * 4 * MANY);
+}
+
 /* ---- Other devices --------------------------------------------------------------------------- */
 
 Test(opencl, two_devices_share_a_stage) {
@@ -171,7 +192,7 @@ Test(opencl, two_devices_share_a_stage) {
 
 static void be_a_small_gpu(Device *device) {
   device->is_cpu = false;
-  device->argument_bytes = 16;
+  device->argument_bytes = 24;
   device->group_size = 16;
 }
 
@@ -209,11 +230,13 @@ static float square_and_two(float x) {
   return x * x + 2;
 }
 
-Test(opencl, one_kernel_serves_every_size_and_constant) {
+Test(opencl, a_small_and_a_large_kernel_serve_every_size_and_constant) {
   run_once(SQUARE, 1000, square);
-  run_once(SQUARE, 70001, square);
   run_once("<output name='y' expr='x * x + 2'/>", 99, square_and_two);
-  cr_assert(builds == 1 && loads == 0);
+  cr_assert_eq(builds, 1);
+  run_once(SQUARE, 70001, square);
+  run_once("<output name='y' expr='x * x + 2'/>", MANY, square_and_two);
+  cr_assert(builds == 2 && loads == 0);
 }
 
 static bool child_succeeds(pid_t child) {
@@ -247,6 +270,7 @@ Test(opencl, signal_handlers_stay_the_callers) {
 /* ---- Failures -------------------------------------------------------------------------------- */
 
 Test(opencl, a_failed_build_shows_the_log) {
+  cr_redirect_stderr(); /* PoCL counts the errors aloud */
   source_ending = "int broken(void) { return no_such_name; }";
   Trial *trial = trial_of(SQUARE, 10);
   cr_assert_eq(trial_plan(trial), GRAPHRUN_ERROR_BACKEND);

@@ -56,9 +56,10 @@ static DeviceQueue *open_queue(const Device *device, Error *error) {
   return (DeviceQueue *)&handle;
 }
 
-static const DeviceDialect dialect = {{"", ""}, "", "", "", "", "", "", ""};
+static const DeviceDialect dialect = {{"", ""}, "", "", ""};
 static const Driver present = {&dialect,
                                1e8,
+                               {100, 100},
                                may_have_gpu,
                                discover,
                                build,
@@ -66,10 +67,11 @@ static const Driver present = {&dialect,
                                release,
                                allocate_staging,
                                .open_queue = open_queue};
-static const Driver absent = {&dialect, 1e8, may_have_gpu, discover_none};
+static const Driver absent = {&dialect, 1e8, {100, 100}, may_have_gpu, discover_none};
 
 static void set_up(void) {
-  model = (Device){.name = "Card", .capabilities = CAPABILITIES_ALL, 1L << 33, 1L << 31, 4096, 256};
+  model = (Device){
+      .name = "Card", .capabilities = CAPABILITIES_ALL, 1L << 33, 1L << 31, 4096, 256, {100, 100}};
   has_gpu = builds = has_memory = true;
   driver_replace(BACKEND_OPENCL, &present);
   driver_replace(BACKEND_CUDA, &absent);
@@ -114,6 +116,16 @@ Test(placement, heavy_work_goes_to_a_gpu_unless_there_are_many_cores) {
   Trial *trial = trial_of(HEAVY, VAST, NULL);
   trial->options.threads = 128;
   expect_placed(trial, "cpu");
+}
+
+Test(placement, a_gpu_that_is_slow_at_float64_gets_none_of_that) {
+  model.worth.float64_cores = 1;
+  expect_placed(trial_of(HEAVY, VAST, NULL), "opencl");
+  assert_contains(
+      expect_placed(
+          trial_of("<output name='y' expr='asinh(acosh(atanh(float64(x) ** x)))'/>", VAST, NULL),
+          "cpu"),
+      "opencl: it would cost more than it saves");
 }
 
 Test(placement, a_device_that_is_the_cpu_must_be_named) {

@@ -51,6 +51,13 @@ static bool quote_log(void *program, int result, Error *error) {
   return false;
 }
 
+/* From 12.4 on it can leave out built-ins that no kernel uses, and so starts faster. */
+static bool can_be_minimal(void) {
+  int major = 0, minor = 0;
+  nvrtc.version(&major, &minor);
+  return 100 * major + minor >= 1204;
+}
+
 /* A driver refuses PTX from a newer compiler, so a cubin is better wherever one fits the device:
  * within its major architecture. */
 bool nvrtc_build(const char *source, int architecture, Binary *binary, Error *error) {
@@ -61,12 +68,12 @@ bool nvrtc_build(const char *source, int architecture, Binary *binary, Error *er
   const bool cubin = nearest / 10 == architecture / 10;
   char target[64];
   snprintf(target, sizeof target, "--gpu-architecture=%s_%d", cubin ? "sm" : "compute", nearest);
-  const char *const options[] = {OPTIONS, target, "--disable-warnings"};
+  const char *const options[] = {OPTIONS, target, "--disable-warnings", "--minimal"};
 
   void *program;
   if (nvrtc.create(&program, source, KERNEL_NAME ".cu", 0, NULL, NULL))
     return FAIL_NO_MEMORY(error);
-  const int result = nvrtc.compile(program, COUNT_OF(options), options);
+  const int result = nvrtc.compile(program, COUNT_OF(options) - !can_be_minimal(), options);
   const bool built = result ? quote_log(program, result, error)
                             : take(program, cubin ? &nvrtc.cubin : &nvrtc.ptx, binary, error);
   nvrtc.destroy(&program);

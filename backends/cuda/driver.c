@@ -6,6 +6,7 @@
 #include "backends/device/driver.h"
 
 #include <ctype.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,11 +19,14 @@
 
 extern const char cuda_support_text[];
 
-enum { GROUP_SIZE = 256, ARGUMENT_BYTES = 4096 };
+enum { GROUP_SIZE = 256, ARGUMENT_BYTES = 4096, PARTS_KEPT_IN_POOL = 16 };
+
+#define CORES_IN_A_PROCESSOR 1.5 /* the least that an H100 was measured at */
 
 typedef struct Card {
-  int device, architecture;
+  int ordinal, device, architecture;
   _Atomic(void *) context; /* NULL until it is needed; then kept for the life of the process */
+  void *pool; /* of borrowed memory; set before the context, and NULL if the device has no pools */
 } Card;
 
 struct DeviceProgram {
@@ -42,8 +46,9 @@ static bool may_have_gpu(void) {
 }
 
 static int describe_device(int ordinal, Card *card, Device *device) {
-  int major, minor, result;
+  int major, minor, processors, slowness, result;
   size_t bytes;
+  card->ordinal = ordinal;
   *device = (Device){.handle = card,
                      .capabilities = CAPABILITIES_ALL,
                      .argument_bytes = ARGUMENT_BYTES,
@@ -52,8 +57,12 @@ static int describe_device(int ordinal, Card *card, Device *device) {
       (result = cuda.device_name(device->name, sizeof device->name, card->device)) ||
       (result = cuda.device_memory(&bytes, card->device)) ||
       (result = cuda.device_attribute(&major, CUDA_ATTRIBUTE_MAJOR, card->device)) ||
-      (result = cuda.device_attribute(&minor, CUDA_ATTRIBUTE_MINOR, card->device)))
+      (result = cuda.device_attribute(&minor, CUDA_ATTRIBUTE_MINOR, card->device)) ||
+      (result = cuda.device_attribute(&processors, CUDA_ATTRIBUTE_PROCESSORS, card->device)) ||
+      (result = cuda.device_attribute(&slowness, CUDA_ATTRIBUTE_FLOAT64_SLOWNESS, card->device)))
     return result;
+  const double cores = processors * CORES_IN_A_PROCESSOR;
+  device->worth = (Worth){cores, cores * 2 / slowness}; /* a CPU's slowness is 2 */
   card->architecture = 10 * major + minor;
   device->memory_bytes = device->largest_buffer = (int64_t)bytes;
   snprintf(device->identity, sizeof device->identity, "%s",
@@ -100,15 +109,36 @@ static bool check(const Device *device, int result, const char *task, Error *err
   return result == 0;
 }
 
-/* Two threads may both retain the context, which is harmless. */
-static bool enter(const Device *device, Error *error) {
+/* The device's default pool is the whole process's, so its settings are not ours to change. */
+static void *create_pool(const Device *device) {
+  const Card *card = device->handle;
+  const CudaPoolProperties properties = {CUDA_POOL_PINNED, .location_type = CUDA_LOCATION_DEVICE,
+                                         card->ordinal};
+  uint64_t kept = (uint64_t)device->memory_bytes / PARTS_KEPT_IN_POOL;
+  void *pool;
+  if (cuda.pool_create(&pool, &properties)) return NULL;
+  cuda.pool_set(pool, CUDA_POOL_RELEASE_THRESHOLD, &kept);
+  return pool;
+}
+
+static int start(const Device *device) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   Card *card = device->handle;
-  void *context = atomic_load_explicit(&card->context, memory_order_acquire);
-  if (!context) {
-    if (!check(device, cuda.context_retain(&context, card->device), "start", error)) return false;
-    atomic_store_explicit(&card->context, context, memory_order_release);
+  void *context;
+  int result = 0;
+  pthread_mutex_lock(&lock);
+  if (!card->context && !(result = cuda.context_retain(&context, card->device))) {
+    card->pool = create_pool(device);
+    card->context = context;
   }
-  return check(device, cuda.context_push(context), "start", error);
+  pthread_mutex_unlock(&lock);
+  return result;
+}
+
+static bool enter(const Device *device, Error *error) {
+  const Card *card = device->handle;
+  const int result = card->context ? 0 : start(device);
+  return check(device, result ? result : cuda.context_push(card->context), "start", error);
 }
 
 /* Takes the result of what was done meanwhile. */
@@ -166,8 +196,9 @@ static void unload(const Device *device, DeviceProgram *program) {
 
 static bool leave_allocation(const Device *device, int result, int64_t bytes, const char *kind,
                              Error *error) {
-  char task[64];
-  snprintf(task, sizeof task, "allocate %lld bytes of %s memory", (long long)bytes, kind);
+  char task[64] = "";
+  if (result)
+    snprintf(task, sizeof task, "allocate %lld bytes of %s memory", (long long)bytes, kind);
   return leave(device, result, task, error);
 }
 
@@ -183,13 +214,33 @@ static void release(const Device *device, DeviceMemory *memory) {
   if (enter_when_idle(device)) leave(device, cuda.release((uintptr_t)memory), NULL, NULL);
 }
 
+/* This takes a microsecond, where an allocation and its release take seventy. */
+static DeviceMemory *borrow(const Device *device, DeviceQueue *queue, int64_t bytes, Error *error) {
+  const Card *card = device->handle;
+  uint64_t address;
+  if (!enter(device, error)) return NULL;
+  const size_t size = (size_t)max64(bytes, 1);
+  const int result =
+      card->pool ? cuda.borrow(&address, size, card->pool, queue) : cuda.allocate(&address, size);
+  const bool done = leave_allocation(device, result, bytes, "device", error);
+  return done ? (DeviceMemory *)(uintptr_t)address : NULL;
+}
+
+static void give_back(const Device *device, DeviceQueue *queue, DeviceMemory *memory) {
+  const Card *card = device->handle;
+  if (!card->pool)
+    release(device, memory);
+  else if (enter(device, NULL))
+    leave(device, cuda.give_back((uintptr_t)memory, queue), NULL, NULL);
+}
+
 static bool allocate_staging(const Device *device, int64_t bytes, Staging *staging, Error *error) {
   void *at;
   const bool done =
       enter(device, error) &&
       leave_allocation(device, cuda.allocate_host(&at, (size_t)max64(bytes, 1), CUDA_HOST_PORTABLE),
                        bytes, "pinned host", error);
-  if (done) *staging = (Staging){at};
+  if (done) *staging = (Staging){at, .on_device = at}; /* all addresses are unified */
   return done;
 }
 
@@ -227,7 +278,7 @@ static bool download(const Device *device, DeviceQueue *queue, Transfer transfer
 }
 
 static bool launch(const Device *device, DeviceQueue *queue, Launch work, Error *error) {
-  void *parameters[] = {&work.memory, (void *)work.arguments};
+  void *parameters[] = {&work.block, &work.resident, (void *)work.arguments};
   return enter(device, error) && leave(device,
                                        cuda.launch(work.program->function, (unsigned)work.groups, 1,
                                                    1, GROUP_SIZE, 1, 1, 0, queue, parameters, NULL),
@@ -239,18 +290,17 @@ static bool finish(const Device *device, DeviceQueue *queue, Error *error) {
 }
 
 static const DeviceDialect dialect = {
-    .base = {cuda_support_text, "static __device__ __forceinline__"},
+    .base = {cuda_support_text, "static __device__ __forceinline__",
+             "static __device__ __noinline__"},
     .kernel = "extern \"C\" __global__ __launch_bounds__(GROUP_SIZE)",
+    .roomy_kernel = "extern \"C\" __global__ __launch_bounds__(GROUP_SIZE, 2)",
     .global = "",
-    .local = "",
-    .shared = "__shared__",
-    .group = "blockIdx.x",
-    .thread = "threadIdx.x",
-    .barrier = "__syncthreads()",
+    .has_warps = true,
     .statement = emit_bit_field};
 
 const Driver cuda_driver = {.dialect = &dialect,
-                            .start_nanoseconds = 4e8, /* a guess */
+                            .start_nanoseconds = 3.5e8,
+                            .best_worth = {200, 200},
                             .may_have_gpu = may_have_gpu,
                             .discover = discover,
                             .build = build,
@@ -260,6 +310,8 @@ const Driver cuda_driver = {.dialect = &dialect,
                             .release = release,
                             .allocate_staging = allocate_staging,
                             .release_staging = release_staging,
+                            .borrow = borrow,
+                            .give_back = give_back,
                             .open_queue = open_queue,
                             .upload = upload,
                             .launch = launch,

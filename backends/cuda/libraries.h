@@ -9,8 +9,20 @@
 #include "core/shape.h"
 
 enum { CUDA_OUT_OF_MEMORY = 2, CUDA_NO_DEVICE = 100 };
-enum { CUDA_ATTRIBUTE_MAJOR = 75, CUDA_ATTRIBUTE_MINOR = 76 };
+enum {
+  CUDA_ATTRIBUTE_PROCESSORS = 16,
+  CUDA_ATTRIBUTE_MAJOR = 75,
+  CUDA_ATTRIBUTE_MINOR = 76,
+  CUDA_ATTRIBUTE_FLOAT64_SLOWNESS = 87
+};
 enum { CUDA_STREAM_NON_BLOCKING = 1, CUDA_HOST_PORTABLE = 1 };
+
+enum { CUDA_POOL_PINNED = 1, CUDA_LOCATION_DEVICE = 1, CUDA_POOL_RELEASE_THRESHOLD = 4 };
+
+typedef struct CudaPoolProperties {
+  int allocation_type, handle_types, location_type, ordinal;
+  uint64_t zeros[9];
+} CudaPoolProperties;
 
 typedef struct CudaApi {
   int (*init)(unsigned flags);
@@ -37,6 +49,11 @@ typedef struct CudaApi {
   int (*release)(uint64_t address);
   int (*allocate_host)(void **memory, size_t bytes, unsigned flags);
   int (*release_host)(void *memory);
+
+  int (*pool_create)(void **pool, const CudaPoolProperties *properties);
+  int (*pool_set)(void *pool, int attribute, void *value);
+  int (*borrow)(uint64_t *address, size_t bytes, void *pool, void *stream);
+  int (*give_back)(uint64_t address, void *stream);
 
   int (*stream_create)(void **stream, unsigned flags);
   int (*stream_wait)(void *stream);

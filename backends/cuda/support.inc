@@ -56,6 +56,13 @@ INLINE uint16_t half_from_float(float x) {
   return half;
 }
 
+/* The compiler cannot look into the statement, and the assembler cannot know that this is 0. */
+INLINE uint32_t hidden(uint32_t x) {
+  const uint32_t zero = blockIdx.y;
+  asm("or.b32 %0, %1, %2;" : "=r"(x) : "r"(x), "r"(zero));
+  return x;
+}
+
 /* ---- Bit fields ------------------------------------------------------------------------------ */
 
 /* bfe and bfi read only the low byte of a position or length; a shift reads all of its count. */
@@ -98,20 +105,29 @@ INLINE uint64_t insert_field64(uint64_t value, uint64_t x, uint64_t pos, uint64_
 
 /* ---- Warps ----------------------------------------------------------------------------------- */
 
-/* A vote ranks a thread within its warp, so only each warp's count goes through memory. */
-INLINE uint32_t count_before(Bool keep, uint32_t *shared, uint32_t *total) {
-  uint32_t lane, lower_lanes;
+INLINE int32_t lane_id() {
+  int32_t lane;
   asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+  return lane;
+}
+
+#define BEGIN_KERNEL const int32_t group = blockIdx.x, thread = threadIdx.x;
+#define MEMBER lane_id()
+#define PARTNERS(Type, x, bit) (Type) __shfl_xor_sync(0xffffffff, x, bit)
+#define COUNT_BEFORE count_before
+
+INLINE uint32_t vote(Bool bit) {
+  return __ballot_sync(0xffffffff, bit);
+}
+
+INLINE uint32_t mirror_bytes(uint32_t x) {
+  return swap_bytes32(__brev(x));
+}
+
+INLINE uint32_t count_before(Bool keep, uint32_t *total) {
+  uint32_t lower_lanes;
   asm("mov.u32 %0, %%lanemask_lt;" : "=r"(lower_lanes));
-  const uint32_t votes = __ballot_sync(0xffffffff, keep), own_warp = threadIdx.x / 32;
-  if (lane == 0) shared[own_warp] = __popc(votes);
-  __syncthreads();
-  uint32_t before = __popc(votes & lower_lanes), all = 0;
-  for (uint32_t warp = 0; warp < GROUP_SIZE / 32; warp++) {
-    before += warp < own_warp ? shared[warp] : 0;
-    all += shared[warp];
-  }
-  __syncthreads(); /* the next call overwrites the counts */
-  *total = all;
-  return before;
+  const uint32_t votes = vote(keep);
+  *total = __popc(votes);
+  return __popc(votes & lower_lanes);
 }

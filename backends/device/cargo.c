@@ -78,6 +78,8 @@ static int64_t stow(Cargo *cargo, const Work *work, Passage passage, int first, 
 static void leave_in_place(Cargo *cargo, const Work *work, int number) {
   cargo->walk.offsets[number] =
       (int64_t)(uintptr_t)work->bases[number] + work->walk.offsets[number];
+  if (cargo->passages[number] == PASSAGE_RESIDENT)
+    cargo->walk.offsets[number] -= (int64_t)(uintptr_t)work->feeder.resident;
   cargo->indexed_strides[number] = work->gather_strides[number];
   for (int level = 0; level < work->walk.rank; level++)
     walk_strides(&cargo->walk, level)[number] = walk_strides(&work->walk, level)[number];
@@ -116,7 +118,8 @@ void cargo_lay_out(Cargo *cargo, const Stage *stage, const Passage *passages, co
   cargo->loads = cargo->end;
   stow(cargo, work, PASSAGE_PACKED, 0, stage->load_count);
   cargo->control = cargo->end;
-  const int64_t words = CONTROL_COUNTS + (stage_extracts(stage) ? MOST_EXTRACTING_GROUPS : 0);
+  const int64_t words =
+      CONTROL_COUNTS + (stage_extracts(stage) ? MOST_EXTRACTING_GROUPS * MOST_TEAMS_IN_GROUP : 0);
   cargo->stores = cargo->end += round_up(words * (int64_t)sizeof(uint32_t), ALIGNMENT);
   stow(cargo, work, PASSAGE_PACKED, stage->load_count, width);
 
@@ -124,11 +127,8 @@ void cargo_lay_out(Cargo *cargo, const Stage *stage, const Passage *passages, co
   walk_collapse(&cargo->walk);
 }
 
-Shape cargo_extents(const Cargo *cargo) {
-  const int padding = cargo->walk.counts[0] == 1;
-  Shape extents = {cargo->walk.rank - padding};
-  memcpy(extents.dims, cargo->walk.counts + padding, (size_t)extents.rank * sizeof(int64_t));
-  return extents;
+int cargo_rank(const Cargo *cargo) {
+  return cargo->walk.rank - (cargo->walk.counts[0] == 1);
 }
 
 static void copy_parcel(const Cargo *cargo, const Work *work, int number, char *block) {

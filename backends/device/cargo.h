@@ -11,7 +11,7 @@
 typedef enum Passage {
   PASSAGE_NONE,     /* the kernel does not touch it */
   PASSAGE_INDEX,    /* it is only numbers */
-  PASSAGE_RESIDENT, /* its offset is its address on the device */
+  PASSAGE_RESIDENT, /* its offset counts from the run's resident memory */
   PASSAGE_SHARED,   /* a load that is the same for every window */
   PASSAGE_PACKED
 } Passage;
@@ -31,8 +31,8 @@ size_t cargo_table_bytes(const Stage *stage);
 void cargo_lay_out(Cargo *cargo, const Stage *stage, const Passage *passages, const Work *work,
                    int64_t *tables);
 
-/* The axes of the walk that are longer than 1, and one at least. */
-Shape cargo_extents(const Cargo *cargo);
+/* How many axes of the walk are longer than 1, but one at least. */
+int cargo_rank(const Cargo *cargo);
 
 void cargo_pack(const Cargo *cargo, const Work *work, Passage passage, char *block);
 /* Not for an extract, whose elements need only be copied. */

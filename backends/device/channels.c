@@ -10,6 +10,7 @@ enum { SMALLEST = 64 << 10, LARGEST_KEPT = 32 << 20 };
 typedef struct Pool {
   Channel *channels;
   int reservations;
+  DeviceQueue *common_queue;
 } Pool;
 
 static Pool pools[BACKEND_COUNT * MOST_DEVICES];
@@ -91,6 +92,15 @@ void channels_end_reservation(const Device *device) {
     for (Channel *channel = pool->channels; channel; channel = channel->next)
       if (!channel->busy && channel->capacity > LARGEST_KEPT) release_blocks(channel);
   pthread_mutex_unlock(&lock);
+}
+
+DeviceQueue *channels_common_queue(const Device *device, Error *error) {
+  Pool *pool = &pools[device_slot(device)];
+  pthread_mutex_lock(&lock);
+  if (!pool->common_queue) pool->common_queue = device->driver->open_queue(device, error);
+  DeviceQueue *queue = pool->common_queue;
+  pthread_mutex_unlock(&lock);
+  return queue;
 }
 
 Channel *channel_take(const Device *device, int64_t bytes, Tenant tenant, Error *error) {

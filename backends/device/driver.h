@@ -1,33 +1,46 @@
 /* The thin table that OpenCL and CUDA each fill in. All else about devices is written once, on top
  * of it.
  *
- * Any thread may call any function, and several may at once, except that a queue has one user at a
- * time. Nothing is called in the child of a fork if the parent called `discover`. A failure has the
- * status GRAPHRUN_ERROR_MEMORY if memory ran out, and otherwise GRAPHRUN_ERROR_BACKEND. */
+ * Any thread may call any function, and several may at once. Nothing is called in the child of a
+ * fork if the parent called `discover`. A failure has the status GRAPHRUN_ERROR_MEMORY if memory
+ * ran out, and otherwise GRAPHRUN_ERROR_BACKEND. */
 #pragma once
 
 #include "backends/emitter.h"
 
-/* Every kernel is `void stage(global char *memory, Arguments arguments)`, where Arguments is a
- * struct of int64_t. It runs in groups of GROUP_SIZE threads, a macro that precedes the support. */
+/* Every kernel is `void stage(global char *block, global char *resident, Arguments arguments)`,
+ * where Arguments is a struct of int64_t. It runs in groups of GROUP_SIZE threads, which work
+ * together in teams of TEAM_SIZE. Both macros precede the support. */
 #define KERNEL_NAME "stage"
+enum { KERNEL_POINTERS = 2, WARP_SIZE = 32 };
 
 /* Beyond what the emitter asks for, the support defines:
  *
  *   Bytes8, Bytes16
  *       types of that size and alignment, which move in one access and may be in a union.
- *   uint32_t count_before(Bool keep, uint32_t *shared, uint32_t *total)
- *       how many lower threads of the group have `keep`; `*total` gets how many do in all. Every
- *       thread calls it, again and again; `shared` is GROUP_SIZE words of the group's own memory.
+ *   BEGIN_KERNEL
+ *       declares the int32_t `group` and `thread`, the latter within its group.
+ *   uint32_t hidden(uint32_t x)
+ *       `x`, in a way that NVIDIA's compilers cannot see through.
+ *   MEMBER
+ *       the thread's number within its team.
+ *   PARTNERS(Type, x, bit)
+ *       the `x` of the thread whose number differs in that bit.
+ *   COUNT_BEFORE(keep, uint32_t *total)
+ *       how many lower threads of the team have `keep`; `*total` gets how many do in all.
+ *
+ * Every thread of a team takes part in the last two. With warps, there are also:
+ *
+ *   uint32_t vote(Bool bit)            the bits of the whole warp, its first thread's lowest.
+ *   uint32_t mirror_bytes(uint32_t)    reverses the bits of each byte.
  */
 typedef struct DeviceDialect {
   Dialect base;
-  const char *kernel;         /* what precedes the kernel's `void` */
-  const char *global;         /* qualifies what a pointer into device memory points at */
-  const char *local;          /* likewise, into a group's own memory */
-  const char *shared;         /* declares a variable there */
-  const char *group, *thread; /* the group's number, and the thread's within it */
-  const char *barrier;        /* an expression that waits for the group, and orders its memory */
+  const char *kernel; /* what precedes the kernel's `void` */
+  /* The same for one that should keep its many loads in flight, rather than spare registers. */
+  const char *roomy_kernel;
+  const char *global; /* qualifies what a pointer into device memory points at */
+  bool has_warps;     /* they are the teams. Otherwise a team is a whole group */
   /* May be NULL. Does what emit_statement does, if it knows a better way; false if it does not. */
   bool (*statement)(Text *text, const Stage *stage, int instruction);
 } DeviceDialect;
@@ -39,6 +52,11 @@ typedef enum Capability {
   CAPABILITY_EXACT_DIVISION = 4, /* and square root, in float32 */
   CAPABILITIES_ALL = 7
 } Capability;
+
+/* The cores of a CPU that a device stands for, at arithmetic. */
+typedef struct Worth {
+  double cores, float64_cores;
+} Worth;
 
 typedef struct Driver Driver;
 
@@ -55,6 +73,7 @@ typedef struct Device {
   int64_t memory_bytes, largest_buffer;
   int argument_bytes; /* of a kernel, in all */
   int group_size;     /* a power of two, up to 256 */
+  Worth worth;
 } Device;
 
 /* Handles. In CUDA, memory is its address on the device, and a queue is a stream, which may be the
@@ -67,6 +86,7 @@ typedef struct DeviceQueue DeviceQueue;
 typedef struct Staging {
   char *at;
   void *handle;
+  DeviceMemory *on_device; /* how kernels reach it; NULL if they cannot */
 } Staging;
 
 typedef struct Binary {
@@ -83,7 +103,7 @@ typedef struct Transfer {
 
 typedef struct Launch {
   DeviceProgram *program;
-  DeviceMemory *memory; /* NULL only if all operands are the caller's own on the device */
+  DeviceMemory *block, *resident; /* either may be NULL */
   const int64_t *arguments;
   int argument_count;
   int64_t groups; /* from 1 to 2^31 - 1, each of the device's `group_size` */
@@ -91,7 +111,8 @@ typedef struct Launch {
 
 struct Driver {
   const DeviceDialect *dialect;
-  double start_nanoseconds; /* to load it and make a device ready, roughly */
+  double start_nanoseconds; /* to load it, make a device ready, and end, roughly */
+  Worth best_worth;         /* to hope for, before it is loaded */
 
   /* False if there is surely no GPU. It takes microseconds, and loads nothing. */
   bool (*may_have_gpu)(void);
@@ -110,6 +131,10 @@ struct Driver {
   void (*release)(const Device *device, DeviceMemory *memory);
   bool (*allocate_staging)(const Device *device, int64_t bytes, Staging *staging, Error *error);
   void (*release_staging)(const Device *device, Staging staging);
+
+  /* Memory for the work that is added to a queue between the two calls. Neither need wait. */
+  DeviceMemory *(*borrow)(const Device *device, DeviceQueue *queue, int64_t bytes, Error *error);
+  void (*give_back)(const Device *device, DeviceQueue *queue, DeviceMemory *memory);
 
   /* A queue does its work in order, and lasts as long as the process. The three calls that add work
    * need not wait for it; `launch` has copied the arguments when it returns. */

@@ -1,8 +1,13 @@
 #include "backends/device/kernel.h"
 
+#include "backends/device/arguments.h"
+#include "backends/device/bodies.h"
 #include "backends/device/channels.h"
 #include "backends/device/programs.h"
 #include "backends/device/source.h"
+
+/* A kernel numbers elements in 31 bits, and its last threads count beyond the end. */
+enum { MOST_ELEMENTS = 3 << 29 };
 
 static bool is_the_same_in_every_window(const Stage *stage, const Map *map, const Shape *window) {
   for (int axis = 0; axis < window->rank; axis++)
@@ -29,7 +34,7 @@ static Passage *choose_passages(Arena *arena, const Stage *stage, const Tuning *
   return passages;
 }
 
-/* A whole window, with strides but no memory. */
+/* The first window, as if every array were aligned. */
 static Work typical_work(Arena *arena, const Stage *stage, const Tuning *tuning) {
   const int rank = stage->space.rank, width = stage->access_count;
   Work work = {{rank, width, NO_AXIS, .offsets = ARENA_NEW(arena, int64_t, width),
@@ -45,6 +50,7 @@ static Work typical_work(Arena *arena, const Stage *stage, const Tuning *tuning)
   }
   for (int i = 0; i < width; i++) {
     const Access *access = &stage->accesses[i];
+    work.walk.offsets[i] = access->offset;
     if (access->gather_axis != NO_AXIS)
       work.gather_strides[i] = access->array->layout.strides[access->gather_axis];
   }
@@ -52,15 +58,27 @@ static Work typical_work(Arena *arena, const Stage *stage, const Tuning *tuning)
 }
 
 static void note_traffic(DeviceKernel *kernel) {
-  const Stage *stage = kernel->form.stage;
+  Form *form = &kernel->form;
+  const Stage *stage = form->stage;
   const bool checks = stage->fault != NO_INSTRUCTION;
-  kernel->needs_channel = checks || stage_extracts(stage) || kernel->form.words_in_memory;
+  bool travels = stage_extracts(stage) || form->words_in_memory;
   for (int i = 0; i < stage->access_count; i++) {
     const Store *store = store_at(stage, i);
-    kernel->needs_channel |= kernel->passages[i] >= PASSAGE_SHARED;
-    kernel->form.rehearses |= checks && store && store->in_place && store->kind == STORE_ELEMENTS &&
-                              kernel->passages[i] == PASSAGE_RESIDENT;
+    travels |= kernel->passages[i] >= PASSAGE_SHARED;
+    form->rehearses |= checks && store && store->in_place && store->kind == STORE_ELEMENTS &&
+                       kernel->passages[i] == PASSAGE_RESIDENT;
   }
+  kernel->needs_channel = checks || travels;
+  kernel->only_flag_travels = checks && !travels && !form->rehearses;
+}
+
+static Form choose_form(Arena *arena, const Tuning *tuning, const Cargo *cargo) {
+  Form form = form_start(arena, cargo->stage, tuning->fleet->devices[0], cargo_rank(cargo));
+  form.resident = tuning->resident;
+  int64_t *words = ARENA_NEW(arena, int64_t, form.word_count);
+  arguments_describe(&form, cargo, words);
+  bodies_choose(arena, &form, words);
+  return form;
 }
 
 static int64_t *list_constants(Arena *arena, const Form *form) {
@@ -96,26 +114,24 @@ static size_t scratch_bytes(const Form *form) {
 
 Kernel *device_prepare(Arena *arena, const Stage *stage, const Tuning *tuning) {
   const Device *device = tuning->fleet->devices[0];
-  if (shape_count(tuning->window) > INT32_MAX)
+  if (shape_count(tuning->window) > MOST_ELEMENTS)
     arena_fail(arena, GRAPHRUN_ERROR_BACKEND, "a window of %s is too large for one launch",
                shape_label(tuning->window).text);
   Passage *passages = choose_passages(arena, stage, tuning);
   const Work work = typical_work(arena, stage, tuning);
   Cargo cargo;
   cargo_lay_out(&cargo, stage, passages, &work, arena_array(arena, cargo_table_bytes(stage), 1));
-  const Shape extents = cargo_extents(&cargo);
-  const Form form = form_choose(arena, stage, device, &extents);
+  const Form form = choose_form(arena, tuning, &cargo);
 
   DeviceKernel *kernel = ARENA_NEW(arena, DeviceKernel, 1);
-  *kernel =
-      (DeviceKernel){{pipeline_run, release, scratch_bytes(&form)},
-                     form,
-                     *tuning->fleet,
-                     .passages = passages,
-                     list_constants(arena, &form),
-                     cargo.shared_elements,
-                     .on_callers_stream = tuning->resident != NULL,
-                     device->driver == driver_of(BACKEND_CUDA) ? "cuda queue" : "opencl queue"};
+  *kernel = (DeviceKernel){{pipeline_run, release, scratch_bytes(&form)},
+                           form,
+                           *tuning->fleet,
+                           .passages = passages,
+                           list_constants(arena, &form),
+                           cargo.shared_elements,
+                           .track = device->driver == driver_of(BACKEND_CUDA) ? "cuda queue"
+                                                                              : "opencl queue"};
   note_traffic(kernel);
   const Text source = kernel_source(arena, &kernel->form, device);
   if (equip_fleet(kernel, &source, pipeline_bytes(kernel, &cargo), arena->error))

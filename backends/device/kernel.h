@@ -14,8 +14,8 @@ typedef struct DeviceKernel {
   int64_t *constants;                    /* the arguments that never change, among zeros */
   int64_t shared_elements;               /* of a whole window */
   bool needs_channel;                    /* anything at all travels to or from the host */
-  bool on_callers_stream;
-  const char *track; /* of its queues, in a trace */
+  bool only_flag_travels;                /* that of a fault, which the kernel does not read */
+  const char *track;                     /* of its queues, in a trace */
 } DeviceKernel;
 
 /* kernel.c: a Backend's `prepare`. */

@@ -41,3 +41,33 @@ const char *capability_name(Capability capabilities) {
   return capabilities & CAPABILITY_SUBNORMALS ? "subnormal float32"
                                               : "exact float32 division and square root";
 }
+
+/* Not the conversions of 16-bit floats, which are single instructions. */
+static bool calls_routine(const Instruction *instruction) {
+  const PrimitiveInfo *info = &primitive_table[instruction->primitive];
+  return instruction->needed && instruction->kind == INSTRUCTION_PRIMITIVE && info->is_routine &&
+         info->cost > 1;
+}
+
+int64_t stage_length(const Stage *stage) {
+  enum {
+    ROUTINE_WEIGHT = 3
+  }; /* a cost is for the usual case, and a routine has the rare ones too */
+  int64_t length = 1;
+  for (int i = 0; i < stage->instruction_count; i++) {
+    const Instruction *instruction = &stage->instructions[i];
+    if (!instruction->needed || !instruction_computes(instruction)) continue;
+    const int cost = instruction->kind == INSTRUCTION_PRIMITIVE
+                         ? primitive_table[instruction->primitive].cost
+                         : 1;
+    length += calls_routine(instruction) ? ROUTINE_WEIGHT * cost : cost;
+  }
+  return length;
+}
+
+int stage_routines(const Stage *stage) {
+  int count = 0;
+  for (int i = 0; i < stage->instruction_count; i++)
+    count += calls_routine(&stage->instructions[i]);
+  return count;
+}

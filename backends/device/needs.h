@@ -9,3 +9,7 @@ Capability stage_needs(const Stage *stage);
 
 /* Names the first of them. */
 const char *capability_name(Capability capabilities);
+
+/* Roughly how many machine instructions one element takes. */
+int64_t stage_length(const Stage *stage);
+int stage_routines(const Stage *stage);

@@ -2,6 +2,7 @@
  * turn on a channel of its own, and so the steps of several feeders' windows overlap. */
 #include <string.h>
 
+#include "backends/device/arguments.h"
 #include "backends/device/channels.h"
 #include "backends/device/kernel.h"
 
@@ -12,6 +13,7 @@ typedef struct Trip {
   const Device *device;
   DeviceProgram *program;
   Channel *channel; /* NULL if nothing travels */
+  bool in_staging;  /* the kernel works on the staging itself, which spares two copies */
   DeviceQueue *queue;
   Cargo cargo;
   int64_t *words;
@@ -32,7 +34,8 @@ static Transfer part_of_block(const Trip *trip, int64_t start, int64_t end) {
 }
 
 static bool upload(const Trip *trip, int64_t start, int64_t end) {
-  return trip->device->driver->upload(trip->device, trip->queue, part_of_block(trip, start, end),
+  return trip->in_staging ||
+         trip->device->driver->upload(trip->device, trip->queue, part_of_block(trip, start, end),
                                       trip->error);
 }
 
@@ -41,8 +44,9 @@ static bool finish(const Trip *trip) {
 }
 
 static bool fetch(const Trip *trip, int64_t start, int64_t end) {
-  return trip->device->driver->download(trip->device, trip->queue, part_of_block(trip, start, end),
-                                        trip->error) &&
+  return (trip->in_staging ||
+          trip->device->driver->download(trip->device, trip->queue, part_of_block(trip, start, end),
+                                         trip->error)) &&
          finish(trip);
 }
 
@@ -60,58 +64,18 @@ static bool end_step(Trip *trip, const char *name) {
 
 /* ---- Launches -------------------------------------------------------------------------------- */
 
-static DeviceMemory *memory_of(const Trip *trip) {
-  return trip->channel ? trip->channel->memory : NULL;
-}
-
-/* The kernel takes the walk's innermost axes; this is the level of its first. */
-static int first_level(const Trip *trip) {
-  return trip->cargo.walk.rank - trip->form->rank;
-}
-
-static void set_access_words(const Trip *trip, int number) {
-  const Form *form = trip->form;
-  const Cargo *cargo = &trip->cargo;
-  int64_t *words = trip->words + form->access_words[number];
-  *words++ =
-      cargo->walk.offsets[number] -
-      (cargo->passages[number] == PASSAGE_RESIDENT ? (int64_t)(uintptr_t)memory_of(trip) : 0);
-  for (int level = first_level(trip); level < cargo->walk.rank; level++)
-    *words++ = level < 0 ? 0 : walk_strides(&cargo->walk, level)[number];
-  if (form->axes > form->rank) *words++ = cargo->fold_strides[number];
-  if (access_is_indexed(form->stage, number)) *words = cargo->indexed_strides[number];
-}
-
-/* Fills in the extents and all that follows from them, and gives the number of groups. */
-static int64_t set_extent_words(const Trip *trip) {
-  const Form *form = trip->form;
-  const Cargo *cargo = &trip->cargo;
-  int64_t *words = trip->words, *extent = words + WORD_EXTENTS;
-  int64_t threads = form->lanes, per_group = trip->device->group_size;
-  for (int level = first_level(trip); level < cargo->walk.rank; level++, extent++) {
-    *extent = level < 0 ? 1 : cargo->walk.counts[level];
-    threads *= level == cargo->walk.rank - 1 ? divide_up(*extent, form->batch) : *extent;
-  }
-  if (form->axes > form->rank) {
-    *extent = cargo->fold_extent;
-    words[WORD_PIECE] = form->stage->fold_chunk;
-    threads *= divide_up(*extent, form->stage->fold_chunk);
-  } else if (stage_extracts(form->stage)) {
-    words[WORD_PIECE] = per_group = round_up(divide_up(threads, MOST_EXTRACTING_GROUPS), per_group);
-  }
-  words[WORD_THREADS] = threads;
-  return divide_up(threads, per_group);
+static DeviceMemory *block_of(const Trip *trip) {
+  if (!trip->channel) return NULL;
+  return trip->in_staging ? trip->channel->staging.on_device : trip->channel->memory;
 }
 
 static bool launch_slice(const Trip *trip, bool storing) {
   const Form *form = trip->form;
   const int64_t *end = &trip->cargo.end;
-  trip->words[WORD_CONTROL] = trip->cargo.control;
   trip->words[WORD_STORING] = storing;
-  for (int i = 0; i < form->stage->access_count; i++)
-    if (form->access_words[i] != UNUSED) set_access_words(trip, i);
-  Launch launch = {trip->program, memory_of(trip), trip->words, form->word_count,
-                   set_extent_words(trip)};
+  arguments_describe(form, &trip->cargo, trip->words);
+  Launch launch = {trip->program, block_of(trip),   trip->work->feeder.resident,
+                   trip->words,   form->word_count, arguments_share_out(form, trip->words)};
   if (form->words_in_memory) {
     if (!finish(trip)) return false; /* the last launch's may not have left staging yet */
     memcpy(trip->channel->staging.at + *end, trip->words, (size_t)word_bytes(form));
@@ -125,7 +89,8 @@ static bool launch_slice(const Trip *trip, bool storing) {
 static bool launch_slices(const Trip *trip, bool storing) {
   Walk outer = trip->cargo.walk;
   int64_t index[MAX_RANK];
-  outer.rank = (int)max64(first_level(trip), 0) + 2; /* walk_next_slice leaves out two axes */
+  outer.rank = (int)max64(first_level(trip->form, &trip->cargo), 0) +
+               2; /* walk_next_slice leaves out two axes */
   for (int level = 0; level < outer.rank - 2; level++) index[level] = 0;
   do {
     if (stage_extracts(trip->form->stage) && !launch_slice(trip, false)) return false;
@@ -196,7 +161,8 @@ static Outcome travel(Trip *trip) {
   trip->channel = channel_take(trip->device, pipeline_bytes(trip->kernel, &trip->cargo),
                                tenant_of(trip), trip->error);
   if (!trip->channel) return OUTCOME_FAILED;
-  if (!trip->kernel->on_callers_stream) trip->queue = trip->channel->queue;
+  if (!trip->form->resident) trip->queue = trip->channel->queue;
+  trip->in_staging = trip->kernel->only_flag_travels && trip->channel->staging.on_device;
   const Outcome outcome = send(trip) && launch(trip) ? receive(trip) : OUTCOME_FAILED;
   if (outcome == OUTCOME_FAILED) /* the next user must find the channel at rest */
     trip->device->driver->finish(trip->device, trip->queue, &(Error){0});

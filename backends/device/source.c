@@ -1,317 +1,233 @@
-/* In a kernel, W is the arguments, `i2` a coordinate, `at3` where an access stands, `r3` its
- * records in registers, and `total3` its running total. */
 #include "backends/device/source.h"
 
 #include <string.h>
 
-typedef struct Writer {
-  Text text;
-  const Form *form;
-  const Stage *stage;
-  const DeviceDialect *dialect;
-  const char *unroll;
-} Writer;
+#include "backends/device/needs.h"
+#include "backends/device/writer.h"
 
-#define WRITE(writer, ...) text_printf(&(writer)->text, __VA_ARGS__)
+enum { MOST_INLINE_ROUTINES = 8 }; /* inline, 128 sines take three seconds to build */
 
-static int stride_word(const Writer *writer, int access, int axis) {
-  return writer->form->access_words[access] + 1 + axis;
-}
-
-static const char *scalar_type(const Writer *writer, int access) {
-  return emit_type(writer->stage->accesses[access].array->scalar);
-}
-
-/* ---- Where a thread stands ------------------------------------------------------------------- */
-
-/* Takes `rest` apart. In a fold, what is left of it numbers the chunk. */
-static void write_coordinates(Writer *writer) {
-  const Form *form = writer->form;
-  const int last = form->rank - 1;
-  for (int axis = last; axis >= 0; axis--) {
-    const int batch = axis == last ? form->batch : 1;
-    if (axis == 0 && form->axes == form->rank) {
-      WRITE(writer, "const uint32_t i0 = rest * %d;\n", batch);
-      break;
-    }
-    WRITE(writer, "const uint32_t n%d = ((uint32_t)W[%d] + %d) / %d;\n", axis, WORD_EXTENTS + axis,
-          batch - 1, batch);
-    WRITE(writer, "const uint32_t i%d = rest %% n%d * %d; rest /= n%d;\n", axis, axis, batch, axis);
+/* Neither may hold a barrier, since PoCL miscompiles one that is under a condition. */
+static void write_both_bodies(Writer *writer, void (*write)(Writer *)) {
+  if (writer->form->quick.batch) {
+    writer->body = &writer->form->quick;
+    WRITE(writer, "if (group < QUICK) {\n");
+    write(writer);
+    WRITE(writer, "} else ");
   }
-  if (form->batch > 1)
-    WRITE(writer, "const uint32_t left = (uint32_t)W[%d] - i%d;\n", WORD_EXTENTS + last, last);
-}
-
-static void write_place(Writer *writer, int access, const char *along_fold) {
-  const Form *form = writer->form;
-  WRITE(writer, "const int64_t at%d = W[%d]", access, form->access_words[access]);
-  for (int axis = 0; axis < form->rank; axis++)
-    WRITE(writer, " + i%d * W[%d]", axis, stride_word(writer, access, axis));
-  if (form->axes > form->rank)
-    WRITE(writer, " + %s * W[%d]", along_fold, stride_word(writer, access, form->rank));
-  WRITE(writer, ";\n");
-}
-
-/* ---- Records --------------------------------------------------------------------------------- */
-
-/* The widest access that moves a batch of records in whole pieces; 0 if scalars do as well. */
-static int wide_bytes(const Writer *writer, int number) {
-  const Access *access = &writer->stage->accesses[number];
-  const int bytes = (int)gcd64((int64_t)writer->form->batch * access->size, 16);
-  return bytes >= 4 && bytes > dtype_size(access->array->scalar) ? bytes : 0;
-}
-
-static const char *wide_type(int bytes) {
-  return bytes == 16 ? "Bytes16" : bytes == 8 ? "Bytes8" : "uint32_t";
-}
-
-static void declare_records(Writer *writer, int number) {
-  const Access *access = &writer->stage->accesses[number];
-  const int batch = writer->form->batch, wide = wide_bytes(writer, number);
-  WRITE(writer, "union { %s lanes[%d];", scalar_type(writer, number), batch * access->lanes);
-  if (wide) WRITE(writer, " %s wide[%d];", wide_type(wide), batch * access->size / wide);
-  WRITE(writer, " } r%d;\n", number);
-}
-
-static void write_move(Writer *writer, bool storing, const char *registers, const char *memory) {
-  WRITE(writer, "  %s = %s;\n", storing ? memory : registers, storing ? registers : memory);
-}
-
-static void write_wide_moves(Writer *writer, int number, int wide, int step_word) {
-  const int batch = writer->form->batch, size = writer->stage->accesses[number].size;
-  Arena *arena = writer->text.arena;
-  WRITE(writer, "if ((uint64_t)(memory + at%d) %% %d == 0", number, wide);
-  if (batch > 1) WRITE(writer, " && left >= %d && W[%d] == %d", batch, step_word, size);
-  WRITE(writer, ") {\n");
-  for (int i = 0; i < batch * size / wide; i++)
-    write_move(writer, number >= writer->stage->load_count,
-               arena_printf(arena, "r%d.wide[%d]", number, i),
-               arena_printf(arena, "AT(%s, at%d)[%d]", wide_type(wide), number, i));
-  WRITE(writer, "} else\n");
-}
-
-/* Opens a block for element `j` of the batch, which lies `k` steps on. Past the end of a row the
- * first element stands in, so nothing needs a guard. */
-static void open_batch(Writer *writer) {
-  const int batch = writer->form->batch;
-  if (batch == 1)
-    WRITE(writer, "{ const uint32_t j = 0, k = 0;\n");
-  else
-    WRITE(writer, "%sfor (uint32_t j = 0; j < %d; j++) { const uint32_t k = j < left ? j : 0;\n",
-          writer->unroll, batch);
-}
-
-/* Loads or stores a batch of records. */
-static void write_moves(Writer *writer, int number) {
-  const int lanes = writer->stage->accesses[number].lanes, wide = wide_bytes(writer, number);
-  const int step_word = stride_word(writer, number, writer->form->rank - 1);
-  Arena *arena = writer->text.arena;
-  if (wide) write_wide_moves(writer, number, wide, step_word);
-  open_batch(writer);
-  for (int lane = 0; lane < lanes; lane++)
-    write_move(writer, number >= writer->stage->load_count,
-               arena_printf(arena, "r%d.lanes[j * %d + %d]", number, lanes, lane),
-               arena_printf(arena, "AT(%s, at%d + k * W[%d])[%d]", scalar_type(writer, number),
-                            number, step_word, lane));
-  WRITE(writer, "}\n");
-}
-
-/* ---- Instructions ---------------------------------------------------------------------------- */
-
-static void write_load(Writer *writer, const Instruction *load) {
-  const int number = load->access, last = writer->form->rank - 1;
-  const Access *access = &writer->stage->accesses[number];
-  if (!access->array)
-    WRITE(writer, "at%d + k * W[%d]", number, stride_word(writer, number, last));
-  else if (load->kind == INSTRUCTION_LOAD)
-    WRITE(writer, "r%d.lanes[j * %d + %d]", number, access->lanes, load->lane);
-  else
-    WRITE(writer, "AT(%s, at%d + k * W[%d] + v%d * W[%d])[%d]", scalar_type(writer, number), number,
-          stride_word(writer, number, last), load->operands[0],
-          stride_word(writer, number, writer->form->axes), load->lane);
-}
-
-static void write_instruction(Writer *writer, int number) {
-  const Instruction *instruction = &writer->stage->instructions[number];
-  const DeviceDialect *dialect = writer->dialect;
-  const char *type = emit_type(instruction->dtype);
-  const int word = writer->form->constant_words[number];
-  if (word != UNUSED) {
-    WRITE(writer, "const %s v%d = %s(W[%d]);\n", type, number,
-          instruction->dtype == GRAPHRUN_FLOAT32   ? "float_from_bits"
-          : instruction->dtype == GRAPHRUN_FLOAT64 ? "double_from_bits"
-                                                   : "",
-          word);
-  } else if (instruction->kind == INSTRUCTION_LOAD || instruction->kind == INSTRUCTION_GATHER) {
-    WRITE(writer, "const %s v%d = ", type, number);
-    write_load(writer, instruction);
-    WRITE(writer, ";\n");
-  } else if (!dialect->statement || !dialect->statement(&writer->text, writer->stage, number)) {
-    emit_statement(&writer->text, writer->stage, number);
-  }
-}
-
-static const char *fold_function(const Writer *writer, const Store *store) {
-  return arena_printf(writer->text.arena, "%s_%s", primitive_table[store->fold].name,
-                      emit_type(writer->stage->instructions[store->values[0]].dtype));
-}
-
-static void write_result(Writer *writer, const Store *store) {
-  const int number = store->access, lanes = writer->stage->accesses[number].lanes;
-  if (store->kind == STORE_FOLD) {
-    WRITE(writer, "total%d = %s(total%d, v%d, 0);\n", number, fold_function(writer, store), number,
-          store->values[0]);
-    return;
-  }
-  for (int lane = 0; lane < lanes; lane++)
-    WRITE(writer, "r%d.lanes[j * %d + %d] = v%d;\n", number, lanes, lane, store->values[lane]);
-  if (store->kind == STORE_EXTRACT) WRITE(writer, "keep = v%d;\n", store->mask);
-}
-
-static void write_operands(Writer *writer) {
-  const Stage *stage = writer->stage;
-  for (int i = 0; i < stage->access_count; i++) {
-    const Store *store = store_at(stage, i);
-    if (writer->form->access_words[i] == UNUSED || (store && store->kind != STORE_ELEMENTS))
-      continue;
-    write_place(writer, i, "position");
-    if (!stage->accesses[i].array || access_is_indexed(stage, i)) continue;
-    declare_records(writer, i);
-    if (!store) write_moves(writer, i);
-  }
-}
-
-/* One batch. It loads all before it stores any, so a store may overwrite an input. */
-static void write_batch(Writer *writer) {
-  const Stage *stage = writer->stage;
-  write_operands(writer);
-  open_batch(writer);
-  for (int i = 0; i < stage->instruction_count; i++)
-    if (stage->instructions[i].needed) write_instruction(writer, i);
-  if (stage->fault != NO_INSTRUCTION) WRITE(writer, "fault |= v%d;\n", stage->fault);
-  for (int i = 0; i < stage->store_count; i++) write_result(writer, &stage->stores[i]);
-  WRITE(writer, "}\n");
-  if (writer->form->rehearses)
-    WRITE(writer, "if (W[%d] && !CONTROL[%d]) ", WORD_STORING, CONTROL_FAULT);
+  writer->body = &writer->form->general;
   WRITE(writer, "{\n");
-  for (int i = stage->load_count; i < stage->access_count; i++)
-    if (access_stores(stage, i, STORE_ELEMENTS)) write_moves(writer, i);
+  write(writer);
   WRITE(writer, "}\n");
 }
 
-/* ---- The three kinds of kernel --------------------------------------------------------------- */
+/* ---- Maps ------------------------------------------------------------------------------------ */
+
+static const char *numbered(Writer *writer, const char *number) {
+  return FORMAT(writer, "const int32_t e = %s;\n%s", number,
+                coordinates_of(writer, "e", NULL, NO_AXIS));
+}
+
+/* A group's threads lie side by side, and each one's batches a whole group apart. */
+static void write_run(Writer *writer, const char *first, const char *guard) {
+  const Body *body = writer->body;
+  WRITE(writer, "const int32_t first = %s + thread * %d;\n", first, body->batch);
+  const char *number = FORMAT(writer, "first + u * GROUP_SIZE * %d", body->batch);
+  writer->whereabouts = FORMAT(writer, "%s%s", numbered(writer, number), guard);
+  write_body(writer);
+}
+
+static void write_tile(Writer *writer) {
+  const Body *body = writer->body;
+  const Tile *tile = &body->tile;
+  const char *scales[MAX_RANK] = {0};
+  scales[body->axis] =
+      FORMAT(writer, " * %d + thread %% %d * %d + u * %d", tile_width(body), tile->columns,
+             body->batch, tile->is_band ? 0 : tile->columns * body->batch);
+  scales[tile->axis] = FORMAT(writer, " * %d + thread / %d + u * %d",
+                              tile_height(writer->form, body), tile->columns, tile->is_band);
+  writer->whereabouts = FORMAT(
+      writer, "%sif (i%d < (int32_t)W[%d] && i%d < (int32_t)W[%d])",
+      coordinates_of(writer, "group", scales, tile->is_band ? tile->axis : NO_AXIS), body->axis,
+      axis_word(body->axis, AXIS_EXTENT), tile->axis, axis_word(tile->axis, AXIS_EXTENT));
+  write_body(writer);
+}
+
+/* A warp has a run of bits. Its first threads each keep the word of one vote, and store it. */
+static void write_ballot(Writer *writer) {
+  const Ballot *ballot = &writer->form->ballot;
+  const int votes = ballot->body.spread;
+  writer->stage = ballot->stage, writer->body = &ballot->body, writer->mask = ballot->bit;
+  WRITE(writer, "const int64_t first = (int64_t)TEAM * %d;\n", votes);
+  writer->whereabouts = "const int64_t e = (first + u) * TEAM_SIZE + MEMBER;";
+  write_body(writer);
+  WRITE(writer, "uint32_t word = 0;\n");
+  open_loop(writer, "u", votes);
+  WRITE(writer, "const uint32_t votes = vote(keep[u]);\nif (MEMBER == u) word = votes;\n}\n");
+  WRITE(writer, "if (MEMBER < %d) %s[first + MEMBER] = %s(word);\n", votes,
+        pointer_into(writer, writer->form->stage->load_count, "uint32_t", "0"),
+        ballot->big_endian ? "mirror_bytes" : "");
+  writer->stage = writer->form->stage, writer->mask = NO_INSTRUCTION;
+}
 
 static void write_map(Writer *writer) {
-  WRITE(writer, "uint32_t rest = group * GROUP_SIZE + thread;\n");
-  WRITE(writer, "if (rest >= (uint32_t)W[%d]) return;\n", WORD_THREADS);
-  write_coordinates(writer);
-  write_batch(writer);
+  const Form *form = writer->form;
+  if (writer->body == &form->general)
+    write_run(writer,
+              FORMAT(writer, "QUICK * %d + (group - QUICK) * %d", quick_elements(form),
+                     body_elements(form, &form->general)),
+              "if (e < COUNT)");
+  else if (form->ballot.stage)
+    write_ballot(writer);
+  else if (form->quick.tile.axis != NO_AXIS)
+    write_tile(writer);
+  else
+    write_run(writer, FORMAT(writer, "group * %d", quick_elements(form)), "");
 }
 
-/* The first thread of a chunk folds the upper half of its lanes into the lower, and so on. */
-static void write_lanes_fold(Writer *writer, const Store *store) {
-  const char *type = scalar_type(writer, store->access), *barrier = writer->dialect->barrier;
-  const int lanes = writer->form->lanes;
-  WRITE(writer, "%s %s *lanes = (%s %s *)exchange + thread;\n", writer->dialect->local, type,
-        writer->dialect->local, type);
-  WRITE(writer, "%s; lanes[0] = total%d; %s;\n", barrier, store->access, barrier);
-  WRITE(writer,
-        "if (lane == 0) {\n"
-        "  for (int upper = %d; upper; upper /= 2)\n"
-        "    for (int i = 0; i < upper; i++) lanes[i] = %s(lanes[i], lanes[upper + i], 0);\n"
-        "  total%d = lanes[0];\n"
-        "}\n",
-        lanes / 2, fold_function(writer, store), store->access);
+/* ---- Folds ----------------------------------------------------------------------------------- */
+
+/* Of each store, in a thread of the quick body. */
+static int totals_of(const Writer *writer) {
+  const Body *quick = &writer->form->quick;
+  return quick->batch && quick->axis < writer->form->rank ? quick->batch : 1;
 }
 
-static void write_total(Writer *writer, const Store *store) {
-  WRITE(writer, "{\n");
-  if (writer->form->lanes > 1) write_lanes_fold(writer, store);
-  write_place(writer, store->access, "rest");
-  WRITE(writer, "if (busy && lane == 0) *AT(%s, at%d) = total%d;\n}\n",
-        scalar_type(writer, store->access), store->access, store->access);
-}
-
-static void declare_total(Writer *writer, const Store *store) {
+static void declare_totals(Writer *writer, const Store *store) {
   const Dtype dtype = writer->stage->accesses[store->access].array->scalar;
   const Scalar identity = dtype_is(dtype, KIND_FLOAT) ? store->fold == PRIMITIVE_MULTIPLY
                                                       : primitive_identity(store->fold, dtype);
-  WRITE(writer, "%s total%d = (%s)0x%llxU;\n", emit_type(dtype), store->access, emit_type(dtype),
+  WRITE(writer, "%s total%d[%d];\n", emit_type(dtype), store->access, totals_of(writer));
+  open_loop(writer, "j", totals_of(writer));
+  WRITE(writer, "total%d[j] = (%s)0x%llxU;\n}\n", store->access, emit_type(dtype),
         (unsigned long long)identity);
 }
 
-/* A thread is one lane of one chunk, and takes its elements in order. */
-static void write_fold(Writer *writer) {
+/* The upper half of a chunk's lanes is folded into the lower, and so on. */
+static void write_totals(Writer *writer, const Store *store) {
+  const char *type = scalar_type(writer, store->access);
+  const char *offset = FORMAT(writer, "%s + j * W[%d]", offset_of_batch(writer, store->access),
+                              stride_word(writer->form, store->access, writer->form->rank - 1));
+  open_loop(writer, "j", totals_of(writer));
+  WRITE(writer, "const int32_t i%d = chunk;\n%s total = total%d[j];\n", writer->form->rank, type,
+        store->access);
+  for (int half = writer->form->lanes / 2; half; half /= 2)
+    WRITE(writer, "total = %s;\n",
+          folded(writer, store, "total", FORMAT(writer, "PARTNERS(%s, total, %d)", type, half)));
+  WRITE(writer, "if (id < COUNT && lane == 0 && j < totals) *%s = total;\n}\n",
+        pointer_into(writer, store->access, type, offset));
+}
+
+static void for_each_fold(Writer *writer, void (*write)(Writer *, const Store *)) {
   const Stage *stage = writer->stage;
-  const int lanes = writer->form->lanes, extent = WORD_EXTENTS + writer->form->rank;
-  if (lanes > 1) WRITE(writer, "%s uint64_t exchange[GROUP_SIZE];\n", writer->dialect->shared);
-  WRITE(writer,
-        "const uint32_t id = group * GROUP_SIZE + thread, lane = id %% %d;\n"
-        "const Bool busy = id < (uint32_t)W[%d];\n"
-        "uint32_t rest = id / %d;\n",
-        lanes, WORD_THREADS, lanes);
-  write_coordinates(writer);
-  for (int i = stage->load_count; i < stage->access_count; i++)
-    if (access_stores(stage, i, STORE_FOLD)) declare_total(writer, store_at(stage, i));
-  WRITE(writer,
-        "const uint32_t first = rest * (uint32_t)W[%d], next = first + (uint32_t)W[%d];\n"
-        "const uint32_t end = !busy ? 0 : next < (uint32_t)W[%d] ? next : (uint32_t)W[%d];\n"
-        "for (uint32_t position = first + lane; position < end; position += %d) {\n",
-        WORD_PIECE, WORD_PIECE, extent, extent, lanes);
-  write_batch(writer);
-  WRITE(writer, "}\n");
-  for (int i = stage->load_count; i < stage->access_count; i++)
-    if (access_stores(stage, i, STORE_FOLD)) write_total(writer, store_at(stage, i));
+  for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
+    if (store->kind == STORE_FOLD) write(writer, store);
 }
 
-static void write_kept_record(Writer *writer, int number) {
-  WRITE(writer,
-        "uint32_t kept;\n"
-        "const uint32_t place = placed + count_before(keep, exchange, &kept);\n"
-        "placed += kept;\n"
-        "if (keep && W[%d]) {\n"
-        "const int64_t at%d = W[%d] + place * W[%d];\n",
-        WORD_STORING, number, writer->form->access_words[number],
-        stride_word(writer, number, writer->form->axes));
-  write_moves(writer, number);
+static int batch_along_fold(const Writer *writer) {
+  return batch_has_totals(writer) ? 1 : writer->body->batch;
+}
+
+/* Goes on from `position`, for as long as the first or else the last of a turn's batches is there.
+ */
+static void write_turns(Writer *writer, bool guarded) {
+  const int axis = writer->form->rank, spread = writer->body->spread;
+  const int step = writer->form->lanes * batch_along_fold(writer);
+  WRITE(writer, "%sfor (; position + %d < end; position += %d) {\n",
+        *writer->unroll ? "#pragma unroll 1\n" : "", guarded ? 0 : (spread - 1) * step,
+        spread * step);
+  writer->whereabouts = FORMAT(writer, "const int32_t i%d = position + u * %d;\n%s", axis, step,
+                               guarded ? FORMAT(writer, "if (i%d < end)", axis) : "");
+  write_body(writer);
   WRITE(writer, "}\n");
 }
 
-/* Each group has a piece of the window. A first launch counts what each keeps, and so tells the
+static void write_chunk(Writer *writer) {
+  enum { MOST_GUARDED_SPREAD = 4 };
+  const Body *body = writer->body;
+  Body last_turns = *body;
+  last_turns.spread = (int)min64(body->spread, MOST_GUARDED_SPREAD);
+  WRITE(writer, "int32_t position = first + lane * %d;\n", batch_along_fold(writer));
+  if (last_turns.spread < body->spread) write_turns(writer, false);
+  writer->body = &last_turns;
+  write_turns(writer, true);
+  writer->body = body;
+}
+
+/* A thread is one lane of one chunk, or of a batch of them, and takes its elements in order. */
+static void write_fold(Writer *writer) {
+  const Form *form = writer->form;
+  const char *scales[MAX_RANK] = {0};
+  scales[form->rank - 1] = " * totals";
+  WRITE(writer,
+        "const int32_t id = group * GROUP_SIZE + thread, lane = id %% %d;\n"
+        "const int32_t totals = QUICK ? %d : 1;\n%s",
+        form->lanes, totals_of(writer),
+        coordinates_of(writer, FORMAT(writer, "id / %d", form->lanes), scales, NO_AXIS));
+  WRITE(writer,
+        "const int32_t chunk = rest, first = id < COUNT ? chunk * PIECE : 0;\n"
+        "const int32_t end = id < COUNT ? end_of_piece(first, PIECE, W[%d]) : 0;\n",
+        axis_word(form->rank, AXIS_EXTENT));
+  for_each_fold(writer, declare_totals);
+  write_both_bodies(writer, write_chunk);
+  for_each_fold(writer, write_totals);
+}
+
+/* ---- Extracts -------------------------------------------------------------------------------- */
+
+static void open_piece(Writer *writer, bool storing) {
+  WRITE(writer, "for (int32_t row = first; %sW[%d] && row < end; row += TEAM_SIZE * %d) {\n",
+        storing ? "" : "!", WORD_STORING, writer->body->spread);
+  write_body(writer);
+  open_loop(writer, "u", writer->body->spread);
+}
+
+/* In the first launch `placed` becomes the team's count, and in the second those of earlier teams.
+ */
+static void write_counting(Writer *writer) {
+  WRITE(writer,
+        "uint32_t placed = 0;\n"
+        "for (int32_t team = MEMBER; W[%d] && team < TEAM; team += TEAM_SIZE)\n"
+        "  placed += CONTROL[%d + team];\n",
+        WORD_STORING, CONTROL_COUNTS);
+  open_piece(writer, false);
+  WRITE(writer,
+        "placed += keep[u];\n}}\n"
+        "for (int bit = TEAM_SIZE / 2; bit; bit /= 2) placed += PARTNERS(uint32_t, placed, bit);\n"
+        "if (!W[%d] && MEMBER == 0) {\n"
+        "  CONTROL[%d + TEAM] = placed;\n"
+        "  if (TEAM == 0) CONTROL[%d] = CONTROL[%d];\n"
+        "}\n",
+        WORD_STORING, CONTROL_COUNTS, CONTROL_EXTRACTED_BEFORE, CONTROL_EXTRACTED);
+}
+
+static void write_keeping(Writer *writer) {
+  const int number = writer->stage->stores[0].access;
+  const char *offset =
+      FORMAT(writer, "place * W[%d]", stride_word(writer->form, number, writer->form->axes));
+  WRITE(writer, "if (W[%d]) placed += CONTROL[%d];\n", WORD_STORING, CONTROL_EXTRACTED_BEFORE);
+  open_piece(writer, true);
+  WRITE(writer, "uint32_t kept;\n"
+                "const uint32_t place = placed + COUNT_BEFORE(keep[u], &kept);\n"
+                "placed += kept;\n");
+  for (int lane = 0; lane < writer->stage->accesses[number].lanes; lane++)
+    WRITE(writer, "if (keep[u]) %s[%d] = r%d[u].lanes[%d];\n",
+          pointer_into(writer, number, scalar_type(writer, number), offset), lane, number, lane);
+  WRITE(writer,
+        "}}\nif (W[%d] && MEMBER == 0 && first < end && end == COUNT) CONTROL[%d] = placed;\n",
+        WORD_STORING, CONTROL_EXTRACTED);
+}
+
+/* Each team has a piece of the window. A first launch counts what each keeps, and so tells the
  * second where each starts. */
 static void write_extract(Writer *writer) {
-  const int number = writer->stage->stores[0].access;
-  WRITE(writer,
-        "%s uint32_t exchange[GROUP_SIZE], start;\n"
-        "if (thread == 0) {\n"
-        "  uint32_t before = W[%d] ? CONTROL[%d] : 0;\n"
-        "  for (uint32_t g = 0; W[%d] && g < group; g++) before += CONTROL[%d + g];\n"
-        "  start = before;\n"
-        "}\n"
-        "%s;\n",
-        writer->dialect->shared, WORD_STORING, CONTROL_EXTRACTED_BEFORE, WORD_STORING,
-        CONTROL_COUNTS, writer->dialect->barrier);
-  WRITE(writer,
-        "const uint32_t piece = (uint32_t)W[%d], all = (uint32_t)W[%d], first = group * piece;\n"
-        "const uint32_t end = all - first < piece ? all : first + piece;\n"
-        "uint32_t placed = start;\n"
-        "for (uint32_t row = first; row < end; row += GROUP_SIZE) {\n"
-        "uint32_t rest = row + thread;\n"
-        "Bool keep = 0;\n",
-        WORD_PIECE, WORD_THREADS);
-  declare_records(writer, number);
-  WRITE(writer, "if (rest < end) {\n");
-  write_coordinates(writer);
-  write_batch(writer);
-  WRITE(writer, "}\n");
-  write_kept_record(writer, number);
-  WRITE(writer,
-        "}\n"
-        "if (thread == 0 && !W[%d]) CONTROL[%d + group] = placed;\n"
-        "if (thread == 0 && !W[%d] && group == 0) CONTROL[%d] = CONTROL[%d];\n"
-        "if (thread == 0 && W[%d] && end == all) CONTROL[%d] = placed;\n",
-        WORD_STORING, CONTROL_COUNTS, WORD_STORING, CONTROL_EXTRACTED_BEFORE, CONTROL_EXTRACTED,
-        WORD_STORING, CONTROL_EXTRACTED);
+  writer->body = &writer->form->general;
+  writer->mask = writer->stage->stores[0].mask;
+  writer->whereabouts =
+      FORMAT(writer, "%sif (e < end)", numbered(writer, "row + MEMBER + u * TEAM_SIZE"));
+  WRITE(writer, "const int32_t first = TEAM * PIECE, end = end_of_piece(first, PIECE, COUNT);\n");
+  write_counting(writer);
+  write_keeping(writer);
 }
 
 /* ---- The whole ------------------------------------------------------------------------------- */
@@ -331,7 +247,23 @@ static void write_prelude(Writer *writer) {
                       stage->instructions[store->values[0]].dtype,
                       {store->values[0]},
                       .needed = store->kind == STORE_FOLD};
-  emit_prelude(&writer->text, &writer->dialect->base, &extended);
+  Dialect dialect = writer->dialect->base;
+  if (stage_routines(stage) <= MOST_INLINE_ROUTINES) dialect.routine = NULL;
+  emit_prelude(&writer->text, &dialect, &extended);
+}
+
+static void write_helpers(Writer *writer) {
+  const char *function = writer->dialect->base.function;
+  WRITE(writer,
+        "%s uint32_t take_steps(uint32_t *rest, uint32_t steps, uint64_t divider) {\n"
+        "  const uint32_t all = *rest, high = (uint64_t)(2 * all) * (uint32_t)divider >> 32;\n"
+        "  *rest = high >> (uint32_t)(divider >> 32);\n"
+        "  return all - *rest * steps;\n"
+        "}\n"
+        "%s int32_t end_of_piece(int32_t first, int32_t piece, int32_t all) {\n"
+        "  return all - first < piece ? all : first + piece;\n"
+        "}\n",
+        function, function);
 }
 
 static void write_signature(Writer *writer) {
@@ -339,31 +271,43 @@ static void write_signature(Writer *writer) {
   const bool in_memory = writer->form->words_in_memory;
   WRITE(writer,
         "typedef struct { int64_t words[%d]; } Arguments;\n"
-        "#define AT(Type, offset) ((%s Type *)(memory + (offset)))\n"
+        "#define AT(Type, address) ((%s Type *)(address))\n"
         "#define W %s\n"
-        "#define CONTROL AT(uint32_t, W[%d])\n"
-        "%s void " KERNEL_NAME "(%s char *memory, const Arguments arguments) {\n"
-        "const uint32_t group = %s, thread = %s;\n"
-        "Bool fault = 0;\n",
+        "#define CONTROL AT(uint32_t, block + W[%d])\n"
+        "#define COUNT (int32_t)W[%d]\n"
+        "#define PIECE (int32_t)W[%d]\n"
+        "#define QUICK (int32_t)W[%d]\n"
+        "#define TEAM (group * (GROUP_SIZE / TEAM_SIZE) + thread / TEAM_SIZE)\n",
         in_memory ? 1 : writer->form->word_count, dialect->global,
-        in_memory ? "AT(const int64_t, arguments.words[0])" : "arguments.words", WORD_CONTROL,
-        dialect->kernel, dialect->global, dialect->group, dialect->thread);
+        in_memory ? "AT(const int64_t, block + arguments.words[0])" : "arguments.words",
+        WORD_CONTROL, WORD_COUNT, WORD_PIECE, WORD_QUICK);
+  WRITE(writer,
+        "%s void " KERNEL_NAME "(%s char *block, %s char *resident, const Arguments arguments) {\n"
+        "BEGIN_KERNEL\n"
+        "Bool fault = 0;\n",
+        form_folds(writer->form) ? dialect->roomy_kernel : dialect->kernel, dialect->global,
+        dialect->global);
 }
 
 Text kernel_source(Arena *arena, const Form *form, const Device *device) {
-  const Stage *stage = form->stage;
   /* A GPU keeps a batch in registers only if its loops are unrolled. */
-  Writer writer = {
-      {arena}, form, stage, device->driver->dialect, device->is_cpu ? "" : "#pragma unroll\n"};
-  WRITE(&writer, "#define GROUP_SIZE %d\n", device->group_size);
+  Writer writer = {{arena},
+                   form,
+                   device->driver->dialect,
+                   device->is_cpu ? "" : "#pragma unroll\n",
+                   form->stage,
+                   .mask = NO_INSTRUCTION};
+  WRITE(&writer, "#define GROUP_SIZE %d\n#define TEAM_SIZE %d\n", form->group_size,
+        form->team_size);
   write_prelude(&writer);
+  write_helpers(&writer);
   write_signature(&writer);
-  if (stage_extracts(stage))
+  if (stage_extracts(form->stage))
     write_extract(&writer);
-  else if (stage->fold_axis != NO_AXIS)
+  else if (form_folds(form))
     write_fold(&writer);
   else
-    write_map(&writer);
+    write_both_bodies(&writer, write_map);
   WRITE(&writer, "if (fault) CONTROL[%d] = 1;\n}\n", CONTROL_FAULT);
   return writer.text;
 }

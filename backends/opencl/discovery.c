@@ -68,6 +68,7 @@ static void describe(cl_device_id id, Device *device) {
                      (int64_t)ask_number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
                      (int)ask_number(id, CL_DEVICE_MAX_PARAMETER_SIZE),
                      1 << (bit_length((uint64_t)group) - 1)};
+  device->worth = device->is_cpu ? (Worth){0.05, 0.05} : (Worth)OPENCL_GPU_WORTH;
   snprintf(device->name, sizeof device->name, "%.127s", ask_text(id, CL_DEVICE_NAME).text);
   snprintf(device->identity, sizeof device->identity, "%.127s, %.200s, driver %.100s",
            ask_text(id, CL_DEVICE_NAME).text, ask_text(id, CL_DEVICE_VERSION).text,

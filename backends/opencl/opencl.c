@@ -139,6 +139,17 @@ static void release_memory(const Device *device, DeviceMemory *memory) {
   cl.ReleaseMemObject((cl_mem)memory);
 }
 
+static DeviceMemory *borrow(const Device *device, DeviceQueue *queue, int64_t bytes, Error *error) {
+  (void)queue;
+  return allocate_memory(device, bytes, error);
+}
+
+/* OpenCL keeps a buffer for the commands that still use it. */
+static void give_back(const Device *device, DeviceQueue *queue, DeviceMemory *memory) {
+  (void)queue;
+  release_memory(device, memory);
+}
+
 /* A buffer on the host that stays mapped is OpenCL's way to pinned memory. */
 static bool allocate_staging(const Device *device, int64_t bytes, Staging *staging, Error *error) {
   const Context *own = context_of(device, error);
@@ -184,10 +195,11 @@ static bool launch(const Device *device, DeviceQueue *queue, Launch launch, Erro
   const size_t group = (size_t)device->group_size, threads = (size_t)launch.groups * group;
   cl_kernel kernel = launch.program->kernel;
   pthread_mutex_lock(&launch.program->lock);
-  cl_int status = cl.SetKernelArg(kernel, 0, sizeof(cl_mem), &launch.memory);
+  cl_int status = cl.SetKernelArg(kernel, 0, sizeof(cl_mem), &launch.block);
+  if (status == CL_SUCCESS) status = cl.SetKernelArg(kernel, 1, sizeof(cl_mem), &launch.resident);
   if (status == CL_SUCCESS)
-    status = cl.SetKernelArg(kernel, 1, (size_t)launch.argument_count * sizeof(int64_t),
-                             launch.arguments);
+    status = cl.SetKernelArg(kernel, KERNEL_POINTERS,
+                             (size_t)launch.argument_count * sizeof(int64_t), launch.arguments);
   if (status == CL_SUCCESS)
     status = cl.EnqueueNDRangeKernel((cl_command_queue)queue, kernel, 1, NULL, &threads, &group, 0,
                                      NULL, NULL);
@@ -208,18 +220,18 @@ static bool finish(const Device *device, DeviceQueue *queue, Error *error) {
   return opencl_check(cl.Finish((cl_command_queue)queue), "finish its work", error);
 }
 
+static const char kernel_start[] =
+    "__kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))";
+
 static const DeviceDialect dialect = {
-    .base = {opencl_support_text, "static inline"},
-    .kernel = "__kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))",
-    .global = "__global",
-    .local = "__local",
-    .shared = "__local",
-    .group = "get_group_id(0)",
-    .thread = "get_local_id(0)",
-    .barrier = "barrier(CLK_LOCAL_MEM_FENCE)"};
+    .base = {opencl_support_text, "static inline", "static __attribute__((noinline))"},
+    .kernel = kernel_start,
+    .roomy_kernel = kernel_start,
+    .global = "__global"};
 
 const Driver opencl_driver = {.dialect = &dialect,
-                              .start_nanoseconds = 1e8,
+                              .start_nanoseconds = 3.5e8,
+                              .best_worth = OPENCL_GPU_WORTH,
                               .may_have_gpu = opencl_may_have_gpu,
                               .discover = opencl_discover,
                               .build = build,
@@ -229,6 +241,8 @@ const Driver opencl_driver = {.dialect = &dialect,
                               .release = release_memory,
                               .allocate_staging = allocate_staging,
                               .release_staging = release_staging,
+                              .borrow = borrow,
+                              .give_back = give_back,
                               .open_queue = open_queue,
                               .upload = upload,
                               .launch = launch,

@@ -42,6 +42,22 @@ static inline ushort half_from_float(float x) {
   return bits;
 }
 
+static inline uint hidden(uint x) {
+#if defined cl_nv_pragma_unroll || defined __NV_CL_C_VERSION
+  asm("or.b32 %0, %1, %2;" : "=r"(x) : "r"(x), "r"((uint)get_group_id(1)));
+#endif
+  return x;
+}
+
+#define BEGIN_KERNEL                                                                               \
+  const int32_t group = get_group_id(0), thread = get_local_id(0);                                 \
+  __local ulong exchange[GROUP_SIZE];
+#define MEMBER thread
+#define PARTNERS(Type, x, bit)                                                                     \
+  (barrier(CLK_LOCAL_MEM_FENCE), ((__local Type *)exchange)[thread] = x,                           \
+   barrier(CLK_LOCAL_MEM_FENCE), ((__local Type *)exchange)[thread ^ (bit)])
+#define COUNT_BEFORE(keep, total) count_before(keep, (__local uint *)exchange, total)
+
 /* The first threads each add up a run of flags, and then every thread adds up those runs. */
 static inline uint count_before(Bool keep, __local uint *shared, uint *total) {
   enum { RUN = GROUP_SIZE < 16 ? GROUP_SIZE : 16 };

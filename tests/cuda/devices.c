@@ -38,8 +38,9 @@ bool lock(const char *function) {
   require(initialised_by || strcmp(function, "cuInit") == 0, "cuInit must come first");
   const char *failure = setting("CUDA_DOUBLE_FAIL", "");
   const size_t length = strlen(function);
-  return strncmp(failure, function, length) == 0 && failure[length] == ' ' &&
-         ++calls == strtol(failure + length, NULL, 10);
+  return strcmp(failure, function) == 0 ||
+         (strncmp(failure, function, length) == 0 && failure[length] == ' ' &&
+          ++calls == strtol(failure + length, NULL, 10));
 }
 
 void unlock(const bool *unused) {
@@ -108,12 +109,16 @@ EXPORT int cuDeviceTotalMem_v2(size_t *bytes, int device) {
 }
 
 EXPORT int cuDeviceGetAttribute(int *value, int attribute, int device) {
-  enum { MAJOR = 75, MINOR = 76 };
+  enum { PROCESSORS = 16, MAJOR = 75, MINOR = 76, FLOAT64_SLOWNESS = 87 };
   ENTER();
-  require(attribute == MAJOR || attribute == MINOR, "the double knows no such attribute");
   const int architecture = context_of(device)->architecture;
-  *value = attribute == MAJOR ? architecture / 10 : architecture % 10;
-  return 0;
+  switch (attribute) {
+  case PROCESSORS: *value = 100; return 0;
+  case MAJOR: *value = architecture / 10; return 0;
+  case MINOR: *value = architecture % 10; return 0;
+  case FLOAT64_SLOWNESS: *value = 2; return 0;
+  default: complain("the double knows no such attribute");
+  }
 }
 
 EXPORT int cuDevicePrimaryCtxRetain(Context **context, int device) {

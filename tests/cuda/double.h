@@ -7,7 +7,7 @@
  *   CUDA_DOUBLE_DEVICES   their architectures: "80 90". One of 80 by default
  *   CUDA_DOUBLE_MEMORY    the bytes of each. 1 GiB by default
  *   CUDA_DOUBLE_VERSION   that of the driver. 13000 by default
- *   CUDA_DOUBLE_FAIL      a function, and which call of it fails: "cuLaunchKernel 2"
+ *   CUDA_DOUBLE_FAIL      a function, and which call of it fails if not all: "cuLaunchKernel 2"
  *
  * Tests may also read `cuda_double_counts`. */
 #pragma once
@@ -62,6 +62,7 @@ void open_memory(const Context *context);
 void close_memory(const Context *context);
 bool is_on_device(const Context *context, const void *start, size_t bytes);
 bool is_pinned(const void *start, size_t bytes);
+void free_block(Context *context, const char *start);
 
 /* modules.c */
 typedef struct Module {
@@ -71,7 +72,8 @@ typedef struct Module {
 } Module;
 
 /* threads.c */
-void run_grid(const Emulation *kernel, void *memory, const void *arguments, unsigned blocks);
+void run_grid(const Emulation *kernel, char *const *pointers, const void *arguments,
+              unsigned blocks);
 
 /* streams.c */
 bool has_pending_work(const Context *context);

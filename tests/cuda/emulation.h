@@ -4,8 +4,8 @@
 /* The thread that is running. */
 typedef struct Thread {
   unsigned block, number;
-  void (*barrier)(void);
-  unsigned (*ballot)(int vote);
+  /* Every thread offers a value, and gets what each thread of its warp has offered. */
+  const unsigned long long *(*exchange)(unsigned long long value);
 } Thread;
 
 /* A kernel's library exports one, named `emulation`. */
@@ -13,5 +13,5 @@ typedef struct Emulation {
   int architecture;
   unsigned block_size, argument_bytes;
   Thread *thread;
-  void (*run_thread)(void *memory, const void *arguments);
+  void (*run_thread)(char *const *pointers, const void *arguments);
 } Emulation;

@@ -48,8 +48,7 @@ static size_t remove_block(const Context *context, const char *start) {
   Block *block = *link;
   require(block, "that is not the start of a live allocation of this kind and context");
   const size_t bytes = block->bytes;
-  require(context ? !has_pending_work(context) : !has_pending_copy(start, bytes),
-          "work that may use the memory is pending");
+  require(context || !has_pending_copy(start, bytes), "work that uses the memory is pending");
   *link = block->next;
   munmap(block->pages - PAGE, block->page_bytes + 2 * PAGE);
   free(block);
@@ -85,8 +84,7 @@ void close_memory(const Context *context) {
   }
 }
 
-EXPORT int cuMemAlloc_v2(char **address, size_t bytes) {
-  ENTER();
+static int allocate(char **address, size_t bytes) {
   Context *context = current_context();
   if (bytes > context->free_bytes) return OUT_OF_MEMORY;
   context->free_bytes -= bytes;
@@ -94,9 +92,42 @@ EXPORT int cuMemAlloc_v2(char **address, size_t bytes) {
   return 0;
 }
 
+EXPORT int cuMemAlloc_v2(char **address, size_t bytes) {
+  ENTER();
+  return allocate(address, bytes);
+}
+
+/* A pool is nothing but a name. */
+static char pool_name;
+
+EXPORT int cuMemPoolCreate(void **pool, const void *properties) {
+  ENTER();
+  (void)properties;
+  *pool = &pool_name;
+  return 0;
+}
+
+EXPORT int cuMemPoolSetAttribute(const void *pool, int attribute, const void *value) {
+  ENTER();
+  require(pool == &pool_name && attribute && value, "no such pool or attribute");
+  return 0;
+}
+
+EXPORT int cuMemAllocFromPoolAsync(char **address, size_t bytes, const void *pool, void *stream) {
+  ENTER();
+  (void)stream;
+  require(pool == &pool_name, "no such pool");
+  return allocate(address, bytes);
+}
+
+void free_block(Context *context, const char *start) {
+  context->free_bytes += remove_block(context, start);
+}
+
 EXPORT int cuMemFree_v2(const char *address) {
   ENTER();
-  current_context()->free_bytes += remove_block(current_context(), address);
+  require(!has_pending_work(current_context()), "work that may use the memory is pending");
+  free_block(current_context(), address);
   return 0;
 }
 

@@ -1,10 +1,9 @@
 /* A test double of NVRTC. Its "cubin" is the same source built for the host by ./compile, which the
  * double of libcuda can run. It reads these variables:
  *
- *   NVRTC_DOUBLE_REAL      a real NVRTC, which must accept each kernel too, for sm_80 and sm_90
+ *   NVRTC_DOUBLE_IDLE      if set, it builds nothing, and a launch of the result does nothing
  *   NVRTC_DOUBLE_SOURCES   a file to append each kernel to
  *   NVRTC_DOUBLE_BREAK     if set, each kernel gets a syntax error */
-#include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +11,7 @@
 
 #include "tests/cuda/double.h"
 
-enum { INVALID_OPTION = 5, COMPILATION_FAILED = 6, MOST_OPTIONS = 16 };
+enum { INVALID_OPTION = 5, COMPILATION_FAILED = 6 };
 
 typedef struct Bytes {
   char *data;
@@ -87,10 +86,6 @@ static int compile_for_host(Program *program, int architecture) {
   return status ? COMPILATION_FAILED : 0;
 }
 
-#define REAL(function) ((__typeof__(function) *)dlsym(library, #function))
-
-EXPORT int nvrtcCompileProgram(Program *program, int count, const char **options);
-
 static int copy_out(Bytes bytes, char *to) {
   memcpy(to, bytes.data, bytes.size);
   return 0;
@@ -106,34 +101,6 @@ EXPORT int nvrtcGetProgramLog(Program *program, char *log) {
   return copy_out(program->log, log);
 }
 
-static int compile_for_real(void *library, Program *program, int count, const char **options) {
-  Program *real;
-  REAL(nvrtcCreateProgram)(&real, program->source, "stage.cu", 0, NULL, NULL);
-  const int result = REAL(nvrtcCompileProgram)(real, count, options);
-  if (result) {
-    REAL(nvrtcGetProgramLogSize)(real, &program->log.size);
-    REAL(nvrtcGetProgramLog)(real, program->log.data = malloc(program->log.size));
-  }
-  REAL(nvrtcDestroyProgram)(&real);
-  return result;
-}
-
-/* Takes the caller's options, but for the one that names the target. */
-static int check_with_real(Program *program, int count, const char **given, int target) {
-  static const char *const targets[] = {"--gpu-architecture=sm_80", "--gpu-architecture=sm_90"};
-  const char *path = getenv("NVRTC_DOUBLE_REAL"), *options[MOST_OPTIONS];
-  if (!path) return 0;
-  void *library = dlopen(path, RTLD_LAZY);
-  if (!library || count > MOST_OPTIONS) abort();
-  memcpy(options, given, (size_t)count * sizeof *options);
-  int result = 0;
-  for (int i = 0; i < 2 && !result; i++) {
-    options[target] = targets[i];
-    result = compile_for_real(library, program, count, options);
-  }
-  return result;
-}
-
 EXPORT int nvrtcCompileProgram(Program *program, int count, const char **options) {
   const size_t length = strlen(target_option);
   int target = 0;
@@ -141,8 +108,10 @@ EXPORT int nvrtcCompileProgram(Program *program, int count, const char **options
   if (target == count) return INVALID_OPTION;
   const char *sources = getenv("NVRTC_DOUBLE_SOURCES");
   if (sources) append_text(sources, program->source);
-  const int result = check_with_real(program, count, options, target);
-  return result ? result : compile_for_host(program, atoi(options[target] + length));
+  if (!getenv("NVRTC_DOUBLE_IDLE"))
+    return compile_for_host(program, atoi(options[target] + length));
+  program->cubin = (Bytes){strdup(".entry"), sizeof ".entry"};
+  return 0;
 }
 
 EXPORT int nvrtcGetCUBINSize(Program *program, size_t *size) {

@@ -5,21 +5,39 @@
 static Thread running;
 
 struct Index {
-  const unsigned &x;
+  const unsigned &x, y = 0;
 };
 
 static const Index blockIdx{running.block}, threadIdx{running.number};
 
 #define __device__
 #define __global__
+#define __noinline__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
-#define __shared__ static
-#define __syncthreads running.barrier
-#define __ballot_sync(lanes, vote) running.ballot(vote)
+#define __launch_bounds__(...)
 #define __popc __builtin_popcount
 
 typedef unsigned long long Word;
+
+static unsigned __ballot_sync(unsigned, bool vote) {
+  const Word *offered = running.exchange(vote);
+  unsigned votes = 0;
+  for (int lane = 0; lane < 32; lane++) votes |= offered[lane] << lane;
+  return votes;
+}
+
+template <class T> static T __shfl_xor_sync(unsigned, T x, int bit) {
+  Word bits = 0;
+  __builtin_memcpy(&bits, &x, sizeof x);
+  __builtin_memcpy(&x, &running.exchange(bits)[running.number % 32 ^ bit], sizeof x);
+  return x;
+}
+
+static unsigned __brev(unsigned x) {
+  unsigned reversed = 0;
+  for (int i = 0; i < 32; i++) reversed |= (x >> i & 1) << (31 - i);
+  return reversed;
+}
 
 struct alignas(8) uint2 {
   unsigned x, y;
@@ -87,6 +105,7 @@ template <class T> static void bfi(T &result, T value, T base, unsigned pos, uns
 #define ptx_bfe_s64 bfe<long long>
 #define ptx_bfi_b32 bfi<unsigned>
 #define ptx_bfi_b64 bfi<Word>
+#define ptx_or_b32(result, a, b) (result = a | b)
 #define ptx_cvt_f32_f16(x, half) (x = __builtin_bit_cast(_Float16, half))
 #define ptx_cvt_rn_f16_f32(half, x) (half = __builtin_bit_cast(unsigned short, (_Float16)x))
 #define ptx_mov_u32_laneid(x) (x = running.number % 32)
@@ -96,4 +115,6 @@ template <class T> static void bfi(T &result, T value, T base, unsigned pos, uns
 
 extern "C" const Emulation emulation = {
     ARCHITECTURE, GROUP_SIZE, sizeof(Arguments), &running,
-    [](void *memory, const void *arguments) { stage((char *)memory, *(const Arguments *)arguments); }};
+    [](char *const *pointers, const void *arguments) {
+      stage(pointers[0], pointers[1], *(const Arguments *)arguments);
+    }};

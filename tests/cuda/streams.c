@@ -11,15 +11,15 @@ typedef struct Stream {
   const Context *context;
 } Stream;
 
-/* A launch if it has a kernel, and otherwise a copy. */
+/* A launch if it has a kernel, a release if it has `freed`, and otherwise a copy. */
 typedef struct Work {
   struct Work *next;
   const Context *context;
   const Stream *stream; /* NULL for the default one */
   const Emulation *kernel;
   unsigned blocks;
-  char *to; /* of a launch: its first parameter */
-  const char *from;
+  char *pointers[2], *to;
+  const char *from, *freed;
   size_t bytes;
   int64_t arguments[MOST_PARAMETER_BYTES / sizeof(int64_t)];
 } Work;
@@ -35,7 +35,8 @@ bool has_pending_work(const Context *context) {
 bool has_pending_copy(const void *host, size_t bytes) {
   for (const Work *work = pending; work; work = work->next)
     if ((uintptr_t)work->to - (uintptr_t)host < bytes ||
-        (uintptr_t)work->from - (uintptr_t)host < bytes)
+        (uintptr_t)work->from - (uintptr_t)host < bytes ||
+        (uintptr_t)work->pointers[0] - (uintptr_t)host < bytes)
       return true;
   return false;
 }
@@ -63,7 +64,9 @@ static void drain(const Stream *stream, bool all_streams) {
       continue;
     }
     if (work->kernel)
-      run_grid(work->kernel, work->to, work->arguments, work->blocks);
+      run_grid(work->kernel, work->pointers, work->arguments, work->blocks);
+    else if (work->freed)
+      free_block(current_context(), work->freed);
     else
       memcpy(work->to, work->from, work->bytes);
     *link = work->next;
@@ -117,6 +120,13 @@ EXPORT int cuMemcpyDtoHAsync_v2(char *to, const char *from, size_t bytes, const 
   return copy(to, from, bytes, stream, false);
 }
 
+EXPORT int cuMemFreeAsync(const char *address, const Stream *stream) {
+  ENTER();
+  require(is_on_device(current_context(), address, 0), "no such device memory");
+  enqueue(stream)->freed = address;
+  return 0;
+}
+
 EXPORT int cuLaunchKernel(const Module *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                           unsigned block_x, unsigned block_y, unsigned block_z,
                           unsigned shared_bytes, const Stream *stream, void **parameters,
@@ -130,10 +140,11 @@ EXPORT int cuLaunchKernel(const Module *function, unsigned grid_x, unsigned grid
   const Emulation *kernel = function->kernel;
   if (!kernel) return 0;
   require(block_x == kernel->block_size, "the kernel was built for another block size");
-  require(sizeof(void *) + kernel->argument_bytes <= MOST_PARAMETER_BYTES, "too many parameters");
+  require(2 * sizeof(void *) + kernel->argument_bytes <= MOST_PARAMETER_BYTES,
+          "too many parameters");
   Work *work = enqueue(stream);
   work->kernel = kernel, work->blocks = grid_x;
-  memcpy(&work->to, parameters[0], sizeof work->to);
-  memcpy(work->arguments, parameters[1], kernel->argument_bytes);
+  for (int i = 0; i < 2; i++) work->pointers[i] = *(char **)parameters[i];
+  memcpy(work->arguments, parameters[2], kernel->argument_bytes);
   return 0;
 }

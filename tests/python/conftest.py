@@ -19,17 +19,21 @@ def pytest_addoption(parser):
     parser.addoption("--backend", help="run every graph on this backend")
     parser.addoption("--compile", default="off", choices=["off", "auto", "wait"])
     parser.addoption(
-        "--cuda-double",
-        action="store_true",
-        help="run every graph on the double of CUDA, and through NVRTC if there is a toolkit",
+        "--cuda-double", action="store_true", help="run every graph on the double of CUDA"
+    )
+    parser.addoption(
+        "--cuda-kernels", metavar="FILE", help="append every graph's CUDA source to it"
     )
 
 
 def pytest_configure(config):
+    import cuda_kernels
     import cuda_support
     import support
 
     backend = config.getoption("backend")
+    if path := config.getoption("cuda_kernels"):
+        cuda_kernels.collect_into(path)
     if config.getoption("cuda_double"):
         backend = "cuda"
         cuda_support.load_doubles()
@@ -45,8 +49,3 @@ def pytest_runtest_setup(item):
     for word, reason in NOT_ON_DEVICES.items():
         if word in item.name and support.OPTIONS["backend"] not in (None, "cpu"):
             pytest.skip(reason)
-
-
-def pytest_report_header(config):
-    if config.getoption("cuda_double"):
-        return f"kernels also compiled by: {environ.get('NVRTC_DOUBLE_REAL', 'no NVRTC')}"

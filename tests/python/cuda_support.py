@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-ROOT = Path(__file__).parents[2]
-COMMAND = Path(environ.get("GRAPHRUN_COMMAND", ROOT / "build/graphrun")).resolve()
+from command_line import COMMAND
+
 DRIVER_DOUBLE = COMMAND.parent / "tests/cuda/cuda/libcuda.so.1"
 NVRTC_DOUBLE = COMMAND.parent / "tests/cuda/nvrtc/libnvrtc.so.13"
 TOOLKIT = Path(environ.get("CUDA_HOME", "/usr/local/cuda"))
@@ -25,12 +25,9 @@ def library_path(*libraries):
 
 def load_doubles():
     """From now on this process and its children find them in place of the real libraries."""
-    environ["LD_LIBRARY_PATH"] = library_path(DRIVER_DOUBLE, NVRTC_DOUBLE, REAL_NVRTC)
-    builtins = TOOLKIT.glob("lib64/libnvrtc-builtins.so.*")
-    for library in [DRIVER_DOUBLE, NVRTC_DOUBLE, *builtins]:
+    environ["LD_LIBRARY_PATH"] = library_path(DRIVER_DOUBLE, NVRTC_DOUBLE)
+    for library in DRIVER_DOUBLE, NVRTC_DOUBLE:
         ctypes.CDLL(library)
-    if REAL_NVRTC:
-        environ["NVRTC_DOUBLE_REAL"] = str(REAL_NVRTC)
 
 
 @cache
@@ -93,14 +90,14 @@ def download(address, array, stream=None):
     call("cuStreamSynchronize", c_void_p(stream))
 
 
-def fetch(result):
+def fetch(result, stream=None):
     """What a consumer of DLPack sees in a graphrun.DeviceArray."""
-    tensor = tensor_in(capsule := result.__dlpack__(stream=1, max_version=(1, 0)))
+    tensor = tensor_in(capsule := result.__dlpack__(stream=stream or 1, max_version=(1, 0)))
     assert (tensor.device_type, tensor.device) == result.__dlpack_device__() == (DLPACK_CUDA, 0)
     kind = {0: "int", 1: "uint", 2: "float", 5: "complex"}.get(tensor.code)
     dtype = np.dtype(f"{kind}{tensor.bits}" if kind else {4: "bfloat16", 6: "bool"}[tensor.code])
     shape, strides = tensor.shape[: tensor.rank], tensor.strides[: tensor.rank]
-    download(tensor.data + tensor.byte_offset, flat := np.empty(int(np.prod(shape)), dtype))
+    download(tensor.data + tensor.byte_offset, flat := np.empty(int(np.prod(shape)), dtype), stream)
     del capsule
     return np.ndarray(shape, dtype, flat, strides=[stride * dtype.itemsize for stride in strides])
 

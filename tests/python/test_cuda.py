@@ -7,15 +7,9 @@ from os import environ
 
 import pytest
 
-from cuda_support import (
-    COMMAND,
-    DRIVER_DOUBLE,
-    NVRTC_DOUBLE,
-    REAL_NVRTC,
-    ROOT,
-    TOOLKIT,
-    library_path,
-)
+from command_line import COMMAND, ROOT
+from cuda_kernels import complaints_about, kernels_in
+from cuda_support import DRIVER_DOUBLE, REAL_NVRTC, TOOLKIT, library_path
 from support import each
 
 pytestmark = pytest.mark.skipif(
@@ -26,12 +20,16 @@ needs_toolkit = pytest.mark.skipif(not REAL_NVRTC, reason=f"no NVRTC in {TOOLKIT
 # What fits in a minute. `pytest --cuda-double` runs everything.
 SUBSET = """
     test_cuda_buffers.py
+    test_device_layouts.py::test_a_layout
+    test_device_layouts.py::test_a_fault_in_either_body_is_found
     test_ops.py::test_values[int16]
     test_ops.py::test_values[float32]
     test_ops.py::test_values[float64]
     test_reductions.py::test_reductions_among_other_work
     test_ops.py::test_every_16_bit_float
     test_ops.py::test_each_op_rounds_as_if_it_ran_alone[complex128]
+    test_ops.py::test_each_op_rounds_as_if_it_ran_alone[float16]
+    test_ops.py::test_each_op_rounds_as_if_it_ran_alone[bfloat16]
     test_ops.py::test_no_shortcut_changes_a_value[uint64]
     test_bits.py::test_fields_placed_by_tensors[uint8]
     test_bits.py::test_fields_placed_by_tensors[int64]
@@ -46,24 +44,34 @@ def succeed(*command, **options):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def run_pytest(*arguments, **variables):
+    variables = environ | {"GRAPHRUN_COMMAND": str(COMMAND)} | variables
+    command = [sys.executable, "-m", "pytest", "--quiet", *arguments]
+    succeed(*command, cwd=ROOT / "tests/python", env=variables)
+
+
 @pytest.fixture(scope="module")
 def subset_sources(tmp_path_factory):
     """Runs the subset on the doubles, and gives the text of all its kernels."""
     sources = tmp_path_factory.mktemp("cuda") / "sources"
-    variables = environ | {"NVRTC_DOUBLE_SOURCES": str(sources), "GRAPHRUN_COMMAND": str(COMMAND)}
-    command = [sys.executable, "-m", "pytest", "--quiet", "--cuda-double", *SUBSET]
-    succeed(*command, cwd=ROOT / "tests/python", env=variables)
+    run_pytest("--cuda-double", *SUBSET, NVRTC_DOUBLE_SOURCES=str(sources))
     return sources.read_text()
 
 
 def test_the_subset_is_right_and_has_every_primitive_and_kind_of_stage(subset_sources):
     formulas = (ROOT / "ops/formulas.def").read_text()
     primitives = set(re.findall(r"^(?:FORMULA|ROUTINE)\((\w+)", formulas, re.MULTILINE))
+    primitives.remove("ROUND_FLOAT16")  # devices have a better way than its formula
     assert primitives - set(re.findall(r"= ([A-Z_0-9]+)_\w+\(v", subset_sources)) == set()
     marks = {
+        "rounding": r"= float_from_half\(half_from_float",
         "fault": r"fault \|=",
-        "fold": r"total\d+ =",
-        "extract": r"count_before\(keep",
+        "fold": r"total\d+\[0\] =",
+        "batch of folds": r"total\d+\[j\] = \w*\(\w+_\w+\(total",
+        "ballot": r"vote\(keep",
+        "tile": r"thread % \d+ \* \d+ \+ u \* [1-9]",
+        "band": r"thread / 256 \+ u \* 1",
+        "extract": r"COUNT_BEFORE\(keep",
         "gather": r"\+ v\d+ \* W",
         "wide access": r"AT\(Bytes16",
     }
@@ -71,21 +79,33 @@ def test_the_subset_is_right_and_has_every_primitive_and_kind_of_stage(subset_so
 
 
 @needs_toolkit
-def test_nvrtc_compiles_the_subset_for_sm_80_and_sm_90(subset_sources):
-    """The double fails a build unless the real one accepts the kernel for both."""
-    assert "__global__" in subset_sources
+def test_nvrtc_compiles_every_kernel_of_the_differential_suite(tmp_path):
+    suite = "@../cuda/differential-suite"
+    # Those tests repeat others in new processes.
+    run_pytest(f"--cuda-kernels={tmp_path}/all.cu", "-k", "not instruction_sets", suite)
+    start, kernels = kernels_in((tmp_path / "all.cu").read_text())
+    assert len(kernels) > 4000
+    assert complaints_about(start, kernels, [80, 90]) == []
 
 
-def compiled(folder, architecture, dtype, expression, **variables):
+@needs_toolkit
+def test_one_broken_kernel_among_many_is_noticed(subset_sources):
+    start, kernels = kernels_in(subset_sources)
+    broken = kernels[1].replace("Bool fault = 0;", 'Bool fault = 0; asm("no_such_instruction;");')
+    (complaint,) = complaints_about(start, [kernels[0], broken, kernels[2]], [80])
+    assert "no_such_instruction" in complaint
+
+
+def compiled(folder, architecture, dtype, expression):
     """What the library has the real NVRTC make of a graph, for a device that the double reports."""
-    inputs = "".join(f'<input name="{name}" dtype="{dtype}" shape="4096"/>' for name in "abc")
+    inputs = "".join(f'<input name="{name}" dtype="{dtype}" shape="65536"/>' for name in "abc")
     output = f'<output name="out" expr="{expression}"/>'
     (folder / "graph.xml").write_text(f"<graph>{inputs}{output}</graph>")
     variables = {
         "LD_LIBRARY_PATH": library_path(DRIVER_DOUBLE, REAL_NVRTC),
         "GRAPHRUN_CACHE_DIR": "cache",
         "CUDA_DOUBLE_DEVICES": str(architecture),
-    } | variables
+    }
     succeed(COMMAND, "plan", "graph.xml", "--backend", "cuda", cwd=folder, env=environ | variables)
     return b"".join(kernel.read_bytes() for kernel in (folder / "cache").iterdir())
 
@@ -100,14 +120,6 @@ def ptx_of(folder, dtype, expression):
 def test_a_device_gets_a_cubin_of_its_own(tmp_path, architecture):
     cubin = compiled(tmp_path, architecture, "float32", "a + b")
     assert cubin.startswith(b"\x7fELF") and f"sm_{architecture}".encode() in cubin
-
-
-@needs_toolkit
-def test_the_double_passes_on_what_the_real_compiler_refuses(tmp_path):
-    path = library_path(DRIVER_DOUBLE, NVRTC_DOUBLE, REAL_NVRTC)
-    both = {"LD_LIBRARY_PATH": path, "NVRTC_DOUBLE_REAL": str(REAL_NVRTC)}
-    with pytest.raises(AssertionError, match=r"stage\.cu\(\d+\): error"):
-        compiled(tmp_path, 80, "float32", "a + b", NVRTC_DOUBLE_BREAK="1", **both)
 
 
 @needs_toolkit
@@ -127,6 +139,9 @@ INSTRUCTIONS = [
     ("int32", "get_bits(a, 3, 5, signed=True)", r"bfe\.s32"),
     ("uint32", "set_bits(a, b, 3, 5)", r"bfi\.b32"),
     ("uint64", "set_bits(a, a ^ c, b, c)", r"bfi\.b64"),
+    ("float32", "packbits(a > b)", r"vote\.sync\.ballot %laneid brev\.b32"),
+    ("float64", "packbits(a > 0, bitorder='little')", r"vote\.sync\.ballot"),
+    ("uint8", "packbits(a)", r"ld\.global\S*\.v4\.[bu]32"),
     ("float32", "extract(a > 0, b)", r"vote\.sync\.ballot %laneid %lanemask_lt"),
 ]
 

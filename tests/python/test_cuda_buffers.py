@@ -1,6 +1,7 @@
 """Buffers that live on a CUDA device: a real one, or with --cuda-double the double's."""
 
 import sys
+from os import environ
 
 import numpy as np
 import pytest
@@ -97,6 +98,13 @@ def test_a_run_is_over_unless_its_caller_holds_the_stream_and_the_outputs():
         evaluate("x * 2", x=x, cuda_stream="default")
 
 
+def test_a_pending_result_is_ready_for_whichever_stream_takes_it():
+    doubled, other = evaluate("x * 2", x=OnDevice(A)), new_stream()
+    assert_same(fetch(evaluate("x - sum(x * 0)", x=doubled), other), A * 2)
+    pending, out = evaluate("x + 1", x=doubled), OnDevice(B)
+    assert_same(evaluate("-x", x=pending, out=out, cuda_stream=other).fetch(other), -(A * 2 + 1))
+
+
 def test_an_export_holds_its_array_until_it_is_dropped():
     result = evaluate("x * 2", x=OnDevice(A))
     before = sys.getrefcount(result)
@@ -118,14 +126,44 @@ def test_what_a_device_cannot_do_is_refused():
         evaluate("x * 2", x=OnDevice(A), backend="cpu")
 
 
-def test_torch_on_a_stream_of_its_own():
+@pytest.fixture
+def torch():
     if hasattr(driver(), "cuda_double_counts"):
         pytest.skip("needs a real device")
     torch = pytest.importorskip("torch")
     if not torch.cuda.is_available():
         pytest.skip("PyTorch finds no device")
+    return torch
+
+
+def test_torch_on_a_stream_that_is_named(torch):
     with torch.cuda.stream(stream := torch.cuda.Stream()):
         x = torch.arange(1 << 22, device="cuda").cumsum(0)
         out = evaluate("x + 1", x=x, out=torch.empty_like(x), cuda_stream=stream.cuda_stream)
         assert torch.equal(out, x + 1)
         assert torch.equal(torch.from_dlpack(evaluate("x + 1", x=x)), x + 1)
+
+
+@each("own_stream", [False, True])
+def test_a_run_takes_its_place_in_torchs_current_stream(torch, own_stream):
+    x, out = torch.zeros(2, 1 << 20, device="cuda")
+    evaluate("x * 2", x=x, out=out)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream() if own_stream else None):
+        torch.cuda._sleep(10**8)
+        evaluate("x * 2", x=x.add_(1), out=out)
+        assert out.eq(2).all()
+        torch.cuda._sleep(10**8)
+        result = evaluate("x * 2", x=x.add_(1))
+    with torch.cuda.stream(torch.cuda.Stream()):
+        assert torch.from_dlpack(result).eq(4).all()
+
+
+@each("name", ["cupy", "jax.numpy"])
+def test_other_libraries(torch, name):
+    environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    library = pytest.importorskip(name)
+    result = library.from_dlpack(
+        evaluate("a - sum(b)", a=library.asarray(A), b=library.ones(5, "float32"))
+    )
+    assert_same(np.array(result.tolist(), A.dtype), A - 5)

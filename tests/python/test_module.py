@@ -272,7 +272,7 @@ def test_declared_types_and_shapes_are_checked():
             graph.run({"x": x})
 
 
-@each("out", [np.empty(3), np.empty(4, np.float32), np.empty((1, 3), np.float32)])
+@each("out", [np.zeros(3), np.zeros(4, np.float32), np.zeros((1, 3), np.float32)])
 def test_out_must_have_the_exact_type_and_shape(out):
     with fails("usage", "blend"):
         parse(BLEND).run(INPUTS, out={"blend": out})

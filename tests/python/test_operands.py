@@ -180,6 +180,16 @@ def test_torch():
         evaluate("x", x=x.to(torch.float8_e5m2))
 
 
+def test_what_torch_has_yet_to_apply_is_not_dropped():
+    torch = pytest.importorskip("torch")
+    z = torch.tensor([1 + 2j]).conj()
+    with fails("usage", "resolve_neg"):
+        evaluate("x", x=z.imag)
+    for x in z, torch.ones(1, requires_grad=True):
+        with pytest.raises(BufferError):
+            evaluate("x", x=x)
+
+
 @each(
     "text",
     [

@@ -1,0 +1,267 @@
+/* The limits here were found on an H100, by timing copies of each shape. */
+#include "backends/device/bodies.h"
+
+#include "backends/device/arguments.h"
+#include "backends/device/ballot.h"
+#include "backends/device/needs.h"
+
+enum {
+  FEWEST_QUICK_ELEMENTS = 8192, /* fewer take no longer than their launch, so they compile less */
+  MOST_UNROLLED_COST = 640,     /* where arithmetic outweighs memory, more only costs registers */
+  MOST_HELD_BYTES = 192,        /* in a thread's registers */
+  MOST_BATCH = 16,
+  MOST_TOTALS = 4,
+  LONG_CHUNK = 2048,
+  MOST_SCALAR_BATCH = 4, /* beyond this, each of a warp's scalar loads touches too many lines */
+  SECTOR = 32, /* bytes. A thread whose stores fill one writes it in halves, which is slow */
+  CACHE_LINE = 128,
+  LOADED_BYTES = 32, /* in flight from each thread, if all the device's threads have work */
+  FOLDED_BYTES = 64, /* the same in a fold, which has no stores in flight */
+  DEVICE_THREADS = 1 << 18,
+  MOST_SPREAD = 16,
+  MOST_FOLD_SPREAD = 32,
+  GENERAL_SPREAD = 4,
+  SHORTEST_CROSSING = 8,
+  TILE_SIDE = 64,
+  BAND_HEIGHT = 8,
+  CACHED_BYTES = 4 << 20 /* what any GPU's cache keeps while other operands stream past */
+};
+
+typedef struct Choice {
+  Arena *arena;
+  Form *form;
+  const Stage *stage;
+  const int64_t *words;
+  int copies; /* of the stage's instructions, that a body may hold */
+} Choice;
+
+static int power_of_two_within(int64_t most) {
+  return 1 << (bit_length((uint64_t)max64(most, 1)) - 1);
+}
+
+static int power_of_two_for(int64_t least, int64_t most) {
+  return (int)min64(INT64_C(1) << bit_length((uint64_t)max64(least, 1) - 1),
+                    power_of_two_within(most));
+}
+
+static int64_t stride_of(const Choice *choice, int access, int axis) {
+  return abs64(choice->words[stride_word(choice->form, access, axis)]);
+}
+
+/* A broadcast comes from a cache, so it does not decide how memory is walked. */
+static bool streams(const Choice *choice, int access) {
+  if (!moves_records(choice->form, access)) return false;
+  for (int axis = 0; axis < choice->form->axes; axis++)
+    if (extent_of(choice->words, axis) > 1 && !stride_of(choice, access, axis)) return false;
+  return true;
+}
+
+static int64_t streamed_bytes(const Choice *choice, int first, int end) {
+  int64_t bytes = 0;
+  for (int i = first; i < end; i++)
+    bytes += streams(choice, i) ? choice->stage->accesses[i].size : 0;
+  return bytes;
+}
+
+static int affordable_copies(const Choice *choice) {
+  const Stage *stage = choice->stage;
+  const int64_t cost = stage_length(stage);
+  const int64_t held = max64(streamed_bytes(choice, 0, stage->load_count),
+                             streamed_bytes(choice, stage->load_count, stage->access_count));
+  return power_of_two_within(min64(MOST_UNROLLED_COST / cost, MOST_HELD_BYTES / max64(held, 1)));
+}
+
+/* ---- Batches --------------------------------------------------------------------------------- */
+
+static void assume_patterns(const Choice *choice, Body *body) {
+  const Form *form = choice->form;
+  body->in_row = batches_stay_in_row(form, body, choice->words);
+  for (int i = 0; i < choice->stage->access_count; i++)
+    if (form->access_words[i] != UNUSED)
+      body->patterns[i] = pattern_of(form, body, choice->words, i);
+}
+
+static bool batch_moves_well(const Choice *choice, const Body *body, int access) {
+  const int64_t bytes = (int64_t)body->batch * choice->stage->accesses[access].size;
+  const bool wide = body->patterns[access].width == gcd64(bytes, WIDEST_ACCESS);
+  if (access >= choice->stage->load_count) return wide && bytes < SECTOR;
+  if (!streams(choice, access)) return bytes <= SECTOR || !wide;
+  return bytes <= SECTOR && (wide || body->batch <= MOST_SCALAR_BATCH ||
+                             (body->tile.axis != NO_AXIS && !body->tile.is_band));
+}
+
+static bool batch_will_do(const Choice *choice, const Body *body) {
+  if (!body->in_row && (form_folds(choice->form) || body->tile.axis != NO_AXIS)) return false;
+  for (int i = 0; i < choice->stage->access_count; i++)
+    if (moves_records(choice->form, i) && !batch_moves_well(choice, body, i)) return false;
+  return true;
+}
+
+static Body body_of(const Choice *choice, int axis, int spread) {
+  return (Body){
+      1,    spread,    axis,
+      true, {NO_AXIS}, .patterns = ARENA_NEW(choice->arena, Pattern, choice->stage->access_count)};
+}
+
+static void choose_batch(const Choice *choice, Body *body, int64_t most) {
+  for (body->batch = power_of_two_within(min64(most, choice->copies));; body->batch /= 2) {
+    assume_patterns(choice, body);
+    if (body->batch == 1 || batch_will_do(choice, body)) return;
+  }
+}
+
+/* Such as `x[1:]` beside `x[:-1]`, whose bytes come from memory only once. */
+static bool has_earlier_neighbour(const Choice *choice, int load) {
+  const Access *accesses = choice->stage->accesses;
+  for (int i = 0; i < load; i++)
+    if (accesses[i].array == accesses[load].array && streams(choice, i)) return true;
+  return false;
+}
+
+/* Enough for this many bytes in flight. */
+static int spread_for(const Choice *choice, int batch, int64_t bytes, int64_t most) {
+  const Stage *stage = choice->stage;
+  int64_t each = 0;
+  for (int i = 0; i < stage->load_count; i++)
+    if (streams(choice, i) && !has_earlier_neighbour(choice, i)) each += stage->accesses[i].size;
+  if (!each) each = max64(streamed_bytes(choice, stage->load_count, stage->access_count), 1);
+  return power_of_two_for(divide_up(bytes, each * batch), min64(most, choice->copies / batch));
+}
+
+/* ---- Maps ------------------------------------------------------------------------------------ */
+
+/* The axis along which a large load lies, if it is not the last. */
+static int crossing_axis(const Choice *choice) {
+  const Form *form = choice->form;
+  const int last = form->rank - 1;
+  if (form->group_size < TILE_SIDE || extent_of(choice->words, last) < SHORTEST_CROSSING)
+    return NO_AXIS;
+  for (int i = 0; i < choice->stage->load_count; i++)
+    for (int axis = 0; streams(choice, i) && axis < last; axis++)
+      if (stride_of(choice, i, last) >= SECTOR && stride_of(choice, i, axis) <= WIDEST_ACCESS &&
+          extent_of(choice->words, axis) >= SHORTEST_CROSSING)
+        return axis;
+  return NO_AXIS;
+}
+
+/* A warp's few columns fill a sector of each row that it stores, and its rows one that it loads. */
+static void shape_tile(const Choice *choice, Body *body) {
+  const Stage *stage = choice->stage;
+  const int64_t stored = max64(streamed_bytes(choice, stage->load_count, stage->access_count), 1);
+  body->tile.columns =
+      power_of_two_within(clamp64(SECTOR / (stored * body->batch), min64(2 * stored, 8), 16));
+  const int64_t side = min64(TILE_SIDE, extent_of(choice->words, body->axis));
+  body->spread = power_of_two_for(divide_up(side, (int64_t)body->tile.columns * body->batch),
+                                  choice->copies / body->batch);
+}
+
+/* What the loads that are the same all along an axis reach on the axes within it. */
+static int64_t bytes_shared_along(const Choice *choice, int axis) {
+  int64_t all = 0;
+  for (int i = 0; i < choice->stage->load_count; i++) {
+    if (!moves_records(choice->form, i) || stride_of(choice, i, axis)) continue;
+    int64_t bytes = choice->stage->accesses[i].size;
+    for (int inner = axis + 1; inner < choice->form->rank; inner++)
+      bytes *= stride_of(choice, i, inner) ? extent_of(choice->words, inner) : 1;
+    all += bytes;
+  }
+  return all;
+}
+
+static Tile choose_tile(const Choice *choice) {
+  const Form *form = choice->form;
+  const int crossing = crossing_axis(choice);
+  const bool rows_fill_groups =
+      extent_of(choice->words, form->rank - 1) >= (int64_t)form->group_size * MOST_BATCH;
+  for (int axis = 0; crossing == NO_AXIS && rows_fill_groups && axis < form->rank - 1; axis++)
+    if (bytes_shared_along(choice, axis) > CACHED_BYTES)
+      return (Tile){axis, form->group_size, true};
+  return (Tile){crossing};
+}
+
+static void choose_for_map(const Choice *choice) {
+  Form *form = choice->form;
+  Body *body = &form->quick;
+  *body = body_of(choice, form->rank - 1, 1);
+  form->general.spread = spread_for(choice, 1, WIDEST_ACCESS, GENERAL_SPREAD);
+  if (ballot_try(choice->arena, form, choice->words)) return;
+  body->tile = choose_tile(choice);
+  choose_batch(choice, body, MOST_BATCH);
+  if (body->tile.is_band)
+    body->spread = spread_for(choice, body->batch, LOADED_BYTES,
+                              min64(BAND_HEIGHT, extent_of(choice->words, body->tile.axis)));
+  else if (body->tile.axis != NO_AXIS)
+    shape_tile(choice, body);
+  else
+    body->spread = spread_for(choice, body->batch, LOADED_BYTES, MOST_SPREAD);
+}
+
+/* ---- Folds ----------------------------------------------------------------------------------- */
+
+static bool fold_axis_is_innermost(const Choice *choice) {
+  const int last = choice->form->rank - 1;
+  for (int i = 0; i < choice->stage->load_count; i++)
+    if (streams(choice, i))
+      return extent_of(choice->words, last) == 1 ||
+             stride_of(choice, i, last + 1) < stride_of(choice, i, last);
+  return true;
+}
+
+static int64_t chunk_count(const Choice *choice) {
+  return slice_elements(choice->form, choice->words) / choice->stage->fold_chunk;
+}
+
+/* Floats have their order fixed, and integers may take any. */
+static int choose_lanes(const Choice *choice, int batch) {
+  const Form *form = choice->form;
+  if (choice->stage->fold_lanes) return choice->stage->fold_lanes;
+  const bool rows_fill_warps =
+      !fold_axis_is_innermost(choice) && extent_of(choice->words, form->rank - 1) >= WARP_SIZE;
+  const int64_t wanted =
+      rows_fill_warps ? DEVICE_THREADS / 8 / max64(chunk_count(choice), 1) : WARP_SIZE;
+  return power_of_two_within(min64(min64(wanted, choice->stage->fold_chunk / batch / 2),
+                                   min64(WARP_SIZE, form->group_size)));
+}
+
+/* Where few threads have work, each must keep more in flight. */
+static int fold_spread(const Choice *choice, const Body *body, int64_t most) {
+  const Form *form = choice->form;
+  const int along = body->axis == form->rank ? body->batch : 1;
+  const int64_t threads = max64(chunk_count(choice) * form->lanes * along / body->batch, 1);
+  const int64_t turns = divide_up(choice->stage->fold_chunk, (int64_t)form->lanes * along);
+  const bool has_own_lines = along > 1 && form->lanes == 1;
+  const int64_t bytes =
+      max64(FOLDED_BYTES * divide_up(DEVICE_THREADS, threads), has_own_lines ? CACHE_LINE : 0);
+  return spread_for(choice, body->batch, bytes, power_of_two_for(turns, most));
+}
+
+static void choose_for_fold(const Choice *choice, bool quick) {
+  Form *form = choice->form;
+  Body *body = &form->quick;
+  const bool along = fold_axis_is_innermost(choice);
+  if (quick) {
+    *body = body_of(choice, along ? form->rank : form->rank - 1, 1);
+    const int64_t most =
+        along ? MOST_BATCH
+              : clamp64(chunk_count(choice) / DEVICE_THREADS,
+                        4 / max64(streamed_bytes(choice, 0, choice->stage->load_count), 1),
+                        MOST_TOTALS);
+    choose_batch(choice, body, choice->stage->fold_lanes > 1 ? 1 : most);
+  }
+  form->lanes = choose_lanes(choice, along && quick ? body->batch : 1);
+  form->general.spread = fold_spread(choice, &form->general, GENERAL_SPREAD);
+  if (quick) body->spread = fold_spread(choice, body, MOST_FOLD_SPREAD);
+}
+
+void bodies_choose(Arena *arena, Form *form, const int64_t *words) {
+  Choice choice = {arena, form, form->stage, words};
+  choice.copies = affordable_copies(&choice);
+  const bool large = slice_elements(form, words) >= FEWEST_QUICK_ELEMENTS;
+  form->general = body_of(&choice, form->axes - 1, 1);
+  if (form_folds(form))
+    choose_for_fold(&choice, large || form->stage->fold_chunk >= LONG_CHUNK);
+  else if (large && stage_extracts(form->stage))
+    form->general.spread = spread_for(&choice, 1, 2 * (int64_t)LOADED_BYTES, MOST_SPREAD);
+  else if (large)
+    choose_for_map(&choice);
+}

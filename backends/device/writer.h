@@ -1,0 +1,46 @@
+/* Writes a body: the loads, instructions and stores of a thread's batches. source.c puts the kinds
+ * of kernel around it.
+ *
+ * In a kernel, W is the arguments, `i2` a coordinate, `r3[u]` the records of batch `u` of an
+ * access, `j` an element of that batch, and `total3` an access's running totals. */
+#pragma once
+
+#include "backends/device/form.h"
+
+typedef struct Writer {
+  Text text;
+  const Form *form;
+  const DeviceDialect *dialect;
+  const char *unroll; /* what precedes a loop whose count is known */
+
+  /* The body in hand. */
+  const Stage *stage;
+  const Body *body;
+  /* Statements that say where batch `u` starts: the coordinates, and in a map its number, `e`. They
+   * may end in an `if (...)` that passes the batch over. */
+  const char *whereabouts;
+  int mask; /* an instruction that goes to `keep[u]`, or NO_INSTRUCTION */
+} Writer;
+
+#define WRITE(writer, ...) text_printf(&(writer)->text, __VA_ARGS__)
+#define FORMAT(writer, ...) arena_printf((writer)->text.arena, __VA_ARGS__)
+
+/* Opens a block that has the variable at 0, 1 ... */
+void open_loop(Writer *writer, const char *variable, int count);
+/* Statements that take a number apart, and leave what is over in `rest`. Each of `scales` is NULL,
+ * or follows the steps along its axis, as "* 4" may. The last axis goes fastest, unless another is
+ * named. */
+const char *coordinates_of(Writer *writer, const char *number, const char *const *scales,
+                           int fastest);
+/* In bytes, from the start of the access. */
+const char *offset_of_batch(Writer *writer, int access);
+/* A pointer to a type, `offset` bytes after the start of the access. */
+const char *pointer_into(Writer *writer, int access, const char *type, const char *offset);
+
+const char *scalar_type(const Writer *writer, int access);
+/* An expression for a running total with one more term. */
+const char *folded(Writer *writer, const Store *store, const char *total, const char *term);
+/* Whether each element of a batch has running totals of its own. */
+bool batch_has_totals(const Writer *writer);
+
+void write_body(Writer *writer);
