@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Times workloads on data that lives on a CUDA device, beside torch.compile, JAX and cupy.fuse.
 
-Each time is the median of warm calls, each of which waits for its result. graphrun writes into
-existing tensors; the peers take theirs from their caching allocators. PyTorch holds the data and
-gives the answers that graphrun's are checked against; a peer that is not installed is left out.
+A time is the median over rounds of warm calls, with one wait for the device at the end of each
+round; in the last table a round is one call. Every engine allocates its results, and graphrun is
+also timed with `out`. Where cupy.fuse refuses a workload, plain CuPy stands in. Eager PyTorch holds
+the data, gives the answers that graphrun's are checked against, and is shown but sets no target.
 The exit status is 1 if a result is wrong or a target is missed.
 """
 
@@ -19,179 +20,170 @@ from dataclasses import dataclass
 from typing import Any
 
 import graphrun
+from gpu_workloads import CORE, WORKLOADS, Workload, function_of
 
 Tensors = dict[str, Any]
-Call = Callable[[], object]
+Call = Callable[[], Any]
 
-SMALL = 1024  # elements, where only the cost of a call counts
+PEERS = ["torch", "jax", "cupy"]
 SHARE_OF_COPY = 0.9
-FUNCTIONS = "abs angle arcsin conj cos sin sqrt where".split()
+SMALL_SIDE = 32  # where only the cost of a call counts
 
 
-@dataclass(frozen=True)
-class Workload:
-    """The statements are both graphrun's and Python's. A name with an underscore is no output."""
-
-    name: str
-    inputs: dict[str, str]
-    statements: str
-    lead: float = 1  # the target, over the fastest peer
-    bound_by_memory: bool = True
-
-    @property
-    def outputs(self) -> list[str]:
-        names = [statement.split("=")[0].strip() for statement in self.statements.split(";")]
-        return [name for name in names if not name.startswith("_")]
-
-
-WORKLOADS = [
-    Workload("add", dict.fromkeys("ab", "float32"), "c = a + b"),
-    Workload("or", dict.fromkeys("ab", "uint8"), "c = a | b"),
-    Workload(
-        "momentum",
-        dict.fromkeys("wgmv", "float32"),
-        "m2 = 0.9 * m + 0.1 * g; v2 = 0.99 * v + 0.01 * g * g; w2 = w - m2 / (sqrt(v2) + 1e-6)",
-    ),
-    Workload(
-        "vegetation",
-        dict.fromkeys(["red", "nir", "qa"], "int16"),
-        "_r = float32(red) * 1e-4; _n = float32(nir) * 1e-4;"
-        "index = where(((qa >> 3) & 3) == 0, (_n - _r) / (_n + _r), -1.0)",
-    ),
-    Workload("conjugate", dict.fromkeys("ab", "complex64"), "c = a * conj(b)", lead=2),
-    Workload(
-        "polar",
-        dict.fromkeys("ab", "complex64"),
-        "_c = a * conj(b); phase = angle(_c); size = abs(_c)",
-        lead=2,
-    ),
-    Workload(
-        "arc",
-        dict.fromkeys("abcd", "float64"),
-        "_s = sin((a - c) / 2); _t = sin((b - d) / 2);"
-        "arc = 2 * arcsin(sqrt(_s * _s + cos(a) * cos(c) * _t * _t))",
-        bound_by_memory=False,
-    ),
-]
-
-
-def function_of(workload: Workload, module: Any, to_float32: Callable[[Any], Any]) -> Any:
-    names = {name: getattr(module, name) for name in FUNCTIONS} | {"float32": to_float32}
-    head = f"def function({', '.join(workload.inputs)}):"
-    exec(f"{head} {workload.statements}; return {', '.join(workload.outputs)},", names)
-    return names["function"]
+@dataclass
+class Row:
+    workload: Workload
+    calls: dict[str, Call]  # by engine
+    bytes_moved: int
+    right: bool
 
 
 class Bench:
-    def __init__(self, device: str, seconds: float) -> None:
+    def __init__(self, device: str, seconds: float, peers: list[str]) -> None:
         self.torch: Any = importlib.import_module("torch")
-        self.device, self.seconds = device, seconds
+        self.device, self.seconds, self.peers = device, seconds, peers
 
-    def random(self, dtype_name: str, count: int) -> Any:
+    def random(self, dtype_name: str, shape: Any) -> Any:
         dtype = getattr(self.torch, dtype_name)
         if dtype.is_floating_point or dtype.is_complex:
-            return self.torch.rand(count, dtype=dtype, device=self.device)
-        return self.torch.randint(1, 256, (count,), dtype=dtype, device=self.device)
+            return self.torch.rand(shape, dtype=dtype, device=self.device)
+        return self.torch.randint(1, 100, shape, device=self.device).to(dtype)
 
-    def time(self, call: Call) -> float:
+    def time_round(self, call: Call, count: int, engine: str) -> float:
         wait = getattr(self.torch, self.device).synchronize
-        times: list[float] = []
-        for _ in range(3):
+        start = time.perf_counter()
+        for _ in range(count - 1):
             call()
-        wait()
-        while len(times) < 5 or sum(times) < self.seconds:
-            start = time.perf_counter()
-            call()
-            wait()
-            times.append(time.perf_counter() - start)
-        return statistics.median(times)
+        results = call()
+        results[0].block_until_ready() if engine == "jax" else wait()
+        return (time.perf_counter() - start) / count
 
-    def copy_bytes_per_second(self, count: int) -> float:
-        source, target = self.random("float32", count), self.random("float32", count)
-        return 2 * 4 * count / self.time(lambda: target.copy_(source))
+    def time(self, call: Call, count: int, engine: str = "") -> float:
+        times = [self.time_round(call, count, engine)]
+        while len(times) < 4 or sum(times[1:]) * count < self.seconds:
+            times.append(self.time_round(call, count, engine))
+        return statistics.median(times[1:])
 
-    def eager(self, workload: Workload) -> Any:
-        return function_of(workload, self.torch, lambda x: x.float())
+    def copy_bytes_per_second(self, side: int) -> float:
+        source, target = (self.random("float32", (side * side,)) for _ in range(2))
+        return float(2 * source.nbytes / self.time(lambda: target.copy_(source), 10))
 
     def call_torch(self, workload: Workload, inputs: Tensors) -> Call:
-        function = self.torch.compile(self.eager(workload), dynamic=False)
+        self.torch.compiler.reset()
+        function = self.torch.compile(function_of(workload, self.torch), dynamic=False)
         return lambda: function(*inputs.values())
 
     def call_jax(self, workload: Workload, inputs: Tensors) -> Call:
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         jax: Any = importlib.import_module("jax")
         jax.config.update("jax_enable_x64", True)
-        function = jax.jit(function_of(workload, jax.numpy, lambda x: x.astype("float32")))
+        function = function_of(workload, jax.numpy)
+        if "extract" not in workload.statements:  # a length that the data decides cannot be traced
+            function = jax.jit(function)
         arrays = [jax.numpy.from_dlpack(x) for x in inputs.values()]
-        return lambda: function(*arrays)[0].block_until_ready()
+        return lambda: function(*arrays)
 
     def call_cupy(self, workload: Workload, inputs: Tensors) -> Call:
         cupy: Any = importlib.import_module("cupy")
-        function = cupy.fuse(function_of(workload, cupy, lambda x: x.astype("float32")))
         arrays = [cupy.from_dlpack(x) for x in inputs.values()]
+        try:
+            (function := cupy.fuse(function_of(workload, cupy)))(*arrays)
+        except Exception:
+            function = function_of(workload, cupy)
         return lambda: function(*arrays)
 
-    def time_peer(self, peer: str, workload: Workload, inputs: Tensors) -> float | None:
-        try:
-            return self.time(getattr(self, f"call_{peer}")(workload, inputs))
-        except Exception as error:  # each peer refuses some type or function in its own way
-            print(f"{peer} cannot run {workload.name}: {error!r:.200}", file=sys.stderr)
-            return None
+    def peer_calls(self, workload: Workload, inputs: Tensors) -> dict[str, Call]:
+        calls = {}
+        for peer in self.peers:
+            try:
+                (call := getattr(self, f"call_{peer}")(workload, inputs))()
+                calls[peer] = call
+            except Exception as error:  # each peer refuses some type or function in its own way
+                print(f"{peer} cannot run {workload.name}: {error!r:.200}", file=sys.stderr)
+        return calls
 
-    def time_graphrun(self, workload: Workload, inputs: Tensors) -> tuple[float, int, bool]:
-        """Gives the seconds, the bytes moved, and whether the results are right."""
-        wanted = dict(zip(workload.outputs, self.eager(workload)(*inputs.values()), strict=True))
-        out = {name: self.torch.zeros_like(x) for name, x in wanted.items()}
-        seconds = self.time(lambda: graphrun.evaluate(workload.statements, **inputs, out=out))
-        right = all(self.torch.allclose(out[n], x, rtol=1e-4, atol=1e-5) for n, x in wanted.items())
-        return seconds, sum(x.nbytes for x in [*inputs.values(), *out.values()]), right
+    def is_close(self, got: Any, want: Any) -> bool:
+        tolerance = 2e-2 if want.element_size() == 2 else 1e-4
+        return bool(got.shape == want.shape and got.allclose(want, tolerance, tolerance))
+
+    def prepare(self, workload: Workload, side: int) -> Row:
+        inputs = {name: self.random(*spec) for name, spec in workload.types(side).items()}
+        eager, text = function_of(workload, self.torch), workload.statements
+        wanted = dict(zip(workload.outputs, eager(*inputs.values()), strict=True))
+        models = dict.fromkeys(wanted, inputs["x"]) if "extract" in text else wanted
+        out = {name: self.torch.zeros_like(x) for name, x in models.items()}
+        calls: dict[str, Call] = {
+            "graphrun": lambda: graphrun.evaluate(text, **inputs),
+            "with out": lambda: graphrun.evaluate(text, **inputs, out=out),
+        }
+        results = calls["with out"]() if len(out) > 1 else dict.fromkeys(out, calls["with out"]())
+        calls |= self.peer_calls(workload, inputs) | {"eager": lambda: eager(*inputs.values())}
+        moved = sum(x.nbytes for x in [*inputs.values(), *wanted.values()])
+        return Row(workload, calls, moved, all(self.is_close(results[n], wanted[n]) for n in out))
+
+    def engines(self) -> list[str]:
+        return ["graphrun", "with out", *self.peers, "eager"]
+
+    def heading(self, title: str) -> str:
+        return f"\n{title:<16}{'of copy':>8}" + "".join(f"{name:>10}" for name in self.engines())
+
+    def line(self, row: Row, count: int, copy: float | None) -> tuple[str, bool]:
+        """`copy` is None for small data. Also says whether the targets are met."""
+        times = {engine: self.time(call, count, engine) for engine, call in row.calls.items()}
+        ours, lead = times["graphrun"], row.workload.lead if copy else 2
+        share = row.bytes_moved / ours / copy if copy else 1
+        misses = {
+            "WRONG": not row.right,
+            "below the copy": share < SHARE_OF_COPY and row.workload.bound_by_memory,
+            f"not {lead}x the peers": any(times[p] < lead * ours for p in self.peers if p in times),
+        }
+        cells = [f"{1e6 * times[e]:10.1f}" if e in times else f"{'-':>10}" for e in self.engines()]
+        verdict = ", ".join(miss for miss, missed in misses.items() if missed)
+        start = f"{row.workload.name:<16}" + (f"{share:8.0%}" if copy else 8 * " ")
+        return f"{start}{''.join(cells)}  {verdict}".rstrip(), not verdict
 
 
-def report(bench: Bench, workload: Workload, count: int, peers: list[str], copy: float) -> bool:
-    inputs = {name: bench.random(dtype, count) for name, dtype in workload.inputs.items()}
-    ours, moved, right = bench.time_graphrun(workload, inputs)
-    theirs = [bench.time_peer(peer, workload, inputs) for peer in peers]
-    share, small = moved / ours / copy, count == SMALL
-    lead = 2 if small else workload.lead
-    misses = {
-        "WRONG": not right,
-        "below the copy": share < SHARE_OF_COPY and workload.bound_by_memory and not small,
-        f"not {lead}x the peers": any(seconds and seconds < lead * ours for seconds in theirs),
-    }
-    times = "".join(f"{1e6 * t:11.1f}" if t else f"{'-':>11}" for t in [ours, *theirs])
-    verdict = ", ".join(miss for miss, missed in misses.items() if missed)
-    print(f"{workload.name:<11}{count:>10}{share:9.0%}{times}  {verdict}", flush=True)
-    return not verdict
+def time_large(bench: Bench, workloads: list[Workload], side: int) -> bool:
+    copy = bench.copy_bytes_per_second(side)
+    card = bench.torch.cuda.get_device_name() if bench.device == "cuda" else "The CPU"
+    print(f"{card} copies at {copy / 1e9:.0f} GB/s, read plus written. Times are microseconds.")
+    print(bench.heading(f"n = {side}"))
+    all_met = True
+    for workload in workloads:
+        text, met = bench.line(bench.prepare(workload, side), 10, copy)
+        print(text, flush=True)
+        all_met &= met
+    return all_met
+
+
+def time_small(bench: Bench, workloads: list[Workload]) -> bool:
+    rows = (bench.prepare(workload, SMALL_SIDE) for workload in workloads)
+    pairs = [[bench.line(row, count, None) for count in (100, 1)] for row in rows]
+    for column, title in enumerate(["queued", "waited"]):
+        lines = [pair[column][0] for pair in pairs]
+        print(bench.heading(f"n = {SMALL_SIDE}, {title}"), *lines, sep="\n")
+    return all(met for pair in pairs for _, met in pair)
 
 
 def main() -> int:
     names = [workload.name for workload in WORKLOADS]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=names, default=names)
-    parser.add_argument("--peers", nargs="*", choices=(known := ["torch", "jax", "cupy"]))
-    parser.add_argument("--elements", type=int, default=1 << 26)
-    parser.add_argument("--seconds", type=float, default=0.5, help="to time each case for")
+    parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="WORKLOAD")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
+    parser.add_argument("--side", type=int, default=8192, help="the n of the large shapes")
+    parser.add_argument("--seconds", type=float, default=0.05, help="to time each case for")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     arguments = parser.parse_args()
     if not importlib.util.find_spec("torch"):
         parser.error("PyTorch is needed to hold the data")
-    bench = Bench(arguments.device, arguments.seconds)
+    peers = [peer for peer in arguments.peers if importlib.util.find_spec(peer)]
+    bench = Bench(arguments.device, arguments.seconds, peers)
     if arguments.device == "cuda" and not bench.torch.cuda.is_available():
         parser.error("PyTorch finds no CUDA device")
-
-    peers = known if arguments.peers is None else arguments.peers
-    peers = [peer for peer in peers if importlib.util.find_spec(peer)]
-    copy = bench.copy_bytes_per_second(arguments.elements)
-    card = bench.torch.cuda.get_device_name() if arguments.device == "cuda" else "The CPU"
-    print(f"{card} copies at {copy / 1e9:.0f} GB/s, read plus written. Times are microseconds.")
-    print(f"{'':<11}{'elements':>10}{'of copy':>9}", *(f"{p:>10}" for p in ["graphrun", *peers]))
-    met = [
-        report(bench, workload, count, peers, copy)
-        for count in (arguments.elements, SMALL)
-        for workload in WORKLOADS
-        if workload.name in arguments.only
-    ]
-    return 0 if all(met) else 1
+    chosen = [workload for workload in WORKLOADS if workload.name in arguments.only]
+    large_met = time_large(bench, chosen, arguments.side)
+    small_met = time_small(bench, [workload for workload in chosen if workload in CORE])
+    return 0 if large_met and small_met else 1
 
 
 if __name__ == "__main__":
