@@ -2,13 +2,16 @@
 
 A page has a folder of its own, with the samples and the files that the examples name. Its blocks:
 
-  sh, console  run in bash. A console's output must match, where "..." stands for anything
+  sh, bash     run in bash, as the first task of a Slurm array whose srun is mpirun on this machine
+  console      likewise, and the output must match, where "..." stands for anything
+  csv          is saved as jobs.csv, before any other block is run
   python       runs, with a few arrays at hand
   xml          is saved as model.xml, and planned; a lone element is only parsed
   c            is saved as main.c, built and run; lone statements are only compiled
 """
 
 import doctest
+import json
 import os
 import re
 import shutil
@@ -19,7 +22,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from installing import ROOT, find, install
+from installing import LOCAL_RANKS, ROOT, find, install
 
 import graphrun
 
@@ -30,6 +33,7 @@ NOT_CODE = {"", "text", "csv", "json"}
 # What builds, installs, tests or times the project is run by its own scripts.
 UPKEEP = re.compile(r"^(scripts/|bench/|cmake |pip |pytest|tar xf graphrun-gpu)(.*\\\n)*.*", re.M)
 SYNOPSIS = re.compile(r"^graphrun .* \[-.*", re.M)
+SRUN = re.compile(r"^srun( --\S+)*", re.M)
 
 PYTHON_START = """
 import ml_dtypes, numpy, graphrun
@@ -49,11 +53,15 @@ def make_files(folder):
     shutil.copytree(ROOT / "samples/ndvi", folder, dirs_exist_ok=True)
     shutil.copy(folder / "model.xml", folder / "ndvi.xml")
     shutil.copy(ROOT / "samples/c/main.c", folder)
+    anomaly = '<input name="x"/><output name="anomaly" expr="x - mean(x, axis=0)"/>'
+    (folder / "anomaly.xml").write_text(f"<graph>{anomaly}</graph>")
+    (folder / "jobs.csv").write_text("ndvi\nlisted.npy\n")
     red, nir = np.load(folder / "red.npy"), np.load(folder / "nir.npy")
     arrays = {
         "a.npy": red.astype("float32"),
         "b.npy": nir.astype("float32"),
         "weights.npy": red.astype(ml_dtypes.bfloat16),
+        "stack.npy": np.stack([red, nir]),
         "frames.npy": np.zeros((1, 8, 8, 3), "uint8"),
         "data.npz": red.astype("float32"),
         "w.safetensors:fc.weight": nir.astype("float32"),
@@ -62,8 +70,16 @@ def make_files(folder):
         "B5.TIF": nir,
         "QA.TIF": np.load(folder / "qa.npy"),
     }
+    for scene in "ns":
+        arrays |= {f"in/{scene}_B4.TIF": red, f"in/{scene}_B5.TIF": nir}
+    for checkpoint in "base", "tuned":
+        arrays[f"{checkpoint}/1.safetensors:bias"] = red.astype(ml_dtypes.bfloat16)
     for name, array in arrays.items():
+        (folder / name.split(":")[0]).parent.mkdir(exist_ok=True)
         graphrun.evaluate("x", x=array, out=folder / name)
+    for shard in folder.glob("*/1.safetensors"):
+        index = {"weight_map": {"bias": shard.name}}
+        shard.with_name("model.safetensors.index.json").write_text(json.dumps(index))
 
 
 class Reader:
@@ -72,14 +88,19 @@ class Reader:
     def __init__(self, folder, prefix):
         self.folder, self.memo = folder, folder / ".folder"
         libraries = find(prefix, "libgraphrun.so").parent
-        self.environment = os.environ | {
-            "PATH": f"{prefix}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}",
-            "CPATH": prefix / "include",
-            "PKG_CONFIG_PATH": libraries / "pkgconfig",
-            "LIBRARY_PATH": libraries,
-            "LD_LIBRARY_PATH": libraries,
-            "XDG_CACHE_HOME": prefix.parent,
-        }
+        self.environment = (
+            os.environ
+            | LOCAL_RANKS
+            | {
+                "SLURM_ARRAY_TASK_ID": "0",
+                "PATH": f"{prefix}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}",
+                "CPATH": prefix / "include",
+                "PKG_CONFIG_PATH": libraries / "pkgconfig",
+                "LIBRARY_PATH": libraries,
+                "LD_LIBRARY_PATH": libraries,
+                "XDG_CACHE_HOME": prefix.parent,
+            }
+        )
 
     def type(self, script, may_fail=False):
         """What the script prints. A `cd` in it lasts."""
@@ -100,7 +121,9 @@ class Reader:
     def sh(self, text):
         for program in re.findall(r"^(?:scripts|bench)/\S+", text, re.M):
             assert os.access(ROOT / program, os.X_OK), program
-        self.type(SYNOPSIS.sub("", UPKEEP.sub("", text)))
+        self.type(SRUN.sub("mpirun -n 2", SYNOPSIS.sub("", UPKEEP.sub("", text))))
+
+    bash = sh
 
     def console(self, text):
         for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*\n)((?:(?!\$ ).*\n)*)", text, re.M):
@@ -147,6 +170,8 @@ def examples(page):
 )
 def test_the_examples_run(page, prefix, tmp_path):
     make_files(tmp_path)
+    if jobs := dict(BLOCK.findall(page.read_text())).get("csv"):
+        (tmp_path / "jobs.csv").write_text(jobs)
     reader = Reader(tmp_path, prefix)
     for language, text in examples(page):
         getattr(reader, language)(text)

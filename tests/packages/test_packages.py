@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from installing import BUILD, ROOT, find, install, package, run
+from installing import BUILD, LOCAL_RANKS, ROOT, find, install, package, run
 
 import graphrun
 
@@ -65,6 +65,16 @@ def tree(request):
 
 def test_the_command(tree, check_program):
     check_program("sh", "-c", COMMAND, tree / "bin/graphrun")
+
+
+def test_the_command_shares_a_list_of_jobs_among_ranks(tree, tmp_path):
+    sample = tree / "share/doc/graphrun/samples/add"
+    (tmp_path / "jobs.csv").write_text("total\nfirst.npy\nsecond.npy\n")
+    batch = tree / "bin/graphrun", "batch", sample / "model.xml", "--jobs", "jobs.csv", "--json"
+    reports = run("mpirun", "-n", "2", *batch, cwd=tmp_path, **LOCAL_RANKS).splitlines()
+    assert [json.loads(line)["status"] for line in reports] == ["done", "done"]
+    expected = np.load(sample / "a.npy") + np.load(sample / "b.npy")
+    np.testing.assert_array_equal(np.load(tmp_path / "second.npy"), expected)
 
 
 def test_pkg_config_gives_the_shared_library(tree, check_program, tmp_path):
