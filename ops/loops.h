@@ -23,9 +23,14 @@ typedef struct Cursor {
  * one and MAX_OPERANDS of them. A result may replace an operand of the same element size. */
 typedef void Loop(size_t groups, const Cursor *cursors, const int *uses);
 
+typedef struct FoldExtras {
+  Scalar k;           /* for the folds of keys */
+  int64_t row_stride; /* in bytes, from one period's values to the next's; 0 if they are adjacent */
+} FoldExtras;
+
 /* Folds element i of `values` into totals[(phase + i) % period], in order. */
 typedef void Fold(void *totals, size_t period, size_t phase, const void *values, size_t count,
-                  Scalar k);
+                  const FoldExtras *extras);
 
 /* `totals` is [outer][FOLD_LANES][inner]. Folds the upper half of the lanes into the lower, until
  * the first holds them all. */

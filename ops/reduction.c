@@ -67,12 +67,17 @@ static Tensor fold_slices(Program *p, Primitive primitive, Tensor x, int axis, D
   return result;
 }
 
+static int64_t row_after(const Shape *shape, int axis) {
+  int64_t row = 1;
+  while (++axis < shape->rank) row *= shape->dims[axis];
+  return row;
+}
+
 static Tensor fold_chunks(const Reduction *r, Primitive primitive, Tensor x, int axis,
                           Dtype total) {
   Program *p = r->program;
   const int64_t size = x.shape->dims[axis];
-  int64_t row = 1;
-  for (int later = axis + 1; later < x.shape->rank; later++) row *= x.shape->dims[later];
+  const int64_t row = row_after(x.shape, axis);
   int64_t chunk = clamp64(CHUNK_ELEMENTS / row, SHORTEST_CHUNK, LONGEST_CHUNK);
   if (row >= SHORTEST_CHUNK) chunk = max64(chunk, size / MOST_PARTIAL_ROWS);
   chunk = min64(round_up(chunk, SHORTEST_CHUNK), size);
@@ -176,8 +181,11 @@ static Parts reduce_by_halves(const Reduction *r, const char *op, Number identit
           !is_constant(p, x.parts.im))
         p->values[x.parts.re].is_kept = p->values[x.parts.im].is_kept = true;
       if (size % 2) odd[odd_count++] = operand_of_tensor(tensor_slice(p, x, axis, size - 1, 1, 1));
-      x = apply_binary(call, op, operand_of_tensor(tensor_slice(p, x, axis, 0, size / 2, 1)),
-                       operand_of_tensor(tensor_slice(p, x, axis, size / 2, size / 2, 1)))
+      /* Long rows pair with their neighbours, and so stay with the thread that has them. */
+      const int64_t step = row_after(x.shape, axis) >= WIDE_ROW ? 2 : 1;
+      x = apply_binary(
+              call, op, operand_of_tensor(tensor_slice(p, x, axis, 0, size / 2, step)),
+              operand_of_tensor(tensor_slice(p, x, axis, step == 2 ? 1 : size / 2, size / 2, step)))
               .tensor;
     }
     while (odd_count) x = apply_binary(call, op, operand_of_tensor(x), odd[--odd_count]).tensor;

@@ -3,11 +3,12 @@
 #include <string.h>
 
 enum {
-  WINDOW_BYTES = 2 << 20,  /* moved by a window in memory: small enough to balance and to cancel */
-  WRITE_BYTES = 2 << 20,   /* to a file at once: the page cache takes less at half the rate */
-  TASKS_PER_THREAD = 4,    /* where the space is small */
-  SMALLEST_WINDOW = 4096,  /* elements */
-  TOTALS_BYTES = 16 << 10, /* a task's running totals stay in the L1 cache */
+  WINDOW_BYTES = 2 << 20, /* moved by a window in memory: small enough to balance and to cancel */
+  WRITE_BYTES = 2 << 20,  /* to a file at once: the page cache takes less at half the rate */
+  TASKS_PER_THREAD = 4,   /* where the space is small */
+  SMALLEST_WINDOW = 4096, /* elements; fewer if they are more work than this: */
+  SMALLEST_WINDOW_WORK = 128 << 10, /* in bytes and instructions */
+  TOTALS_BYTES = 16 << 10,          /* a task's running totals stay in the L1 cache */
   SHORT_ROW = 32,
   FAR = 64 /* bytes: a stride that leaves the cache line */
 };
@@ -186,7 +187,8 @@ static int64_t window_elements(const Stage *stage, const Traffic *traffic, const
   int64_t parts = divide_up(share, elements);
   if (threads > 1 && parts > 1) parts = max64(parts, TASKS_PER_THREAD);
   if (threads > 1 || !traffic->buffered) elements = divide_up(share, parts * fineness);
-  return max64(elements, SMALLEST_WINDOW);
+  return max64(elements, clamp64(SMALLEST_WINDOW_WORK / (traffic->all + stage->instruction_count),
+                                 GROUP, SMALLEST_WINDOW));
 }
 
 /* Fills the window from the innermost loop outwards, in equal parts that are multiples of what it
@@ -268,7 +270,9 @@ static int64_t kept_elements(const Tiling *tiling, const Stage *stage, const Tra
   enum { SHORTEST_ROW = 512 };
   if (!traffic->totals) return 0;
   const int64_t share = shape_count(&stage->space) / stage->fold_chunk / threads / TASKS_PER_THREAD;
-  return min64(TOTALS_BYTES / (traffic->totals * tiling->fold_lanes),
+  /* Rows that need no other work are added four at a time, and so spare the totals. */
+  const int64_t room = stage->instruction_count <= 2 ? 4 * (int64_t)TOTALS_BYTES : TOTALS_BYTES;
+  return min64(room / (traffic->totals * tiling->fold_lanes),
                threads > 1 ? max64(share, SHORTEST_ROW) : INT64_MAX);
 }
 

@@ -120,14 +120,16 @@ static void fold_part(const Driver *driver, int store, const char *values, Part 
   size_t lane = (uintptr_t)position.at & (lanes - 1);
   values += (size_t)part.first * value_size;
   if (position.row_stride && cols == lane_stride) { /* the lanes lie end to end, as the rows do */
-    fold.loop(totals.at, lanes * cols, lane * cols, values, (size_t)part.rows * cols, fold.k);
+    fold.loop(totals.at, lanes * cols, lane * cols, values, (size_t)part.rows * cols,
+              &(FoldExtras){fold.k});
     return;
   }
   for (; part.rows; part.rows--, values += cols * value_size, totals.at += totals.row_stride) {
     if (position.col_stride)
-      fold.loop(totals.at, lanes, lane, values, cols, fold.k);
+      fold.loop(totals.at, lanes, lane, values, cols, &(FoldExtras){fold.k});
     else
-      fold.loop(totals.at + lane * lane_stride * size, cols, 0, values, cols, fold.k);
+      fold.loop(totals.at + lane * lane_stride * size, cols, 0, values, cols,
+                &(FoldExtras){fold.k});
     lane = (lane + (size_t)position.row_stride) & (lanes - 1);
   }
 }

@@ -146,6 +146,8 @@ static void assign_roles(CpuKernel *kernel, const Tuning *tuning) {
                           stage->fault == NO_INSTRUCTION &&
                           (kernel->steps.step_count == 0 ||
                            (kernel->steps.step_count == 1 && kernel->steps.takes_records));
+  kernel->may_only_fold = stage->store_count == 1 && stage->stores->kind == STORE_FOLD &&
+                          stage->fault == NO_INSTRUCTION && kernel->steps.step_count == 0;
   kernel->ports[stage->access_count].role = ROLE_OTHER;
   for (int i = 0; i < stage->access_count; i++) {
     const Array *array = stage->accesses[i].array;

@@ -133,6 +133,7 @@ static void aim_prefetches(const Driver *driver, int64_t rows, int64_t band) {
 bool run_rectangle(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t rows,
                    int64_t cols) {
   if (kernel->may_only_move && move_rectangle(kernel, scratch, work, rows, cols)) return true;
+  if (kernel->may_only_fold && fold_rectangle(kernel, scratch, work, rows, cols)) return true;
   Driver driver = {kernel, atomic_load_explicit(&kernel->tier, memory_order_acquire), scratch, work,
                    cols};
   if (rows == 1) return aim_prefetches(&driver, 1, 1), run_band(&driver, 0, 1);

@@ -68,6 +68,7 @@ typedef struct CpuKernel {
 
   bool may_repeat;    /* computing an element twice does no harm */
   bool may_only_move; /* see move_rectangle */
+  bool may_only_fold; /* see fold_rectangle */
   bool streams;
 } CpuKernel;
 
@@ -103,6 +104,10 @@ bool kernel_sums_floats(const CpuKernel *kernel);
 
 /* moves.c: does the whole rectangle and returns true, if the stage only moves its elements. */
 bool move_rectangle(const CpuKernel *kernel, const Scratch *scratch, const Work *work, int64_t rows,
+                    int64_t cols);
+
+/* Likewise, if it only folds the rows of a load into one. */
+bool fold_rectangle(const CpuKernel *kernel, const Scratch *scratch, const Work *work, int64_t rows,
                     int64_t cols);
 
 /* cutting.c: runs the steps over a rectangle of the feeds. False at a fault. */

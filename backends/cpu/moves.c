@@ -1,4 +1,5 @@
-/* A stage that only moves elements needs no blocks: each row goes straight to its place. */
+/* A stage that only moves elements, or only folds rows together, needs no blocks: each row goes
+ * straight to its place. */
 #include <string.h>
 
 #include "backends/cpu/kernel.h"
@@ -41,6 +42,23 @@ static bool take_rows(const CpuKernel *kernel, const Scratch *scratch, const Wor
     else
       memcpy(place, from, (size_t)(cols * size));
   }
+  return true;
+}
+
+bool fold_rectangle(const CpuKernel *kernel, const Scratch *scratch, const Work *work, int64_t rows,
+                    int64_t cols) {
+  const int source = kernel->steps.sources[0];
+  if (source >= kernel->stage->load_count || kernel->ports[source].role != ROLE_LOAD) return false;
+  const Plane values = scratch->feeds[source].plane,
+              totals = scratch->feeds[kernel->stage->stores->access].plane;
+  const bool adds_rows = totals.row_stride == 0 &&
+                         totals.col_stride == kernel->ports[kernel->stage->stores->access].size;
+  if (!adds_rows || work->fold_lanes > 1 || cols < GROUP ||
+      values.col_stride != kernel->ports[source].size || !values.row_stride)
+    return false;
+  const FoldStep fold = kernel->steps.folds[0];
+  fold.loop(totals.at, (size_t)cols, 0, values.at, (size_t)(rows * cols),
+            &(FoldExtras){fold.k, values.row_stride});
   return true;
 }
 

@@ -18,17 +18,19 @@ ALWAYS_INLINE void fold_across(FoldRule rule, char *totals, const char *values, 
     rule.combine(totals + i * rule.total_size, values + i * rule.value_size, k);
 }
 
-/* Each total is loaded once for four rows. */
+/* Each total is loaded once for four rows, whose loads from memory also overlap. */
 ALWAYS_INLINE void fold_four_rows(FoldRule rule, char *restrict totals, const char *restrict values,
-                                  size_t period, Scalar k) {
-  for (size_t i = 0; i < period; i++)
+                                  size_t cols, ptrdiff_t row_stride, Scalar k) {
+  for (size_t i = 0; i < cols; i++)
 #pragma GCC unroll 4
-    for (size_t row = 0; row < 4; row++)
-      rule.combine(totals + i * rule.total_size, values + (row * period + i) * rule.value_size, k);
+    for (ptrdiff_t row = 0; row < 4; row++)
+      rule.combine(totals + i * rule.total_size, values + row * row_stride + i * rule.value_size,
+                   k);
 }
 
 ALWAYS_INLINE void fold_by(FoldRule rule, char *restrict totals, size_t period, size_t phase,
-                           const char *restrict values, size_t count, Scalar k) {
+                           const char *restrict values, size_t count, FoldExtras extras) {
+  const Scalar k = extras.k;
   if (period == 1) {
     for (size_t i = 0; i < count; i++) rule.combine(totals, values + i * rule.value_size, k);
     return;
@@ -38,12 +40,14 @@ ALWAYS_INLINE void fold_by(FoldRule rule, char *restrict totals, size_t period, 
     fold_across(rule, totals + phase * rule.total_size, values, run, k);
     count -= run, values += run * rule.value_size;
   }
+  const ptrdiff_t stride =
+      extras.row_stride ? extras.row_stride : (ptrdiff_t)(period * rule.value_size);
   if (period == FOLD_LANES) /* these totals stay in registers */
-    for (; count >= FOLD_LANES; count -= FOLD_LANES, values += FOLD_LANES * rule.value_size)
+    for (; count >= FOLD_LANES; count -= FOLD_LANES, values += stride)
       fold_across(rule, totals, values, FOLD_LANES, k);
-  for (; count >= 4 * period; count -= 4 * period, values += 4 * period * rule.value_size)
-    fold_four_rows(rule, totals, values, period, k);
-  for (size_t run; count; count -= run, values += run * rule.value_size) {
+  for (; count >= 4 * period; count -= 4 * period, values += 4 * stride)
+    fold_four_rows(rule, totals, values, period, stride, k);
+  for (size_t run; count; count -= run, values += stride) {
     run = count < period ? count : period;
     fold_across(rule, totals, values, run, k);
   }

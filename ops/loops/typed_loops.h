@@ -56,8 +56,9 @@ typedef T UNALIGNED TYPED(Loose);
   }                                                                                                \
   static const FoldRule TYPED(rule_##name) = {TYPED(step_##name), sizeof(Total), sizeof(T)};       \
   static void TYPED(fold_##name)(void *restrict totals, size_t period, size_t phase,               \
-                                 const void *restrict values, size_t count, Scalar k) {            \
-    fold_by(TYPED(rule_##name), totals, period, phase, values, count, k);                          \
+                                 const void *restrict values, size_t count,                        \
+                                 const FoldExtras *extras) {                                       \
+    fold_by(TYPED(rule_##name), totals, period, phase, values, count, *extras);                    \
   }
 #define DEFINE_PLAIN_FOLD(name)                                                                    \
   DEFINE_FOLD(name, T, TYPED(name)(a, b, 0, 0))                                                    \
