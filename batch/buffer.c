@@ -5,7 +5,7 @@
 #include <string.h>
 
 static bool make_room(Buffer *buffer, size_t size) {
-  enum { SMALLEST = 256 };
+  enum { SMALLEST = 64 };
   if (buffer->failed) return false;
   if (buffer->size + size < buffer->capacity) return true;
   const size_t capacity = buffer->size + buffer->size / 2 + size + SMALLEST;

@@ -10,7 +10,7 @@
 #include "batch/drafting.h"
 #include "batch/read_ahead.h"
 
-enum { MOST_DRAFTS = 1024, MOST_CATALOGS = 64, JOBS_READ_AHEAD = 32 };
+enum { MOST_DRAFTS = 256, MOST_CATALOGS = 64, JOBS_READ_AHEAD = 32 };
 
 static const double seconds_between_commits = 0.2;
 
@@ -20,6 +20,8 @@ typedef struct Hand {
   bool started;
   Runner runner;
   ReadAhead ahead;
+  bool reads_disk;
+  void *binding;            /* while it is pinned */
   _Atomic double jobs_done; /* of the unit in hand */
 } Hand;
 
@@ -107,13 +109,25 @@ static void hand_in(Workshop *shop, Unit *unit, Size size, bool was_alone) {
   if (was_alone && size != SIZE_LARGE && !shop->deferred.first) shop->alone = shop->always_alone;
 }
 
-static void work_on(Workshop *shop, Hand *hand, Unit *unit, bool *reads_disk) {
+/* A team would inherit the binding of the thread that starts it. */
+static void take_place(const Workshop *shop, Hand *hand) {
+  const Runner *runner = &hand->runner;
+  if (runner->alone) {
+    machine_unpin(hand->binding);
+    hand->binding = NULL;
+  } else if (!hand->binding && runner->plans->options.pin_threads) {
+    hand->binding = machine_pin((int)(hand - shop->hands), shop->hand_count);
+  }
+}
+
+static void work_on(Workshop *shop, Hand *hand, Unit *unit) {
   const bool alone = hand->runner.alone = shop->alone;
   shop->busy++;
-  if (*reads_disk) read_ahead(shop, hand);
+  if (hand->reads_disk) read_ahead(shop, hand);
   pthread_mutex_unlock(&shop->lock);
+  take_place(shop, hand);
   const Size size = draft_unit(&hand->runner, unit);
-  if (size != SIZE_UNKNOWN) *reads_disk = read_ahead_pays(&hand->ahead);
+  if (size != SIZE_UNKNOWN) hand->reads_disk = read_ahead_pays(&hand->ahead);
   pthread_mutex_lock(&shop->lock);
   hand->jobs_done = 0;
   shop->busy--;
@@ -125,7 +139,6 @@ static void work_on(Workshop *shop, Hand *hand, Unit *unit, bool *reads_disk) {
 static void *work(void *context) {
   Hand *hand = context;
   Workshop *shop = hand->shop;
-  bool reads_disk = false;
   pthread_mutex_lock(&shop->lock);
   while (!is_over(shop)) {
     if (!may_start(shop, hand)) {
@@ -134,11 +147,12 @@ static void *work(void *context) {
       continue;
     }
     Unit *unit = take_unit(shop);
-    if (unit) work_on(shop, hand, unit, &reads_disk);
+    if (unit) work_on(shop, hand, unit);
   }
   pthread_cond_broadcast(&shop->for_hands);
   if (--shop->working == 0) pthread_cond_signal(&shop->for_committer);
   pthread_mutex_unlock(&shop->lock);
+  machine_unpin(hand->binding);
   return NULL;
 }
 

@@ -40,7 +40,7 @@ def timed(line: list[str], folder: Path) -> tuple[float, str]:
 
 
 def afresh(line: list[str], folder: Path) -> tuple[float, str]:
-    """Old outputs are moved, not removed: ext4 is slow to make files just after losing many."""
+    """Old outputs are only moved, so that deleting them does not slow the disk meanwhile."""
     if (folder / "out").exists():
         (folder / "out").rename(tempfile.mkdtemp(dir=folder))
     os.sync()

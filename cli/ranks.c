@@ -1,11 +1,23 @@
 #include "cli/ranks.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/commands.h"
 
+/* Open MPI takes a fifth of a second to look for networks, which ranks on one host do not need. */
+static void prefer_shared_memory(void) {
+  const char *all = getenv("OMPI_COMM_WORLD_SIZE"), *here = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+  if (!all || !here || strcmp(all, here) != 0 || getenv("OMPI_MCA_pml") || getenv("OMPI_MCA_btl") ||
+      getenv("OMPI_MCA_mtl"))
+    return;
+  setenv("OMPI_MCA_pml", "ob1", /*overwrite=*/0);
+  setenv("OMPI_MCA_btl", "self,vader", /*overwrite=*/0);
+}
+
 bool join_ranks(Arguments *arguments, char **argv, graphrun_ranks **ranks, Error *error) {
   if (arguments->no_mpi || !(arguments->command->options & RANK_OPTIONS)) return true;
+  prefer_shared_memory();
   char *words;
   size_t size;
   FILE *purpose = allocated(open_memstream(&words, &size));

@@ -13,12 +13,10 @@ typedef struct DenseSink {
   bool variable_length;
   DenseHeaderWriter *write_header;
   int header_size;
-  char header[DENSE_HEADER_CAPACITY];
 } DenseSink;
 
-static void update_header(DenseSink *dense) {
-  if (dense->write_header)
-    dense->header_size = dense->write_header(dense->dtype, &dense->shape, dense->header);
+static int spell_header(const DenseSink *dense, char header[DENSE_HEADER_CAPACITY]) {
+  return dense->write_header ? dense->write_header(dense->dtype, &dense->shape, header) : 0;
 }
 
 static int64_t file_size(const DenseSink *dense) {
@@ -57,11 +55,9 @@ static bool dense_write(Sink *sink, const Window *region, const void *data, Erro
 
 static bool dense_finish(Sink *sink, int64_t length, Error *error) {
   DenseSink *dense = (DenseSink *)sink;
-  if (dense->variable_length) {
-    dense->shape.dims[0] = length;
-    update_header(dense);
-  }
-  return output_file_write(dense->file, 0, dense->header, dense->header_size, error) &&
+  char header[DENSE_HEADER_CAPACITY];
+  if (dense->variable_length) dense->shape.dims[0] = length;
+  return output_file_write(dense->file, 0, header, spell_header(dense, header), error) &&
          output_file_finish(dense->file, file_size(dense), error);
 }
 
@@ -88,7 +84,8 @@ Sink *dense_sink_create(const SinkRequest *request, DenseHeaderWriter *write_hea
   dense->shape = request->shape;
   dense->variable_length = request->variable_length;
   dense->write_header = write_header;
-  update_header(dense);
+  char header[DENSE_HEADER_CAPACITY];
+  dense->header_size = spell_header(dense, header);
   /* The most that a variable-length tensor may hold need not fit on the disk. */
   const int64_t reserve = dense->variable_length ? 0 : file_size(dense);
   dense->file = output_file_create(request->path, reserve, error);

@@ -195,7 +195,7 @@ def test_records_do_not_pile_up(in_memory):
 
 @pytest.fixture
 def in_memory(monkeypatch):
-    """Thousands of synced files take minutes to delete from a disk that discards their blocks."""
+    """For thousands of files: a busy disk takes minutes to sync and delete them."""
     with TemporaryDirectory(dir="/dev/shm") as folder:
         monkeypatch.chdir(folder)
         yield

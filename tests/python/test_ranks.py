@@ -25,9 +25,7 @@ from batch_support import (
 from command_line import COMMAND
 from support import each
 
-# Shared memory alone: ranks start sooner, and nothing goes beyond this machine.
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--host", "localhost:3", "--quiet"]
-MPIRUN += ["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "osc", "sm"]
 MPIRUN += ["--mca", "oob_tcp_if_include", "lo", "--mca", "odls_base_sigkill_timeout", "0"]
 RANKS = [*MPIRUN, "-n", "3"]
 
