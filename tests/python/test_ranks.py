@@ -27,6 +27,7 @@ from support import each
 
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--host", "localhost:3", "--quiet"]
 MPIRUN += ["--mca", "oob_tcp_if_include", "lo", "--mca", "odls_base_sigkill_timeout", "0"]
+MPIRUN += ["--mca", "mpi_yield_when_idle", "1"]
 RANKS = [*MPIRUN, "-n", "3"]
 
 
@@ -92,6 +93,18 @@ def test_three_ranks_give_the_bits_of_one_process(options):
     assert reports[0] == reports[1]
     np.testing.assert_allclose(np.load("three/centred.npy"), x - x.mean(0), atol=1e-5)
     np.testing.assert_array_equal(np.load("three/large.npy"), x[x > 3])
+
+
+@needs_mpi
+def test_ranks_share_a_device():
+    backends = json.loads(run("devices", "--json").stdout)["backends"]
+    if not any(backend["present"] for backend in backends if backend["name"] == "opencl"):
+        pytest.skip("no OpenCL device")
+    x = np.random.default_rng(3).integers(0, 1000, (2000, 1500))
+    save("x.npy", x)
+    line = ["-e", "y = x - max(x, axis=0)", "-i", "x=x.npy", "-o", "y=y.npy"]
+    run(*line, "--backend", "opencl", before=RANKS)
+    np.testing.assert_array_equal(np.load("y.npy"), x - x.max(0))
 
 
 @needs_mpi
