@@ -1,36 +1,28 @@
 #include "formats/raster/sidecars.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "core/arithmetic.h"
+#include "formats/draft_name.h"
 #include "formats/file_error.h"
-#include "formats/target.h"
 
 struct Sidecars {
   Sidecars *next;
   char path[PATH_MAX + 32], hidden[PATH_MAX + 32];
 };
 
-static bool hide(Sidecars *sidecar) {
-  const char *slash = strrchr(sidecar->path, '/');
-  snprintf(sidecar->hidden, sizeof sidecar->hidden, "%.*s.graphrun-XXXXXX",
-           slash ? (int)(slash + 1 - sidecar->path) : 0, sidecar->path);
-  const int placeholder = mkostemp(sidecar->hidden, O_CLOEXEC);
-  if (placeholder < 0) return false;
-  close(placeholder);
-  if (rename(sidecar->path, sidecar->hidden) == 0) return true;
-  const int cause = errno;
-  unlink(sidecar->hidden);
-  errno = cause;
-  return false;
+/* As one of the raster's drafts, which the next batch clears if this process is killed. */
+static bool hide(Sidecars *sidecar, const char *raster) {
+  Target beside = {.folder_length = (int)(basename(raster) - raster)};
+  snprintf(beside.path, sizeof beside.path, "%s", raster);
+  return draft_name(&beside, sidecar->hidden) && rename(sidecar->path, sidecar->hidden) == 0;
 }
 
-static bool set_aside(const char *path, Sidecars **stale, Error *error) {
+static bool set_aside(const char *raster, const char *path, Sidecars **stale, Error *error) {
   struct stat info;
   if (lstat(path, &info) != 0)
     return errno == ENOENT || errno == ENAMETOOLONG || FAIL_SYSTEM(error, path, "look for it");
@@ -38,7 +30,7 @@ static bool set_aside(const char *path, Sidecars **stale, Error *error) {
   Sidecars *sidecar = allocate(sizeof *sidecar, error);
   if (!sidecar) return false;
   snprintf(sidecar->path, sizeof sidecar->path, "%s", path);
-  if (!hide(sidecar)) {
+  if (!hide(sidecar, raster)) {
     file_system_error(error, path, "remove this stale sidecar");
     free(sidecar);
     return false;
@@ -53,10 +45,10 @@ static bool set_ending_aside(const char *raster, int stem, const char *ending, S
                              Error *error) {
   char path[PATH_MAX + 32];
   snprintf(path, sizeof path, "%.*s%s", stem, raster, ending);
-  if (!set_aside(path, stale, error)) return false;
+  if (!set_aside(raster, path, stale, error)) return false;
   for (char *letter = path + stem; *letter; letter++)
     if (*letter >= 'a' && *letter <= 'z') *letter += 'A' - 'a';
-  return set_aside(path, stale, error);
+  return set_aside(raster, path, stale, error);
 }
 
 /* A world file has no more than the stem in common, so it is ours only if there was a raster. */
