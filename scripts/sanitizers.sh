@@ -2,7 +2,7 @@
 # Builds with Clang's sanitizers, for scripts/sanitize and scripts/fuzz.
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
-sanitizer_packages=("${test_packages[@]}" clang libclang-rt-dev libomp-dev llvm)
+install_missing "${test_packages[@]}" clang libclang-rt-dev libomp-dev llvm
 ignored=$PWD/tests/sanitized/unchecked.txt
 
 export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
@@ -23,9 +23,8 @@ build_sanitized() {
 
 # The check of pointers is off, since it objects to NULL + 0, the end of an empty array.
 build_with_asan() {
-  local flags=(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow
-    -fno-sanitize-recover=all -fsanitize-coverage-ignorelist="$ignored")
-  build_sanitized asan "${flags[*]}" "$@"
+  local checks="-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow"
+  build_sanitized asan "$checks -fno-sanitize-recover=all -fsanitize-coverage-ignorelist=$ignored" "$@"
 }
 
 build_with_tsan() {

@@ -21,7 +21,7 @@ _Noreturn void end_test(int status, const char *file, int line, const char *form
 
 #define Test(suite, name)                                                                          \
   static void test_##name(void);                                                                   \
-  __attribute__((constructor)) static void add_##name(void) {                                       \
+  __attribute__((constructor)) static void add_##name(void) {                                      \
     add_test(&suite##_suite, #name, test_##name);                                                  \
   }                                                                                                \
   static void test_##name(void)
