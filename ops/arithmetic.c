@@ -28,7 +28,7 @@ static ValueId real_negative(Call *call, const ValueId *x) {
 }
 
 static Operand lower_positive(Call *call) {
-  require_kind(call, to_tensor(call, call->args[0]).dtype);
+  to_tensor(call, call->args[0]); /* refuses what is no number */
   return call->args[0];
 }
 
@@ -142,7 +142,7 @@ const Op arithmetic_ops[] = {
      complex_extreme_number},
     {"copysign", "a, b", KINDS_REAL, RULE_FLOAT, PRIMITIVE_COPYSIGN},
     {"negative", "x", KINDS_NUMBER, RULE_COMMON, PRIMITIVE_NEGATE, real_negative, complex_partwise},
-    {"positive", "x", KINDS_NUMBER, .lower = lower_positive},
+    {"positive", "x", KINDS_ALL, .lower = lower_positive},
     {"sign", "x", KINDS_NUMBER, RULE_COMMON, .real = real_sign, complex_sign},
     {"square", "x", KINDS_ALL, RULE_NUMBER, .real = real_square, complex_square},
     {"reciprocal", "x", KINDS_ALL, RULE_NUMBER, .real = real_reciprocal, complex_reciprocal},

@@ -87,7 +87,9 @@ Parts complex_reciprocal(Call *call, const Parts *z) {
   const Divisor d = prepare_divisor(p, *z);
   const ValueId one = float_like(p, z->re, 1);
   const Parts top = choose_parts(p, d.real_is_larger, (Parts){one, d.ratio}, (Parts){d.ratio, one});
-  return (Parts){divide(p, top.re, d.size), negate(p, divide(p, top.im, d.size))};
+  return (Parts){
+      choose(p, both_zero(p, *z), float_like(p, one, INFINITY), divide(p, top.re, d.size)),
+      negate(p, divide(p, top.im, d.size))};
 }
 
 /* A power of four, or its root, that brings |z| clear of overflow and of the subnormals. */

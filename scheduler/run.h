@@ -55,9 +55,21 @@ static inline bool turns_round(const Pass *pass) {
   extern _Thread_local bool went_backwards;
   return pass->may_turn && (went_backwards = !went_backwards);
 }
+
 /* The memory of an array that is not streamed: on the device, if it is resident. */
-char *run_memory(const Run *run, const Array *array);
-/* Of an input that is streamed. */
+static inline char *run_memory(const Run *run, const Array *array) {
+  switch (array->role) {
+  case ARRAY_INPUT: return run->inputs[array->index].data;
+  case ARRAY_RESULT: return run->results[array->index].data;
+  case ARRAY_CONSTANT: return (char *)array->constant;
+  default: break;
+  }
+  void *block = residence_holds(&run->schedule->residence, array) ? (void *)run->resident
+                                                                  : run->workspace->temporaries.at;
+  return (char *)block + run->schedule->temporaries[array->index];
+}
+
+/* operands.c: of an input that is streamed. */
 Source *run_source(const Run *run, const Array *array);
 
 /* sprint.c: runs a schedule that `sprints`. */

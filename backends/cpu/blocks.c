@@ -1,4 +1,5 @@
 /* Runs the steps over one block, and sends their results on. */
+#include <limits.h>
 #include <string.h>
 
 #include "backends/cpu/driver.h"
@@ -34,7 +35,7 @@ static inline void prefetch(const Driver *driver, size_t first, size_t end) {
   const CpuKernel *kernel = driver->kernel;
   for (int i = 0; i < kernel->prefetched_count; i++) {
     const Cursor cursor = driver->scratch->cursors[kernel->prefetched[i]];
-    const char *ahead = cursor.at + driver->scratch->distances[kernel->prefetched[i]];
+    const char *ahead = cursor.at + driver->scratch->hints[kernel->prefetched[i]].ahead;
     for (size_t at = first * cursor.stride; at < end * cursor.stride; at += CACHE_LINE) {
       __builtin_prefetch(ahead + at);
       __asm__ volatile(""); /* or GCC finds that the loop does nothing, and removes it */
@@ -190,11 +191,30 @@ bool run_block(Driver *driver, Block block) {
 
 /* One loop from memory to memory keeps nothing in the L1 cache, and so needs no blocks. */
 bool run_at_one_go(Driver *driver, Block block) {
+  const Scratch *scratch = driver->scratch;
   if (!driver->tier->keeps_nothing) return false;
   point_cursors(driver, (Block){block.row, block.col, GROUP});
   for (int i = 0; i < driver->moving_count; i++)
-    if (driver->scratch->feeds[driver->scratch->moving[i]].plane.col_stride) return false;
+    if (scratch->feeds[scratch->moving[i]].plane.col_stride) return false;
   if (!driver->all_stored) return false;
   run_step(driver, driver->tier->steps, (size_t)block.count / GROUP);
+  return !asks_to_redo(driver);
+}
+
+bool run_downwards(Driver *driver, Block block, int64_t step, int64_t times) {
+  const Scratch *scratch = driver->scratch;
+  const Tier *tier = driver->tier;
+  if (!tier->keeps_nothing || tier->steps->kind != STEP_SEGMENT || times > INT_MAX) return false;
+  point_cursors(driver, block);
+  for (int i = 0; i < driver->moving_count; i++)
+    if (scratch->feeds[scratch->moving[i]].plane.row_stride) return false;
+  if (!driver->all_stored) return false;
+  const int64_t groups = block.count / GROUP;
+  for (int i = 0; i < driver->kernel->stage->access_count; i++)
+    scratch->hints[i].row_gap =
+        step * scratch->feeds[i].plane.row_stride - groups * (int64_t)scratch->cursors[i].stride;
+  driver->signals[SIGNAL_MORE_ROWS] = (int)times - 1;
+  run_step(driver, tier->steps, (size_t)groups);
+  driver->signals[SIGNAL_MORE_ROWS] = 0;
   return !asks_to_redo(driver);
 }

@@ -51,8 +51,8 @@ void c_source_write(CSource *source, Arena *arena, const CpuKernel *kernel) {
   const Dialect dialect = {support_for(arena, kernel),
                            "static inline __attribute__((always_inline))"};
   emit_prelude(&source->text, &dialect, kernel->stage);
-  text_printf(&source->text, "enum { GROUP = %d, FOLD_LANES = %d };\n%s", GROUP, FOLD_LANES,
-              segment_support_text);
+  text_printf(&source->text, "enum { GROUP = %d, FOLD_LANES = %d, CURSORS = %d };\n%s", GROUP,
+              FOLD_LANES, steps->cursor_count, segment_support_text);
   for (int first = 0, end = 0; first < steps->step_count; first = ++end) {
     while (end < steps->step_count && can_compile(kernel, &steps->steps[end])) end++;
     if (end == first) continue;

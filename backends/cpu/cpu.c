@@ -93,7 +93,7 @@ static size_t lay_out_tables(const CpuKernel *kernel, Scratch *scratch) {
                          (Plane *)(start + planes),
                          (int *)(start + lists),
                          (int *)(start + lists) + width,
-                         (int64_t *)((Cursor *)(start + cursors) + kernel->steps.cursor_count)};
+                         (Hint *)((Cursor *)(start + cursors) + kernel->steps.cursor_count)};
   return used;
 }
 

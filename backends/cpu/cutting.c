@@ -1,4 +1,5 @@
 /* Cuts a rectangle into blocks: either within its rows, or taking no notice of them. */
+
 #include "backends/cpu/driver.h"
 
 enum { SHORT_ROW = 2 * GROUP, LONG_ROW = 8 * GROUP, WORTH_ALIGNING = 32 * GROUP };
@@ -75,12 +76,17 @@ static int64_t wrapping_length(const Driver *driver, int64_t length) {
 /* Long rows are still taken one by one, so that only the group across each end needs copies. */
 static bool run_across(Driver *driver, int64_t rows, bool stops_at_row_ends) {
   const int64_t width = driver->width, length = rows * width;
+  driver->can_move = false;
   const int64_t longest = driver->wrapping = wrapping_length(driver, length);
   const int64_t head =
       length >= 4 * longest || driver->kernel->streams ? misalignment(driver, 0, length) : 0;
   if (head && !run_block(driver, (Block){0, 0, GROUP})) return false;
   int64_t left = length - head;
-  for (Block block = {0, head}; left >= GROUP; left -= block.count, block.col += block.count) {
+  Block block = {head / width, head % width, longest};
+  const int64_t step = longest / width, times = left / longest;
+  if (longest % width == 0 && times > 1 && run_downwards(driver, block, step, times))
+    block.row += times * step, left -= times * longest;
+  for (; left >= GROUP; left -= block.count, block.col += block.count) {
     if (block.col >= width) block.row += block.col / width, block.col %= width;
     block.count = min64(longest, left & -GROUP);
     if (stops_at_row_ends) block.count = clamp64((width - block.col) & -GROUP, GROUP, block.count);
@@ -125,7 +131,7 @@ static void aim_prefetches(const Driver *driver, int64_t rows, int64_t band) {
     const Plane plane = driver->scratch->feeds[*load].plane;
     const bool jumps = rows > band && width <= 8 * ahead &&
                        abs64(plane.row_stride) > width * abs64(plane.col_stride) * 5 / 4;
-    driver->scratch->distances[*load] =
+    driver->scratch->hints[*load].ahead =
         jumps ? max64(divide_up(ahead, width), band) * plane.row_stride : ahead * plane.col_stride;
   }
 }
@@ -140,6 +146,10 @@ bool run_rectangle(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_
   const Survey found = survey(&driver);
   const int64_t height = gains_by_bands(&driver, &found) ? BAND_ROWS : 1;
   aim_prefetches(&driver, rows, height);
+  if (height == 1 && !kernel->streams && !found.spreads && cols % GROUP == 0 &&
+      cols <= min64(driver.tier->block, WORTH_ALIGNING) &&
+      run_downwards(&driver, (Block){0, 0, cols}, 1, rows))
+    return true;
   if (height == 1 && gains_by_wrapping(&driver, &found))
     return run_across(&driver, rows,
                       ((found.loads_have_gaps || found.spreads) && cols >= LONG_ROW) ||

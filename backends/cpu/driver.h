@@ -57,5 +57,9 @@ void point_cursors(Driver *driver, Block block);
 
 /* blocks.c: false at a fault. */
 bool run_block(Driver *driver, Block block);
-/* Runs a part of one row, however long, in one call; false if that is not enough. */
+/* These two do the work of many blocks in one call; if they return false, it is all still to do.
+ * Whole groups of one row, however many. */
 bool run_at_one_go(Driver *driver, Block block);
+/* A block of whole groups so many times, each `step` rows further down. What is streamed must stay
+ * aligned. */
+bool run_downwards(Driver *driver, Block block, int64_t step, int64_t times);

@@ -17,6 +17,7 @@ enum {
   SIGNAL_STREAMS,    /* a bit for each store to stream to its cursor, which is aligned for that */
   SIGNAL_REDO,       /* the code met a value that only the interpreter can handle */
   SIGNAL_ROW_GROUPS, /* unless 0, it is to add so many groups to each total at a fold's cursor */
+  SIGNAL_MORE_ROWS,  /* to run after the first, each as many groups */
   SIGNAL_COUNT
 };
 
@@ -85,18 +86,24 @@ typedef struct Feed {
   Copy held;
 } Feed;
 
+/* Both are in bytes. */
+typedef struct Hint {
+  int64_t ahead;   /* how far to prefetch */
+  int64_t row_gap; /* from the end of a row to the start of the next */
+} Hint;
+
 /* The start of a thread's scratch; the slots follow. */
 typedef struct Scratch {
   Cursor *cursors;
   Feed *feeds;          /* by operand of the walk */
   Plane *planes;        /* the same, while the feeds stand on a tile */
   int *direct, *moving; /* the accesses that are dense in memory, and other loads that vary */
-  int64_t *distances;   /* by load: how many bytes ahead to prefetch. They follow the cursors */
+  Hint *hints;          /* by access. They follow the cursors, where compiled code finds them */
 } Scratch;
 
 static inline int64_t cursor_table_bytes(const CpuKernel *kernel) {
   return kernel->steps.cursor_count * (int64_t)sizeof(Cursor) +
-         kernel->stage->load_count * (int64_t)sizeof(int64_t);
+         kernel->stage->access_count * (int64_t)sizeof(Hint);
 }
 
 /* cpu.c: whether all its folds are float sums that compiled code can do. */

@@ -9,7 +9,7 @@ typedef struct Writer {
   const Stage *stage;
   const Steps *steps;
   Text before, body, after; /* the loop over groups, the loop over elements, and that again */
-  Text each_group, finally;
+  Text each_group, each_row, finally;
 
   bool *defined, *kept; /* by instruction */
   bool *opened;         /* by cursor */
@@ -70,8 +70,7 @@ static void open_cursor(Writer *w, int cursor) {
   text_printf(&w->before, "Cursor c%d = cursors[%d];\n", cursor, cursor);
   const Port *port = streamed_port(w, cursor, ROLE_LOAD);
   if (!port) return;
-  text_printf(&w->before, "const int64_t d%d = ((const int64_t *)(cursors + %d))[%d];\n", cursor,
-              w->steps->cursor_count, cursor);
+  text_printf(&w->before, "const int64_t d%d = HINT(%d).ahead;\n", cursor, cursor);
   for (int line = 0; line < port->size * GROUP / CACHE_LINE; line++)
     text_printf(&w->each_group, "__builtin_prefetch(c%d.at + d%d + %d);\n", cursor, cursor,
                 line * CACHE_LINE);
@@ -268,6 +267,15 @@ static void compute_step(Writer *w, const Step *step) {
   }
 }
 
+static void advance_cursors(Writer *w) {
+  for (int cursor = 0; cursor < w->steps->cursor_count; cursor++) {
+    if (!w->opened[cursor]) continue;
+    text_printf(&w->after, "c%d.at += c%d.stride;\n", cursor, cursor);
+    if (cursor < w->stage->access_count)
+      text_printf(&w->each_row, "c%d.at += HINT(%d).row_gap;\n", cursor, cursor);
+  }
+}
+
 void segment_write(Text *text, const CpuKernel *kernel, Segment *written, int number) {
   Arena *arena = text->arena;
   const Segment segment = *written;
@@ -275,6 +283,7 @@ void segment_write(Text *text, const CpuKernel *kernel, Segment *written, int nu
   Writer w = {kernel,
               kernel->stage,
               steps,
+              {arena, ""},
               {arena, ""},
               {arena, ""},
               {arena, ""},
@@ -295,12 +304,13 @@ void segment_write(Text *text, const CpuKernel *kernel, Segment *written, int nu
       write_lanes(&w, step->uses[0], w.stage->stores[step->source].values,
                   use_count(w.stage, step) - 1);
   written->folds = write_folds(&w, segment);
-  for (int cursor = 0; cursor < steps->cursor_count; cursor++)
-    if (w.opened[cursor]) text_printf(&w.after, "c%d.at += c%d.stride;\n", cursor, cursor);
-  text_printf(text,
-              "void segment_%d(size_t groups, const Cursor *cursors, int *signals) {\n"
-              "const int streams = signals[%d];\n%sfor (; groups; groups--) {\n%s"
-              "#pragma omp simd\nfor (int i = 0; i < %d; i++) {\n%s}\n%s}\n%s}\n",
-              number, SIGNAL_STREAMS, w.before.data, w.each_group.data, GROUP, w.body.data,
-              w.after.data, w.finally.data);
+  advance_cursors(&w);
+  text_printf(
+      text,
+      "void segment_%d(size_t groups, const Cursor *cursors, int *signals) {\n"
+      "const int streams = signals[%d];\n%sfor (int more = signals[%d];; more--) {\nfor (size_t "
+      "left = groups; left; left--) {\n%s"
+      "#pragma omp simd\nfor (int i = 0; i < %d; i++) {\n%s}\n%s}\nif (!more) break;\n%s}\n%s}\n",
+      number, SIGNAL_STREAMS, w.before.data, SIGNAL_MORE_ROWS, w.each_group.data, GROUP,
+      w.body.data, w.after.data, w.each_row.data, w.finally.data);
 }

@@ -14,6 +14,12 @@ typedef struct {
   size_t stride;
 } Cursor;
 
+typedef struct {
+  int64_t ahead, row_gap;
+} Hint;
+
+#define HINT(access) ((const Hint *)(cursors + CURSORS))[access]
+
 #if __has_builtin(__builtin_nontemporal_store)
 #define STREAM(bits, to, value) __builtin_nontemporal_store(value, to)
 #elif defined __x86_64__

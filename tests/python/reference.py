@@ -168,7 +168,17 @@ def reciprocal(x):
     (x,), dtype = resolve(np.reciprocal, (x,))
     if dtype in INTEGERS:
         return on_integers(integer_power, dtype, x, -1)
-    return exact_unless_complex(np.reciprocal, x)
+    result = exact_unless_complex(np.reciprocal, x)
+    if dtype in COMPLEXES:  # as from NumPy 2.6 on
+        for values in vars(result).values():
+            if np.iscomplexobj(values):
+                values[x == 0] = complex(np.inf, np.nan)
+    return result
+
+
+def positive(x):
+    """NumPy takes bools from 2.6 on."""
+    return x if x.dtype == bool else exact(np.positive, x)
 
 
 def round_(x, decimals=0):
@@ -291,7 +301,7 @@ REFERENCES = {
         exact,
         """add subtract floor_divide remainder fmod maximum minimum fmax fmin copysign
         logical_and logical_or logical_xor logical_not bitwise_and bitwise_or bitwise_xor invert
-        left_shift right_shift bitwise_count conj negative positive floor ceil trunc rint
+        left_shift right_shift bitwise_count conj negative floor ceil trunc rint
         isnan isinf isfinite""",
     ),
     **from_ufuncs(exact_unless_complex, "divide abs sign sqrt"),
@@ -301,7 +311,10 @@ REFERENCES = {
         """hypot arctan2 exp exp2 expm1 log log2 log10 log1p cbrt sin cos tan arcsin arccos arctan
         sinh cosh tanh arcsinh arccosh arctanh""",
     ),
-    **{f.__name__.rstrip("_"): f for f in (multiply, square, power, reciprocal, round_, erf)},
+    **{
+        f.__name__.rstrip("_"): f
+        for f in (multiply, square, power, positive, reciprocal, round_, erf)
+    },
     **{f.__name__.rstrip("_"): f for f in (angle, complex_, where, clip, isin, bitcast)},
     **{f.__name__: f for f in (np.real, np.imag, np.reshape, np.transpose, np.broadcast_to)},
     **{f.__name__: f for f in (np.repeat, np.take, np.arange, np.extract, packbits, unpackbits)},
