@@ -1,5 +1,6 @@
 /* Joining the other ranks, and sharing a host with them. */
 #include "api/call.h"
+#include "backends/device/devices.h"
 #include "cluster/launch.h"
 #include "core/arithmetic.h"
 #include "core/table.h"
@@ -13,6 +14,7 @@ static void take_own_share(Ranks *ranks) {
   own->threads = (int)clamp64(min64(own->cores / ranks->cpu_sharers, quota / ranks->count_on_host),
                               1, own->threads);
   own->free_bytes /= ranks->count_on_host;
+  devices_share(ranks->number_on_host, ranks->count_on_host);
 }
 
 /* Ranks that split one graph must all cut it into the same windows. */

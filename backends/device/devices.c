@@ -27,6 +27,7 @@ static Device devices[BACKEND_COUNT * MOST_DEVICES];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic int64_t users; /* calls that found devices, or are still looking */
 static bool lost;
+static int sharer_number, sharer_count = 1;
 
 static void note_fork(void) {
   lost = users > 0;
@@ -48,10 +49,18 @@ void driver_replace(BackendId backend, const Driver *driver) {
   drivers[backend] = driver;
 }
 
+void devices_share(int number, int count) {
+  sharer_number = number;
+  sharer_count = count;
+}
+
 static void discover(Registry *registry, Device *found, const Driver *driver) {
   registry->discovered = true;
   registry->count = driver->discover(found, MOST_DEVICES, &registry->absence);
-  for (int i = 0; i < registry->count; i++) found[i].driver = driver;
+  for (int i = 0; i < registry->count; i++) {
+    found[i].driver = driver;
+    found[i].memory_bytes /= divide_up(sharer_count, registry->count);
+  }
 }
 
 Devices devices_of(BackendId backend) {
@@ -87,6 +96,14 @@ static bool suits(const Device *device, Capability needs, bool cpu_will_do, Labe
   return false;
 }
 
+/* Every process gets as many devices as every other, so that all cut a stage alike. */
+static Fleet own_part(const Fleet *all) {
+  Fleet own = {.count = all->count ? (int)max64(all->count / sharer_count, 1) : 0};
+  for (int i = 0; i < own.count; i++)
+    own.devices[i] = all->devices[(sharer_number * own.count + i) % all->count];
+  return own;
+}
+
 Fleet fleet_choose(BackendId backend, Capability needs, bool cpu_will_do, Label *absence) {
   const Devices all = devices_of(backend);
   const Device *best = NULL;
@@ -97,5 +114,5 @@ Fleet fleet_choose(BackendId backend, Capability needs, bool cpu_will_do, Label 
       best = &all.at[i];
   for (int i = 0; best && i < all.count; i++)
     if (strcmp(all.at[i].identity, best->identity) == 0) fleet.devices[fleet.count++] = &all.at[i];
-  return fleet;
+  return own_part(&fleet);
 }

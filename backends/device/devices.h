@@ -17,6 +17,10 @@ const Driver *driver_of(BackendId backend);
  * tests make any call fail. */
 void driver_replace(BackendId backend, const Driver *driver);
 
+/* Says that this process is one of `count` on its host, which then take turns in a fleet and divide
+ * the memory of a device that they share. Call it before any device is asked for. */
+void devices_share(int number, int count);
+
 Devices devices_of(BackendId backend);
 /* 0 to BACKEND_COUNT * MOST_DEVICES - 1, for what is kept by device. */
 int device_slot(const Device *device);
