@@ -7,8 +7,7 @@
 
 bool exchange_is_offered(PyObject *object);
 /* Describes data that is ready for the stream, until the object is next used. A stream that is not
- * yet chosen becomes the producer's current one. False, with no exception, if this way is closed.
- */
+ * yet chosen becomes the producer's current one. False, with no exception, if it cannot. */
 bool exchange_view(PyObject *object, Stream *stream, DlTensor *tensor);
 
 bool exchange_init(void);

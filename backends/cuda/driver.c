@@ -298,22 +298,13 @@ static const DeviceDialect dialect = {
     .has_warps = true,
     .statement = emit_bit_field};
 
-const Driver cuda_driver = {.dialect = &dialect,
-                            .start_nanoseconds = 3.5e8,
-                            .best_worth = {200, 200},
-                            .may_have_gpu = may_have_gpu,
-                            .discover = discover,
-                            .build = build,
-                            .load = load,
-                            .unload = unload,
-                            .allocate = allocate_memory,
-                            .release = release,
-                            .allocate_staging = allocate_staging,
-                            .release_staging = release_staging,
-                            .borrow = borrow,
-                            .give_back = give_back,
-                            .open_queue = open_queue,
-                            .upload = upload,
-                            .launch = launch,
-                            .download = download,
-                            .finish = finish};
+/* clang-format off */
+const Driver cuda_driver = {
+    .dialect = &dialect, .start_nanoseconds = 3.5e8, .best_worth = {200, 200},
+    .may_have_gpu = may_have_gpu, .discover = discover,
+    .build = build, .load = load, .unload = unload,
+    .allocate = allocate_memory, .release = release, .borrow = borrow, .give_back = give_back,
+    .allocate_staging = allocate_staging, .release_staging = release_staging,
+    .open_queue = open_queue, .upload = upload, .launch = launch, .download = download,
+    .finish = finish};
+/* clang-format on */

@@ -17,7 +17,7 @@ int64_t arguments_share_out(const Form *form, int64_t *words);
 /* Both are of a slice that is described. */
 int64_t slice_elements(const Form *form, const int64_t *words);
 /* The most that a body could take for granted. */
-Pattern pattern_of(const Form *form, const Body *body, const int64_t *words, int access);
+Pattern pattern_of(const Form *form, const Body *body, const int64_t *words, int number);
 bool batches_stay_in_row(const Form *form, const Body *body, const int64_t *words);
 
 static inline int64_t extent_of(const int64_t *words, int axis) {

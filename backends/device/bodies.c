@@ -1,31 +1,34 @@
-/* The limits here were found on an H100, by timing copies of each shape. */
+/* The limits here were found on an H100, with bench/gpu.py. */
 #include "backends/device/bodies.h"
 
 #include "backends/device/arguments.h"
 #include "backends/device/ballot.h"
 #include "backends/device/needs.h"
 
+/* What a GPU is taken to be like. */
 enum {
-  FEWEST_QUICK_ELEMENTS = 8192, /* fewer take no longer than their launch, so they compile less */
-  MOST_UNROLLED_COST = 640,     /* where arithmetic outweighs memory, more only costs registers */
-  MOST_HELD_BYTES = 192,        /* in a thread's registers */
-  MOST_BATCH = 16,
-  MOST_TOTALS = 4,
-  LONG_CHUNK = 2048,
-  MOST_SCALAR_BATCH = 4, /* beyond this, each of a warp's scalar loads touches too many lines */
   SECTOR = 32, /* bytes. A thread whose stores fill one writes it in halves, which is slow */
   CACHE_LINE = 128,
-  LOADED_BYTES = 32, /* in flight from each thread, if all the device's threads have work */
-  FOLDED_BYTES = 64, /* the same in a fold, which has no stores in flight */
-  DEVICE_THREADS = 1 << 18,
-  MOST_SPREAD = 16,
-  MOST_FOLD_SPREAD = 32,
-  GENERAL_SPREAD = 4,
-  SHORTEST_CROSSING = 8,
-  TILE_SIDE = 64,
-  BAND_HEIGHT = 8,
-  CACHED_BYTES = 4 << 20 /* what any GPU's cache keeps while other operands stream past */
+  CACHED_BYTES = 4 << 20,  /* that its cache keeps while other operands stream past */
+  DEVICE_THREADS = 1 << 18 /* that it runs at once */
 };
+
+/* Below both of these a kernel takes no longer than its launch, so it has no quick body to build.
+ */
+enum { FEWEST_QUICK_ELEMENTS = 8192, LONG_CHUNK = 2048 };
+
+/* The bytes in flight from each thread, if all have work. A fold has no stores in flight. */
+enum { LOADED_BYTES = 32, FOLDED_BYTES = 64 };
+
+enum {
+  MOST_UNROLLED_COST = 640, /* where arithmetic outweighs memory, more only costs registers */
+  MOST_HELD_BYTES = 192,    /* in a thread's registers */
+  MOST_BATCH = 16,
+  MOST_SCALAR_BATCH = 4, /* beyond this, each of a warp's scalar loads touches too many lines */
+  MOST_TOTALS = 4        /* of a thread, which stores them one by one */
+};
+enum { MOST_SPREAD = 16, MOST_FOLD_SPREAD = 32, MOST_GENERAL_SPREAD = 8 };
+enum { SHORTEST_CROSSING = 8, TILE_SIDE = 64, BAND_HEIGHT = 8 };
 
 typedef struct Choice {
   Arena *arena;
@@ -183,7 +186,7 @@ static void choose_for_map(const Choice *choice) {
   Form *form = choice->form;
   Body *body = &form->quick;
   *body = body_of(choice, form->rank - 1, 1);
-  form->general.spread = spread_for(choice, 1, WIDEST_ACCESS, GENERAL_SPREAD);
+  form->general.spread = spread_for(choice, 1, WIDEST_ACCESS, MOST_GENERAL_SPREAD);
   if (ballot_try(choice->arena, form, choice->words)) return;
   body->tile = choose_tile(choice);
   choose_batch(choice, body, MOST_BATCH);
@@ -249,7 +252,7 @@ static void choose_for_fold(const Choice *choice, bool quick) {
     choose_batch(choice, body, choice->stage->fold_lanes > 1 ? 1 : most);
   }
   form->lanes = choose_lanes(choice, along && quick ? body->batch : 1);
-  form->general.spread = fold_spread(choice, &form->general, GENERAL_SPREAD);
+  form->general.spread = fold_spread(choice, &form->general, MOST_GUARDED_SPREAD);
   if (quick) body->spread = fold_spread(choice, body, MOST_FOLD_SPREAD);
 }
 

@@ -31,11 +31,9 @@ static inline bool channel_serves(const Channel *channel, Tenant tenant) {
 bool channels_reserve(const Device *device, int64_t bytes, Error *error);
 void channels_end_reservation(const Device *device);
 
-/* The device's one queue for kernels that share temporaries, so that no two use a buffer at once.
- */
+/* The one queue of kernels that share temporaries, so that no two use a buffer at once. */
 DeviceQueue *channels_common_queue(const Device *device, Error *error);
 
-/* Prefers the tenant's own. Adds a channel if none is idle, or waits if there is no memory for one.
- */
+/* Prefers the tenant's own. If none is idle it adds one, or waits if there is no memory. */
 Channel *channel_take(const Device *device, int64_t bytes, Tenant tenant, Error *error);
 void channel_return(Channel *channel);

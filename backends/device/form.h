@@ -28,6 +28,9 @@ enum { CONTROL_FAULT, CONTROL_EXTRACTED, CONTROL_EXTRACTED_BEFORE, CONTROL_COUNT
 
 enum { MOST_EXTRACTING_GROUPS = 1024, MOST_TEAMS_IN_GROUP = 8, WIDEST_ACCESS = 16, UNUSED = -1 };
 
+/* A fold whose spread is wider than this needs a second loop for the end of a chunk. */
+enum { MOST_GUARDED_SPREAD = 4 };
+
 /* What a body takes for granted about an access. */
 typedef struct Pattern {
   uint64_t still, dense; /* the axes on which its stride is 0, and one record */
@@ -35,8 +38,7 @@ typedef struct Pattern {
   int width;             /* the bytes that move at once, or 0 if scalars go one by one */
 } Pattern;
 
-/* What a group covers of the last axis and one other, where a plain run of elements would not do.
- */
+/* What a group covers of the last axis and one other, where a run of elements will not do. */
 typedef struct Tile {
   int axis;    /* the other, or NO_AXIS */
   int columns; /* its width in threads */

@@ -1,4 +1,4 @@
-/* What computing asks of a device, if it is to give the CPU's bits. */
+/* What a stage asks of a device, if it is to give the CPU's bits, and of the device's compiler. */
 #pragma once
 
 #include "backends/device/driver.h"

@@ -128,8 +128,7 @@ static int batch_along_fold(const Writer *writer) {
   return batch_has_totals(writer) ? 1 : writer->body->batch;
 }
 
-/* Goes on from `position`, for as long as the first or else the last of a turn's batches is there.
- */
+/* Goes on from `position`, while a turn has any batch if `guarded`, and otherwise all. */
 static void write_turns(Writer *writer, bool guarded) {
   const int axis = writer->form->rank, spread = writer->body->spread;
   const int step = writer->form->lanes * batch_along_fold(writer);
@@ -143,7 +142,6 @@ static void write_turns(Writer *writer, bool guarded) {
 }
 
 static void write_chunk(Writer *writer) {
-  enum { MOST_GUARDED_SPREAD = 4 };
   const Body *body = writer->body;
   Body last_turns = *body;
   last_turns.spread = (int)min64(body->spread, MOST_GUARDED_SPREAD);
@@ -182,8 +180,7 @@ static void open_piece(Writer *writer, bool storing) {
   open_loop(writer, "u", writer->body->spread);
 }
 
-/* In the first launch `placed` becomes the team's count, and in the second those of earlier teams.
- */
+/* `placed` becomes the team's count in the first launch, and earlier teams' in the second. */
 static void write_counting(Writer *writer) {
   WRITE(writer,
         "uint32_t placed = 0;\n"

@@ -16,9 +16,10 @@ void open_loop(Writer *writer, const char *variable, int count) {
           count, variable);
 }
 
-/* ---- Places. Coordinates are signed, so that the compiler may assume that they do not wrap ----
+/* ---- Places -----------------------------------------------------------------------------------
  */
 
+/* They are signed, so that the compiler may assume that they do not wrap. */
 const char *coordinates_of(Writer *writer, const char *number, const char *const *scales,
                            int fastest) {
   const int rank = writer->form->rank;

@@ -229,22 +229,13 @@ static const DeviceDialect dialect = {
     .roomy_kernel = kernel_start,
     .global = "__global"};
 
-const Driver opencl_driver = {.dialect = &dialect,
-                              .start_nanoseconds = 3.5e8,
-                              .best_worth = OPENCL_GPU_WORTH,
-                              .may_have_gpu = opencl_may_have_gpu,
-                              .discover = opencl_discover,
-                              .build = build,
-                              .load = load,
-                              .unload = unload,
-                              .allocate = allocate_memory,
-                              .release = release_memory,
-                              .allocate_staging = allocate_staging,
-                              .release_staging = release_staging,
-                              .borrow = borrow,
-                              .give_back = give_back,
-                              .open_queue = open_queue,
-                              .upload = upload,
-                              .launch = launch,
-                              .download = download,
-                              .finish = finish};
+/* clang-format off */
+const Driver opencl_driver = {
+    .dialect = &dialect, .start_nanoseconds = 3.5e8, .best_worth = OPENCL_GPU_WORTH,
+    .may_have_gpu = opencl_may_have_gpu, .discover = opencl_discover,
+    .build = build, .load = load, .unload = unload,
+    .allocate = allocate_memory, .release = release_memory, .borrow = borrow,
+    .give_back = give_back, .allocate_staging = allocate_staging, .release_staging = release_staging,
+    .open_queue = open_queue, .upload = upload, .launch = launch, .download = download,
+    .finish = finish};
+/* clang-format on */
