@@ -1,4 +1,6 @@
 /* graphrun_batch_run: finds the jobs, checks them, and sees them through a workshop. */
+#include <malloc.h>
+
 #include "api/call.h"
 #include "batch/claims.h"
 #include "batch/commit.h"
@@ -22,6 +24,7 @@ static bool check_shard(Shard shard, Error *error) {
 }
 
 static bool survey(Batch *batch, Error *error) {
+  enum { LONG_LIST = 1000 };
   const graphrun_batch *request = batch->request;
   const Shard shard = {request->shard, request->shard_count ? request->shard_count : 1};
   if (!check_shard(shard, error) || !jobs_find(&batch->jobs, request->list, error) ||
@@ -29,6 +32,8 @@ static bool survey(Batch *batch, Error *error) {
       !resume_mark_done(&batch->jobs, &batch->folders, request, error))
     return false;
   if (!request->dry_run) resume_clear_drafts(&batch->jobs, &batch->folders);
+  /* Workers have heaps of their own, and would never reuse what sorting a long list has freed. */
+  if (batch->jobs.rows.count > LONG_LIST) malloc_trim(0);
   return true;
 }
 

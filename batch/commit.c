@@ -65,7 +65,8 @@ static void turn_page(Page *page, Unit *end, const Unit *last) {
   for (Unit *unit = page->first; !is_blank && lock < 0 && unit;
        unit = unit == last ? NULL : unit->next)
     unit_fail(unit, GRAPHRUN_JOB_DONE, &error);
-  for (; page->first != end; page->first = page->first->next) name_drafts(page->first);
+  for (; page->first && page->first != end; page->first = page->first->next)
+    name_drafts(page->first);
   if (lock >= 0) records_release(lock, &page->later_lines);
   buffer_free(&page->lines);
   buffer_free(&page->later_lines);

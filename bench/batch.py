@@ -97,7 +97,7 @@ def against_fewer(few: Path, many: Path) -> None:
     short, long = medians(lambda: afresh(BATCH, few)[0], lambda: afresh(BATCH, many)[0])
     check_outputs(many)
     listed = [len(afresh([*BATCH, "--dry-run"], folder)[1]) >> 10 for folder in (few, many)]
-    peaks = [statistics.median(peak_kib(folder) for _ in range(3)) for folder in (few, many)]
+    peaks = [statistics.median(peak_kib(folder) for _ in range(RUNS)) for folder in (few, many)]
     print(f"20,000 jobs: {long:.3f} s, {long / short:.1f} times as long as 2,000")
     print(f"  peak memory {peaks[1]} KiB, {peaks[1] - peaks[0]} more")
     print(f"  their list, as --dry-run prints it, is {listed[1] - listed[0]} KiB longer")

@@ -49,7 +49,7 @@ static void add_array(const Planner *planner, ArrayList *list, const Array *arra
 }
 
 static void merge_before(const Planner *planner, int pass, History *history) {
-  if (!history->unmerged) return;
+  if (!history || !history->unmerged) return;
   add_array(planner, &planner->exchanges[pass].merged, history->unmerged);
   history->unmerged = NULL;
 }
@@ -70,7 +70,7 @@ static void plan_exchanges(const Planner *planner, const Schedule *schedule, int
     const Stage *stage = pass->stage;
     for (int i = 0; i < stage->access_count; i++) {
       History *history = history_of(planner, stage->accesses[i].array);
-      if (history && i < stage->load_count) merge_before(planner, number, history);
+      if (i < stage->load_count) merge_before(planner, number, history);
       if (history && i >= stage->load_count)
         note_store(planner, number, stage_extracts(stage) || !is_repeated(pass),
                    stage->accesses[i].array);
