@@ -7,13 +7,12 @@
 #include "core/arithmetic.h"
 #include "core/library.h"
 
-#define MPI_FUNCTIONS(X)                                                                           \
-  X(Initialized)                                                                                   \
-  X(Finalized)                                                                                     \
-  X(Init_thread)                                                                                   \
-  X(Finalize) X(Comm_dup) X(Comm_split_type) X(Comm_free) X(Comm_rank) X(Comm_size)                \
-      X(Comm_set_errhandler) X(Ibarrier) X(Test) X(Bcast) X(Allreduce) X(Send) X(Iprobe) X(Recv)   \
-          X(Get_count)
+/* clang-format off */
+#define MPI_FUNCTIONS(X) \
+  X(Initialized) X(Finalized) X(Init_thread) X(Finalize) \
+  X(Comm_dup) X(Comm_split_type) X(Comm_free) X(Comm_rank) X(Comm_size) X(Comm_set_errhandler) \
+  X(Ibarrier) X(Test) X(Bcast) X(Allreduce) X(Send) X(Iprobe) X(Recv) X(Get_count)
+/* clang-format on */
 
 #define MEMBER(name) __typeof__(MPI_##name) *name;
 static struct {

@@ -1,5 +1,6 @@
 """Lists of jobs, as spreadsheets save them and people type them."""
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from batch_support import (
     save,
     states,
 )
+from command_line import COMMAND
 
 X = np.arange(4.0)
 LIST = ["-e", "y = gain * x", "-p", "gain=3", "--jobs", "jobs.csv"]
@@ -23,6 +25,9 @@ SEMICOLONS = CLEAN.replace(",", ";")
 
 @pytest.fixture(autouse=True)
 def inputs(in_scratch_folder):  # noqa: F811
+    probe = subprocess.run([COMMAND, "batch", *LIST], capture_output=True, text=True)
+    if "install libcsv" in probe.stderr:
+        pytest.skip(probe.stderr)
     save("in/a.npy", X)
     save("in/été.npy", X + 1)
 
