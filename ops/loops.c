@@ -63,6 +63,17 @@ const Loops *loops_for_this_cpu(void) {
   return &best;
 }
 
+/* Signed integers borrow the loops of the unsigned, which differ only in a shift to the right. */
+Loop *loops_pair(const Loops *loops, Primitive first, Primitive second, bool swapped, Dtype dtype) {
+  if (dtype_is(dtype, KIND_SIGNED) && first != PRIMITIVE_SHIFT_RIGHT_BY)
+    dtype = dtype_of(KIND_UNSIGNED, dtype_size(dtype));
+  swapped &= second == PRIMITIVE_SUBTRACT || second == PRIMITIVE_DIVIDE;
+  for (const Pair *pair = loops->pairs[dtype]; pair && pair->loop; pair++)
+    if (pair->first == first && pair->second == second && pair->swapped == swapped)
+      return pair->loop;
+  return NULL;
+}
+
 Scalar loop_evaluate(Loop *loop, const Scalar operands[MAX_OPERANDS], Dtype from, Dtype to) {
   Scalar groups[1 + MAX_OPERANDS][GROUP], value = 0;
   Cursor cursors[1 + MAX_OPERANDS];

@@ -47,11 +47,19 @@ static inline Plane plane_at(Plane plane, int64_t row, int64_t col) {
   return plane;
 }
 
+/* A loop for second(first(a, b), c), or if `swapped` for second(c, first(a, b)). */
+typedef struct Pair {
+  Primitive first, second;
+  bool swapped;
+  Loop *loop;
+} Pair;
+
 typedef struct Loops {
   const char *instruction_set;
   bool converts_halves; /* in hardware */
   bool has_elementary;  /* its loops use elementary.h */
   Loop *primitives[PRIMITIVE_COUNT][DTYPE_COUNT];
+  const Pair *pairs[DTYPE_COUNT];        /* up to one without a loop; or NULL */
   Loop *casts[DTYPE_COUNT][DTYPE_COUNT]; /* from, to */
   Fold *folds[FOLD_KINDS][DTYPE_COUNT];
   FoldLanes *fold_lanes[FOLD_KINDS][DTYPE_COUNT];
@@ -85,6 +93,9 @@ static inline bool lanes_can_interleave(int64_t lanes) {
 const Loops *loops_for_this_cpu(void);
 /* The formulas as they stand, on the scalar maths library. */
 const Loops *loops_baseline(void);
+
+/* NULL if there is none. */
+Loop *loops_pair(const Loops *loops, Primitive first, Primitive second, bool swapped, Dtype dtype);
 
 /* Runs a primitive's loop, or a cast, on one element. */
 Scalar loop_evaluate(Loop *loop, const Scalar operands[MAX_OPERANDS], Dtype from, Dtype to);

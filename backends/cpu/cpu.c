@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "backends/cpu/pairing.h"
 #include "backends/cpu/promotion.h"
 
 enum {
@@ -202,12 +203,12 @@ static void choose_blocks(CpuKernel *kernel, const Tuning *tuning) {
   if (widest_stream)
     block = min64(block,
                   STREAMING_BLOCK_BYTES * (kernel->steps.step_count > 2 ? 2 : 1) / widest_stream);
-  kernel->interpreter = (Tier){kernel->steps.steps, kernel->steps.step_count, 0,
-                               block_within(block, stage), widest_stream > 0};
-  kernel->interpreter.leaves_fault = stage->fault != NO_INSTRUCTION;
-  kernel->interpreter.keeps_nothing = kernel->steps.step_count == 1 &&
-                                      kernel->steps.steps->kind == STEP_INSTRUCTION &&
-                                      !widest_stream && stage->fault == NO_INSTRUCTION;
+  Tier *tier = &kernel->interpreter;
+  tier->block = block_within(block, stage);
+  tier->prefetches = widest_stream > 0;
+  tier->leaves_fault = stage->fault != NO_INSTRUCTION;
+  tier->keeps_nothing = tier->step_count == 1 && tier->steps->kind == STEP_INSTRUCTION &&
+                        !tier->prefetches && !tier->leaves_fault;
   kernel->long_block = block_within(tuning->compile ? tuning->l1_bytes / operands : block, stage);
 }
 
@@ -256,6 +257,7 @@ static Kernel *prepare(Arena *arena, const Stage *stage, const Tuning *tuning) {
   steps_build(&kernel->steps, arena, stage, kernel->loops);
   kernel->ports = ARENA_NEW(arena, Port, stage->access_count + 1);
   kernel->slots = ARENA_NEW(arena, size_t, kernel->steps.cursor_count);
+  pair_steps(kernel, arena);
   assign_roles(kernel, tuning);
   choose_prefetches(kernel, arena);
   choose_blocks(kernel, tuning);

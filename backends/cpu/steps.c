@@ -13,7 +13,7 @@ typedef struct Translation {
   int *targets;            /* by origin: the store's cursor to which it is written directly */
   int (*lanes)[MAX_LANES]; /* by access: the load of each lane */
   bool *split;             /* by access */
-  int *users;              /* by instruction: how many need it. With none, it takes no step */
+  int *users;              /* the steps' */
   int *free_slots[sizeof(Scalar) + 1], free_counts[sizeof(Scalar) + 1]; /* by size */
 } Translation;
 
@@ -238,7 +238,8 @@ void steps_build(Steps *steps, Arena *arena, const Stage *stage, const Loops *lo
   const int count = stage->instruction_count;
   *steps = (Steps){.cursors = ARENA_NEW(arena, int, count),
                    ARENA_NEW(arena, int, stage->store_count),
-                   ARENA_NEW(arena, FoldStep, stage->store_count)};
+                   ARENA_NEW(arena, FoldStep, stage->store_count),
+                   ARENA_NEW(arena, int, count)};
   Translation t = {steps,
                    arena,
                    stage,
@@ -248,7 +249,7 @@ void steps_build(Steps *steps, Arena *arena, const Stage *stage, const Loops *lo
                    ARENA_NEW(arena, int, count),
                    arena_array(arena, (size_t)stage->access_count, sizeof *t.lanes),
                    ARENA_NEW(arena, bool, stage->access_count),
-                   ARENA_NEW(arena, int, count)};
+                   steps->users};
   memset(t.lanes, NO_INSTRUCTION, (size_t)stage->access_count * sizeof *t.lanes);
   for (size_t size = 1; size <= sizeof(Scalar); size *= 2)
     t.free_slots[size] = ARENA_NEW(arena, int, count + MAX_LANES);

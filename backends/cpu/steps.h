@@ -41,6 +41,7 @@ typedef struct Steps {
   int *cursors;       /* by instruction */
   int *sources;       /* by store: the cursor that holds its records after the last step */
   FoldStep *folds;    /* by store */
+  int *users;         /* by instruction: how many need it. With none, it takes no step */
   bool takes_records; /* the last step gathers the one store's records whole */
 } Steps;
 

@@ -2,7 +2,7 @@
 #include "ops/formula_support.h"
 #include "ops/loops/folding.h"
 
-/* A Loop that sets each result, of type R, to `expression` of a, b, c and k. */
+/* A Loop that sets each result, of type R, to `expression` of a, b, k, and c or `third`. */
 #define DEFINE_LOOP(name, R, expression)                                                           \
   static void name(size_t groups, const Cursor *cursors, const int *uses) {                        \
     typedef R UNALIGNED Result;                                                                    \
@@ -14,6 +14,7 @@
       _Pragma("omp simd") for (int i = 0; i < GROUP; i++) {                                        \
         __attribute__((unused)) const T a = ((Operand *)x.at)[i], b = ((Operand *)y.at)[i];        \
         __attribute__((unused)) const Bool c = ((Bool *)z.at)[i];                                  \
+        __attribute__((unused)) const T third = ((Operand *)z.at)[i];                              \
         ((Result *)to.at)[i] = (R)(expression);                                                    \
       }                                                                                            \
       to.at += to.stride, x.at += x.stride, y.at += y.stride, z.at += z.stride;                    \
@@ -42,22 +43,26 @@
 #define TWICE int64_t
 #include "ops/loops/typed_loops.h"
 #define T uint8_t
+#define IS_UNSIGNED 1
 #define BITS 8
 #define DTYPE GRAPHRUN_UINT8
 #define TWICE uint16_t
 #include "ops/loops/typed_loops.h"
 #define T uint16_t
+#define IS_UNSIGNED 1
 #define BITS 16
 #define DTYPE GRAPHRUN_UINT16
 #define TWICE uint32_t
 #define ON_UINT16 1
 #include "ops/loops/typed_loops.h"
 #define T uint32_t
+#define IS_UNSIGNED 1
 #define BITS 32
 #define DTYPE GRAPHRUN_UINT32
 #define TWICE uint64_t
 #include "ops/loops/typed_loops.h"
 #define T uint64_t
+#define IS_UNSIGNED 1
 #define BITS 64
 #define DTYPE GRAPHRUN_UINT64
 #define TWICE uint64_t
@@ -83,6 +88,7 @@ static void treat_bool_as_uint8(Loops *loops) {
     loops->fold_lanes[primitive][GRAPHRUN_BOOL] = loops->fold_lanes[primitive][GRAPHRUN_UINT8];
     loops->folds[primitive][GRAPHRUN_BOOL] = loops->folds[primitive][GRAPHRUN_UINT8];
   }
+  loops->pairs[GRAPHRUN_BOOL] = loops->pairs[GRAPHRUN_UINT8];
   memcpy(loops->wide_sums[GRAPHRUN_BOOL], loops->wide_sums[GRAPHRUN_UINT8],
          sizeof *loops->wide_sums);
   memcpy(loops->casts[GRAPHRUN_BOOL], loops->casts[GRAPHRUN_UINT8], sizeof *loops->casts);

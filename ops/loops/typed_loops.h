@@ -45,6 +45,26 @@ DEFINE_LOOP(TYPED(to_uint64), uint64_t, a)
 DEFINE_LOOP(TYPED(to_float32), float, a)
 DEFINE_LOOP(TYPED(to_float64), double, a)
 
+/* Too few CPUs lack AVX2 for its pairs to repay the time that they take to build. */
+#if (ON_FLOATS || IS_UNSIGNED) && (defined __AVX2__ || !defined __x86_64__)
+#define PAIR(first, second)                                                                        \
+  DEFINE_LOOP(TYPED(first##_##second), T, TYPED(second)(TYPED(first)(a, b, 0, k), third, 0, 0))
+#define TEST(first, second)                                                                        \
+  DEFINE_LOOP(TYPED(first##_##second), Bool, TYPED(second)(TYPED(first)(a, b, 0, k), third, 0, 0))
+#define SWAP(first, second)                                                                        \
+  DEFINE_LOOP(TYPED(second##_by_##first), T, TYPED(second)(third, TYPED(first)(a, b, 0, k), 0, 0))
+#include "ops/loops/pairs.def"
+static const Pair TYPED(pairs)[] = {
+#define PAIR(first, second) {PRIMITIVE_##first, PRIMITIVE_##second, false, TYPED(first##_##second)},
+#define TEST PAIR
+#define SWAP(first, second)                                                                        \
+  {PRIMITIVE_##first, PRIMITIVE_##second, true, TYPED(second##_by_##first)},
+#include "ops/loops/pairs.def"
+    {0}};
+#else
+static const Pair TYPED(pairs)[] = {{0}};
+#endif
+
 typedef T UNALIGNED TYPED(Loose);
 
 /* A Fold that sets its total, `a`, to `expression` of that, the value b and the constant k. */
@@ -93,6 +113,7 @@ static void TYPED(install)(Loops *loops) {
 #undef FORMULA
 #undef ROUTINE
 
+  loops->pairs[DTYPE] = TYPED(pairs);
   Loop **casts = loops->casts[DTYPE];
   casts[GRAPHRUN_INT8] = TYPED(to_int8);
   casts[GRAPHRUN_INT16] = TYPED(to_int16);
@@ -126,6 +147,7 @@ static void TYPED(install)(Loops *loops) {
 #undef DTYPE
 #undef TWICE
 #undef Modular
+#undef IS_UNSIGNED
 #undef ON_FLOATS
 #undef ON_FLOAT32
 #undef ON_UINT16

@@ -60,3 +60,18 @@ def test_beyond_the_cache(cols):
     values = operands(9_000_000 // cols, cols)
     for text in (EXPRESSIONS[i] for i in (0, 1, 2, 4, 8)):
         check(text, values)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "uint8", "int16", "uint32", "int64"])
+def test_two_ops_in_one_loop_give_what_they_do_apart(dtype):
+    drawn = np.random.default_rng(0).integers(-(2**62), 2**62, (3, 300)).astype(dtype)
+    values = dict(zip("abc", drawn, strict=True))
+    values["c"][::2] = values["a"][::2]
+    signs = ["+", "-", "*", "/"] if "float" in dtype else ["+", "-", "*", "&", "|", "^"]
+    shifts = [] if "float" in dtype else ["a << 3", "a >> 3"]
+    for first in [*(f"a {sign} b" for sign in signs), *shifts]:
+        for sign in [*signs, "==", "!="]:
+            for text in (f"({first}) {sign} c", f"c {sign} ({first})"):
+                got = graphrun.evaluate(text, **values, overflow="wrap", backend="cpu")
+                with np.errstate(all="ignore"):
+                    np.testing.assert_array_equal(got, eval(text, {}, values), text)
