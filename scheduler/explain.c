@@ -235,7 +235,6 @@ static void trace_fault(Replay *replay) {
 }
 
 void explain_fault(Run *run) {
-
   Replay replay = {run, run->schedule->passes[run->fault.pass].stage};
   int64_t rest = run->fault.position;
   for (int axis = replay.stage->space.rank - 1; axis >= 0; axis--) {

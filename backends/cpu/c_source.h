@@ -10,7 +10,6 @@ typedef struct CSource {
   Text text;
   Segment *segments;
   int segment_count;
-
 } CSource;
 
 void c_source_write(CSource *source, Arena *arena, const CpuKernel *kernel);

@@ -1,5 +1,4 @@
 /* Cuts a rectangle into blocks: either within its rows, or taking no notice of them. */
-
 #include "backends/cpu/driver.h"
 
 enum { SHORT_ROW = 2 * GROUP, LONG_ROW = 8 * GROUP, WORTH_ALIGNING = 32 * GROUP };
@@ -58,10 +57,11 @@ static Survey survey(const Driver *driver) {
     if (port->role == ROLE_OTHER) continue;
     if (plane.col_stride) *(plane.row_stride ? &found.own : &found.shared) += port->size;
     if (has_no_gaps(plane, driver->width)) continue;
-    *(port->role == ROLE_STORE ? &found.stores_have_gaps
-      : !plane.row_stride      ? &found.repeats
-      : !plane.col_stride      ? &found.spreads
-                               : &found.loads_have_gaps) = true;
+    const bool is_load = port->role != ROLE_STORE;
+    found.stores_have_gaps |= !is_load;
+    found.loads_have_gaps |= is_load && plane.row_stride && plane.col_stride;
+    found.repeats |= is_load && !plane.row_stride;
+    found.spreads |= is_load && !plane.col_stride;
   }
   return found;
 }
@@ -73,9 +73,12 @@ static int64_t wrapping_length(const Driver *driver, int64_t length) {
   return period <= longest && longest < length ? longest - longest % period : longest;
 }
 
-/* Long rows are still taken one by one, so that only the group across each end needs copies. */
-static bool run_across(Driver *driver, int64_t rows, bool stops_at_row_ends) {
+static bool run_across(Driver *driver, const Survey *found, int64_t rows) {
   const int64_t width = driver->width, length = rows * width;
+  /* Long rows are still taken one by one, so that only the group across each end needs copies. */
+  const bool stops_at_row_ends =
+      ((found->loads_have_gaps || found->spreads) && width >= LONG_ROW) ||
+      (found->repeats && width > driver->kernel->long_block);
   driver->can_move = false;
   const int64_t longest = driver->wrapping = wrapping_length(driver, length);
   const int64_t head =
@@ -107,6 +110,14 @@ static bool gains_by_bands(const Driver *driver, const Survey *found) {
          !stage_extracts(kernel->stage);
 }
 
+/* Short rows of whole groups in the cache: compiled code goes down them without a call for each. */
+static bool may_run_downwards(const Driver *driver, const Survey *found) {
+  return !driver->kernel->streams && !found->spreads && driver->width % GROUP == 0 &&
+         driver->width <= min64(driver->tier->block, WORTH_ALIGNING);
+}
+
+/* A block for each row costs more than copies where rows are short. An odd end costs more still
+ * where it cannot overlap the rest, and streaming wants whole cache lines. */
 static bool gains_by_wrapping(const Driver *driver, const Survey *found) {
   const CpuKernel *kernel = driver->kernel;
   const int64_t width = driver->width;
@@ -114,7 +125,6 @@ static bool gains_by_wrapping(const Driver *driver, const Survey *found) {
   if (found->stores_have_gaps) return false;
   if (width % GROUP && (kernel->streams || !kernel->may_repeat)) return true;
   if (found->loads_have_gaps) return false;
-
   if (found->spreads) return width < LONG_ROW;
   if (kernel->streams && width < WORTH_ALIGNING) return true;
   return (width % GROUP || kernel->stage->fold_axis != NO_AXIS) && 2 * width <= driver->tier->block;
@@ -136,25 +146,26 @@ static void aim_prefetches(const Driver *driver, int64_t rows, int64_t band) {
   }
 }
 
+static bool run_rows(Driver *driver, int64_t rows) {
+  const Survey found = survey(driver);
+  const int64_t height = gains_by_bands(driver, &found) ? BAND_ROWS : 1;
+  aim_prefetches(driver, rows, height);
+  if (height == 1 && may_run_downwards(driver, &found) &&
+      run_downwards(driver, (Block){0, 0, driver->width}, 1, rows))
+    return true;
+  if (height == 1 && gains_by_wrapping(driver, &found)) return run_across(driver, &found, rows);
+  for (int64_t row = 0; row < rows; row += height)
+    if (!run_band(driver, row, min64(height, rows - row))) return false;
+  return true;
+}
+
 bool run_rectangle(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t rows,
                    int64_t cols) {
   if (kernel->may_only_move && move_rectangle(kernel, scratch, work, rows, cols)) return true;
   if (kernel->may_only_fold && fold_rectangle(kernel, scratch, work, rows, cols)) return true;
   Driver driver = {kernel, atomic_load_explicit(&kernel->tier, memory_order_acquire), scratch, work,
                    cols};
-  if (rows == 1) return aim_prefetches(&driver, 1, 1), run_band(&driver, 0, 1);
-  const Survey found = survey(&driver);
-  const int64_t height = gains_by_bands(&driver, &found) ? BAND_ROWS : 1;
-  aim_prefetches(&driver, rows, height);
-  if (height == 1 && !kernel->streams && !found.spreads && cols % GROUP == 0 &&
-      cols <= min64(driver.tier->block, WORTH_ALIGNING) &&
-      run_downwards(&driver, (Block){0, 0, cols}, 1, rows))
-    return true;
-  if (height == 1 && gains_by_wrapping(&driver, &found))
-    return run_across(&driver, rows,
-                      ((found.loads_have_gaps || found.spreads) && cols >= LONG_ROW) ||
-                          (found.repeats && cols > kernel->long_block));
-  for (int64_t row = 0; row < rows; row += height)
-    if (!run_band(&driver, row, min64(height, rows - row))) return false;
-  return true;
+  if (rows > 1) return run_rows(&driver, rows);
+  aim_prefetches(&driver, 1, 1);
+  return run_band(&driver, 0, 1);
 }

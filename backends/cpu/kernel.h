@@ -7,7 +7,6 @@
 #include "backends/cpu/steps.h"
 
 enum {
-
   STREAMED_STORES = 31, /* the most that compiled code streams itself */
   STREAM_ALIGNMENT = 16
 };
@@ -66,7 +65,6 @@ typedef struct CpuKernel {
   _Atomic(const Tier *) tier;
   Promotion *promotion; /* or NULL */
   bool stores_only_elements;
-
   bool may_repeat;    /* computing an element twice does no harm */
   bool may_only_move; /* see move_rectangle */
   bool may_only_fold; /* see fold_rectangle */

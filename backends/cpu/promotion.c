@@ -63,27 +63,33 @@ static bool link_segments(Promotion *promotion) {
     }
     tier->steps[tier->step_count++] = step;
   }
+  return true;
+}
+
+/* Tells the driver what the linked steps leave for it to do. */
+static void describe_tier(Tier *tier, const CpuKernel *kernel, const CSource *source) {
   const bool ends_compiled = tier->steps[tier->step_count - 1].kind == STEP_SEGMENT;
   for (int store = 0; ends_compiled && store < kernel->stage->store_count; store++)
     if (c_source_can_stream(kernel, source, store)) tier->streamable |= 1 << store;
   const bool alone = tier->step_count == 1 && ends_compiled;
   /* What the driver has left to do must take short turns with the loads from memory. */
   const bool is_all =
-      tier->streamable + 1 == 1 << min64(kernel->stage->store_count, STREAMED_STORES - 1) ||
-      tier->folds || !kernel->interpreter.prefetches;
+      __builtin_popcount((unsigned)tier->streamable) == kernel->stage->store_count || tier->folds ||
+      !kernel->interpreter.prefetches;
   tier->block = alone && is_all ? kernel->long_block : kernel->interpreter.block;
   tier->keeps_nothing = alone && !tier->leaves_fault;
   tier->prefetches = !alone && kernel->interpreter.prefetches;
-  return true;
 }
 
 /* Takes the bytes, which may be NULL. */
 static bool install(Promotion *promotion, void *bytes, size_t size, bool keep) {
   promotion->library = bytes ? library_from_bytes(bytes, size) : NULL;
   const bool linked = promotion->library && link_segments(promotion);
-  if (linked && keep) kernel_cache_write(promotion->key, bytes, size);
-  if (linked)
+  if (linked) {
+    describe_tier(&promotion->tier, promotion->kernel, &promotion->source);
     atomic_store_explicit(&promotion->kernel->tier, &promotion->tier, memory_order_release);
+    if (keep) kernel_cache_write(promotion->key, bytes, size);
+  }
   free(bytes);
   return linked;
 }

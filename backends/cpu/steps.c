@@ -200,8 +200,7 @@ static int translate_store(Translation *t, int number) {
   return store->access;
 }
 
-/* ---- A stage whose one store takes whole records from a table ----------------------------------
- */
+/* ---- A stage whose one store takes whole records from a table -------------------------------- */
 
 static bool only_stores_a_gather(const Translation *t) {
   const Stage *stage = t->stage;
