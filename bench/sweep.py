@@ -145,6 +145,8 @@ def cases_of(op: str, arity: int, dtype: str) -> Iterator[Case]:
     elif op == "unpackbits":
         call = "unpackbits(x[:SIZE // 8])"
         yield from [Case(op, call, call)] if dtype == "uint8" else []
+    elif op == "positive" and dtype == "bool":  # NumPy has it only from 2.6 on
+        yield Case(op, "positive(x)", "copy(x, out=out)")
     elif op not in NOT_IN_NUMPY:
         arguments = ", ".join("xy"[:arity])
         would_fault = dtype == "bool" or (op == "negative" and dtype.startswith("uint"))
