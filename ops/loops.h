@@ -63,9 +63,9 @@ typedef struct Loops {
   Loop *casts[DTYPE_COUNT][DTYPE_COUNT]; /* from, to */
   Fold *folds[FOLD_KINDS][DTYPE_COUNT];
   FoldLanes *fold_lanes[FOLD_KINDS][DTYPE_COUNT];
-  /* These save a step: they first widen a value to a total of so many bytes, or take its SORT_KEY
-   * with k. */
-  Fold *wide_sums[DTYPE_COUNT][sizeof(Scalar) + 1], *folds_of_keys[FOLD_KINDS][DTYPE_COUNT];
+  /* These save a step: they first cast a value, or take its SORT_KEY with k. A sum into an unsigned
+   * type is listed under the signed one. */
+  Fold *sums[DTYPE_COUNT][DTYPE_COUNT], *folds_of_keys[FOLD_KINDS][DTYPE_COUNT];
   /* By scalar size and lanes; NULL where that many lanes are not interleaved. */
   Loop *split[sizeof(Scalar) + 1][MAX_LANES + 1], *join[sizeof(Scalar) + 1][MAX_LANES + 1];
 

@@ -7,6 +7,7 @@
 #define NANOSECONDS_PER_COST 0.02
 #define NANOSECONDS_PER_BYTE 0.015
 #define NANOSECONDS_PER_CODED_BYTE 0.3
+#define WEIGHT_OF_STORES 0.75       /* they are quicker into a cache that they just outgrow */
 #define NANOSECONDS_PER_THREAD 1800 /* less work than this does not repay waking one */
 
 double estimate_nanoseconds(const Stage *stage) {
@@ -73,7 +74,8 @@ const bool *estimate_beyond_cache(Arena *arena, const Stage *stage, const Machin
     const Store *store = i < stage->load_count ? NULL : &stage->stores[i - stage->load_count];
     const int64_t footprint = access_footprint(stage, access);
     if (!access->array || (store && store->kind != STORE_ELEMENTS)) continue;
-    if (store || !is_shadowed(stage, i, machine->cache_bytes[1] / 4)) bytes += (double)footprint;
+    if (store || !is_shadowed(stage, i, machine->cache_bytes[1] / 4))
+      bytes += (double)footprint * (store ? WEIGHT_OF_STORES : 1);
     beyond[i] = footprint == shape_count(&stage->space) * access->size &&
                 !access_is_buffered(stage, i) && !(store && store->in_place);
   }

@@ -90,11 +90,11 @@ static FoldStep fold_through(const Translation *t, Primitive fold, const Instruc
   const Instruction *k = &t->stage->instructions[last->operands[1]];
   if (last->kind == INSTRUCTION_PRIMITIVE && last->primitive == PRIMITIVE_SORT_KEY)
     return (FoldStep){t->loops->folds_of_keys[fold][x->dtype], k->bits};
-  const bool resizes = last->kind == INSTRUCTION_CAST &&
-                       dtype_is(last->dtype, KIND_FLOAT) == dtype_is(x->dtype, KIND_FLOAT);
-  return (FoldStep){resizes && fold == PRIMITIVE_ADD
-                        ? t->loops->wide_sums[x->dtype][dtype_size(last->dtype)]
-                        : NULL};
+  if (last->kind != INSTRUCTION_CAST || fold != PRIMITIVE_ADD) return (FoldStep){0};
+  const Dtype total = dtype_is(last->dtype, KIND_UNSIGNED)
+                          ? dtype_of(KIND_SIGNED, dtype_size(last->dtype))
+                          : last->dtype;
+  return (FoldStep){t->loops->sums[x->dtype][total]};
 }
 
 static void choose_fold(Translation *t, int number) {

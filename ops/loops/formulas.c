@@ -89,8 +89,7 @@ static void treat_bool_as_uint8(Loops *loops) {
     loops->folds[primitive][GRAPHRUN_BOOL] = loops->folds[primitive][GRAPHRUN_UINT8];
   }
   loops->pairs[GRAPHRUN_BOOL] = loops->pairs[GRAPHRUN_UINT8];
-  memcpy(loops->wide_sums[GRAPHRUN_BOOL], loops->wide_sums[GRAPHRUN_UINT8],
-         sizeof *loops->wide_sums);
+  memcpy(loops->sums[GRAPHRUN_BOOL], loops->sums[GRAPHRUN_UINT8], sizeof *loops->sums);
   memcpy(loops->casts[GRAPHRUN_BOOL], loops->casts[GRAPHRUN_UINT8], sizeof *loops->casts);
 }
 

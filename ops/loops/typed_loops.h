@@ -102,6 +102,9 @@ DEFINE_FOLD(HIGHEST_KEY, T, TYPED(MAXIMUM)(a, TYPED(SORT_KEY)(b, (T)k, 0, 0), 0,
 #if BITS < 64
 DEFINE_FOLD(WIDE_SUM, Twice, (Twice)(a + b))
 #endif
+#if BITS == 64 && ON_INTEGERS /* the estimate that shows whether a sum has overflowed */
+DEFINE_FOLD(FLOAT_SUM, double, a + (double)b)
+#endif
 #if BITS == 8
 DEFINE_FOLD(WIDER_SUM, int32_t, a + b)
 #endif
@@ -135,10 +138,14 @@ static void TYPED(install)(Loops *loops) {
   loops->folds_of_keys[PRIMITIVE_MAXIMUM][DTYPE] = TYPED(fold_HIGHEST_KEY);
 #endif
 #if BITS < 64
-  loops->wide_sums[DTYPE][sizeof(Twice)] = TYPED(fold_WIDE_SUM);
+  loops->sums[DTYPE][dtype_of(dtype_is(DTYPE, KIND_FLOAT) ? KIND_FLOAT : KIND_SIGNED,
+                              sizeof(Twice))] = TYPED(fold_WIDE_SUM);
+#endif
+#if BITS == 64 && ON_INTEGERS
+  loops->sums[DTYPE][GRAPHRUN_FLOAT64] = TYPED(fold_FLOAT_SUM);
 #endif
 #if BITS == 8
-  loops->wide_sums[DTYPE][sizeof(int32_t)] = TYPED(fold_WIDER_SUM);
+  loops->sums[DTYPE][GRAPHRUN_INT32] = TYPED(fold_WIDER_SUM);
 #endif
 }
 
