@@ -10,6 +10,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "formats/draft_name.h"
 #include "formats/file_error.h"
 #include "formats/file_log.h"
 #include "formats/output_file.h"
@@ -209,7 +210,7 @@ int records_append(const char *folder, const Buffer *lines, Error *error) {
 
 void records_release(int lock, const Buffer *lines) {
   write_all(lock, lines->data, lines->size);
-  close(lock);
+  close_unlocked(lock);
 }
 
 /* ---- Compacting ------------------------------------------------------------------------------ */
@@ -256,5 +257,5 @@ void records_compact(const char *folder) {
       output_file_finish(compaction.file, compaction.kept_bytes, &ignored))
     output_file_commit(compaction.file, &ignored);
   output_file_close(compaction.file);
-  close(lock);
+  close_unlocked(lock);
 }

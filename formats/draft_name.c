@@ -35,6 +35,11 @@ void draft_hold(int descriptor) {
   flock(descriptor, LOCK_EX | LOCK_NB);
 }
 
+void close_unlocked(int descriptor) {
+  flock(descriptor, LOCK_UN);
+  close(descriptor);
+}
+
 static bool is_number_until(const char *text, char end) {
   return strspn(text, "0123456789abcdef") == DIGITS && text[DIGITS] == end;
 }

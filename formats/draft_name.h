@@ -10,6 +10,8 @@ uint64_t draft_tag(const Target *target);
 bool draft_name(const Target *target, char *path);
 /* Marks a draft as in use until its descriptor is closed, where the file system has locks. */
 void draft_hold(int descriptor);
+/* Closing alone would leave the lock with any child that was forked meanwhile. */
+void close_unlocked(int descriptor);
 
 /* Removes the drafts in a folder that nobody holds, if they are for a target of the caller's or
  * have lain there for a day. Locks alone would not do: some do not reach other hosts. */

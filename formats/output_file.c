@@ -203,7 +203,7 @@ InputFile output_file_view(OutputFile *file) {
 
 void output_file_close(OutputFile *file) {
   if (!file) return;
-  if (file->draft >= 0) close(file->draft);
+  if (file->draft >= 0) close_unlocked(file->draft);
   if (file->draft_path) unlink(file->draft_path);
   free(file->draft_path);
   free(file);
