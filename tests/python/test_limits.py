@@ -207,6 +207,7 @@ def vast():
     return x
 
 
+@pytest.mark.skipif("GRAPHRUN_SLOW_TESTS" not in os.environ, reason="set GRAPHRUN_SLOW_TESTS=1")
 def test_a_vast_file_is_written_whole(vast):
     if shutil.disk_usage(".").free < 2 * COUNT:
         pytest.skip("there is no room for 4 GiB")
