@@ -145,8 +145,9 @@ def test_links_within_it_are_followed_and_the_caller_may_write_anywhere():
 
 def run_compiled(expression="x * x + x", prefix=()):
     """Checks the answer, and says whether the compiler was called."""
-    Path("cc").write_text('#!/bin/sh\ntouch called\nexec cc "$@"\n')
-    Path("cc").chmod(0o700)
+    if not Path("cc").exists():  # its time is part of a kernel's key
+        Path("cc").write_text('#!/bin/sh\ntouch called\nexec cc "$@"\n')
+        Path("cc").chmod(0o700)
     Path("called").unlink(missing_ok=True)
     done = subprocess.run(
         [*prefix, COMMAND, write_model(expression=expression), "--compile", "wait", "--quiet"],
