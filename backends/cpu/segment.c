@@ -1,6 +1,7 @@
 #include "backends/cpu/segment.h"
 
 #include <limits.h>
+#include <string.h>
 
 #include "backends/emitter.h"
 
@@ -76,11 +77,22 @@ static void open_cursor(Writer *w, int cursor) {
                 line * CACHE_LINE);
 }
 
+/* A group of such pairs fits AVX-512's registers; anything larger would spill. */
+static bool loads_once(const Writer *w, int cursor, int lanes) {
+  return lanes == 2 && w->steps->places[cursor].size == 2 * sizeof(float) &&
+         w->stage->load_count > 1 && strcmp(w->kernel->loops->instruction_set, "avx512") == 0;
+}
+
 static void read_lane(Writer *w, int instruction, int cursor, int lanes, int lane) {
   const char *type = emit_type(w->stage->instructions[instruction].dtype);
+  const bool whole = loads_once(w, cursor, lanes);
+  if (whole && !w->opened[cursor])
+    text_printf(&w->each_group,
+                "_Alignas(64) char r%d[GROUP * %d];\nload_once(r%d, c%d.at, sizeof r%d);\n", cursor,
+                w->steps->places[cursor].size, cursor, cursor, cursor);
   open_cursor(w, cursor);
-  text_printf(&w->body, "const %s v%d = AT(%s, c%d.at)[%d * i + %d];\n", type, instruction, type,
-              cursor, lanes, lane);
+  text_printf(&w->body, "const %s v%d = AT(%s, %c%d%s)[%d * i + %d];\n", type, instruction, type,
+              whole ? 'r' : 'c', cursor, whole ? "" : ".at", lanes, lane);
   w->defined[instruction] = true;
 }
 
@@ -115,9 +127,9 @@ static void keep(Writer *w, int value) {
   text_printf(&w->body, "k%d[i] = v%d;\n", value, value);
 }
 
-/* GCC interleaves more than two lanes element by element, except in a loop of their own. */
+/* In a loop of its own: otherwise GCC computes two lanes twice over, and more one by one. */
 static void interleave(Writer *w, const char *target, const int *values, int lanes) {
-  const bool apart = lanes > 2;
+  const bool apart = lanes > 1;
   if (apart) text_printf(&w->after, "#pragma omp simd\nfor (int i = 0; i < GROUP; i++) {\n");
   for (int lane = 0; lane < lanes; lane++) {
     if (apart) keep(w, values[lane]);

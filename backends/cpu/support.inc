@@ -61,6 +61,18 @@ typedef double Doubles __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
 typedef float NarrowDoubles __attribute__((vector_size(VECTOR_BYTES / 2), aligned(1)));
 typedef short Halves __attribute__((vector_size(VECTOR_BYTES / 2), aligned(1)));
 
+/* GCC would load a vector of records again for each lane, which is dear where it crosses a line. */
+INLINE void load_once(void *to, const char *from, size_t bytes) {
+#pragma GCC unroll 16
+  for (size_t i = 0; i < bytes / VECTOR_BYTES; i++) {
+    Doubles vector = ((const Doubles *)from)[i];
+#ifdef __AVX512F__
+    __asm__("" : "+v"(vector));
+#endif
+    ((Doubles *)to)[i] = vector;
+  }
+}
+
 /* No compiler vectorises these conversions, and its header for them takes long to read. */
 #ifdef __F16C__
 INLINE void widen_group(float *to, const char *from) {
