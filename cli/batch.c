@@ -4,15 +4,9 @@
 
 #include "cli/commands.h"
 #include "cli/job.h"
-#include "cli/json.h"
+#include "cli/job_lines.h"
 #include "cli/progress.h"
 #include "cli/ranks.h"
-#include "cli/summary.h"
-
-static const char *const state_names[] = {[GRAPHRUN_JOB_PENDING] = "pending",
-                                          [GRAPHRUN_JOB_DONE] = "done",
-                                          [GRAPHRUN_JOB_SKIPPED] = "skipped",
-                                          [GRAPHRUN_JOB_FAILED] = "failed"};
 
 typedef struct Watch {
   const Arguments *arguments;
@@ -23,79 +17,6 @@ typedef struct Watch {
   bool all_blame_graph;
   Error output_failure;
 } Watch;
-
-static const char *name_of(const Watch *watch, graphrun_kind kind, size_t index) {
-  return graphrun_graph_element(watch->graph, kind, index)->name;
-}
-
-/* ---- A job as text --------------------------------------------------------------------------- */
-
-static void print_files(const Watch *watch, graphrun_kind kind, const graphrun_tensor *tensors) {
-  for (size_t i = 0; i < graphrun_graph_count(watch->graph, kind); i++)
-    if (tensors[i].file)
-      fprintf(watch->report->text, " %s=%s", name_of(watch, kind, i), tensors[i].file);
-}
-
-static void print_listing(const Watch *watch, const graphrun_job *job) {
-  FILE *out = watch->report->text;
-  fprintf(out, "%s:", job->id);
-  print_files(watch, GRAPHRUN_INPUT, job->inputs);
-  for (size_t i = 0; i < job->param_count; i++)
-    fprintf(out, " %s=%s", job->params[i].name, job->params[i].value);
-  fputs(" ->", out);
-  print_files(watch, GRAPHRUN_OUTPUT, job->outputs);
-  fputs(job->error                           ? " (would fail)\n"
-        : job->state == GRAPHRUN_JOB_SKIPPED ? " (up to date)\n"
-                                             : "\n",
-        out);
-}
-
-static void print_summaries(const Watch *watch, const graphrun_job *job) {
-  FILE *out = watch->report->text;
-  for (size_t i = 0; i < graphrun_graph_count(watch->graph, GRAPHRUN_OUTPUT); i++) {
-    if (!job->outputs[i].summary) continue;
-    fprintf(out, "%s: %s: ", job->id, name_of(watch, GRAPHRUN_OUTPUT, i));
-    print_statistics(out, job->outputs[i].summary);
-    fputc('\n', out);
-  }
-}
-
-/* ---- A job as JSON --------------------------------------------------------------------------- */
-
-static json_t *places_as_json(const Watch *watch, graphrun_kind kind,
-                              const graphrun_tensor *tensors) {
-  json_t *places = json_object();
-  for (size_t i = 0; i < graphrun_graph_count(watch->graph, kind); i++)
-    if (tensors[i].file)
-      json_object_set_new(places, name_of(watch, kind, i), text_as_json(tensors[i].file));
-  return places;
-}
-
-static json_t *summaries_as_json(const Watch *watch, const graphrun_job *job) {
-  json_t *summaries = json_object();
-  for (size_t i = 0; i < graphrun_graph_count(watch->graph, GRAPHRUN_OUTPUT); i++) {
-    if (!job->outputs[i].summary) continue;
-    json_t *summary = json_object();
-    add_summary(summary, job->outputs[i].summary);
-    json_object_set_new(summaries, name_of(watch, GRAPHRUN_OUTPUT, i), summary);
-  }
-  return summaries;
-}
-
-static void print_json(const Watch *watch, const graphrun_job *job) {
-  json_t *params = json_object();
-  for (size_t i = 0; i < job->param_count; i++)
-    json_object_set_new(params, job->params[i].name, value_as_json(job->params[i].value));
-  json_t *line = allocated(json_pack(
-      "{so ss so so so so so}", "id", text_as_json(job->id), "status", state_names[job->state],
-      "inputs", places_as_json(watch, GRAPHRUN_INPUT, job->inputs), "params", params, "outputs",
-      places_as_json(watch, GRAPHRUN_OUTPUT, job->outputs), "summaries",
-      summaries_as_json(watch, job), "error",
-      text_as_json(job->error ? job->error->message : NULL)));
-  json_dumpf(line, watch->report->text, 0);
-  fputc('\n', watch->report->text);
-  json_decref(line);
-}
 
 /* ---- Watching -------------------------------------------------------------------------------- */
 
@@ -113,11 +34,11 @@ static void on_job(void *context, const graphrun_job *job) {
     fprintf(watch->failures.text, "graphrun: job %s: %s\n", job->id, job->error->message);
   watch->all_blame_graph &= job->error && job->error->status == GRAPHRUN_ERROR_GRAPH;
   if (arguments->json)
-    print_json(watch, job);
+    print_job_json(watch->report->text, watch->graph, job);
   else if (arguments->dry_run)
-    print_listing(watch, job);
+    print_job_listing(watch->report->text, watch->graph, job);
   else if (!arguments->quiet)
-    print_summaries(watch, job);
+    print_job_summaries(watch->report->text, watch->graph, job);
   if (ftell(watch->report->text) > ENOUGH_TEXT) deliver(watch);
 }
 
