@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "batch/job.h"
-#include "batch/records.h"
-#include "formats/file_log.h"
-#include "formats/location.h"
+#include "batch/parts.h"
+#include "batch/products.h"
+#include "batch/recipe.h"
 
 /* A job writes a file. */
 typedef struct Claim {
@@ -28,15 +28,14 @@ typedef struct Ledger {
   size_t claim_count;
   bool replaces; /* some output is there already */
   int *leaders;  /* by job: an earlier job of its unit, or itself, or DROPPED */
-  Buffer stamps; /* of the outputs in the folders' records, in order; read on first need */
-  Table listed_files;
-  const Claim *overwritten; /* the input in hand, or NULL */
+  Products products;
+  Table opened_inputs;
+  const Claim *overwritten; /* on the input that is being checked, or NULL */
 } Ledger;
 
 #define REFUSE(ledger, ...) arena_fail(&(ledger)->arena, GRAPHRUN_ERROR_USAGE, __VA_ARGS__)
 
-/* Whether it is the first time. */
-static bool note(Ledger *ledger, Table *table, uint64_t key) {
+static bool is_first_sight(Ledger *ledger, Table *table, uint64_t key) {
   int *seen = table_slot(&ledger->arena, table, &key, sizeof key);
   const bool is_new = *seen < 0;
   *seen = 1;
@@ -67,7 +66,8 @@ static void claim_output(Ledger *ledger, int job, int output) {
            location.path);
   ledger->claims[ledger->claim_count++] = (Claim){place_of(finder, &target), job, output};
   ledger->replaces |= target.kind == TARGET_FILE;
-  if (note(ledger, &ledger->seen_folders, finder->resolved)) folders_add(ledger->folders, &target);
+  if (is_first_sight(ledger, &ledger->seen_folders, finder->resolved))
+    folders_add(ledger->folders, &target);
 }
 
 static int compare_places(const void *first, const void *second) {
@@ -109,50 +109,12 @@ static void hear_part(void *context, const char *path, const struct stat *info) 
   if (!ledger->overwritten) ledger->overwritten = claim_on(ledger, &(PlaceFinder){0}, path);
 }
 
-static void ignore_tensor(void *context, const graphrun_stored *tensor) {
-  (void)context, (void)tensor;
-}
-
-/* An index and a VRT are only the names of other files. */
-static void check_parts(Ledger *ledger, const Location *location) {
-  const char *extension = strrchr(location->path, '.');
-  if (location->format != &shards_format && !(extension && strcasecmp(extension, ".vrt") == 0))
-    return;
-  const uint64_t listed = hash_bytes(location->path, strlen(location->path), 0);
-  if (!note(ledger, &ledger->listed_files, listed)) return;
-  const FileListener listener = {hear_part, ledger};
-  file_log_listen(&listener);
-  tensor_file_list(location->path, ignore_tensor, NULL, &(Error){0});
-  file_log_listen(NULL);
-}
-
-static void note_stamp(void *context, uint64_t stamp) {
-  Ledger *ledger = context;
-  buffer_add(&ledger->stamps, &stamp, sizeof stamp);
-}
-
-static void note_outputs(void *context, const Record *record) {
-  record_visit_outputs(record, note_stamp, context);
-}
-
-static int compare_stamps(const void *first, const void *second) {
-  const uint64_t a = *(const uint64_t *)first, b = *(const uint64_t *)second;
-  return (a > b) - (a < b);
-}
-
-static bool was_written_by_a_batch(Ledger *ledger, const char *path) {
-  Buffer *stamps = &ledger->stamps;
-  if (!stamps->data) {
-    note_stamp(ledger, 0);
-    for (const char *folder = NULL; (folder = folders_next(ledger->folders, folder));)
-      records_read(folder, note_outputs, ledger);
-    if (!buffer_check(stamps, ledger->arena.error)) arena_escape(&ledger->arena);
-    qsort(stamps->data, stamps->size / sizeof(uint64_t), sizeof(uint64_t), compare_stamps);
-  }
-  struct stat info;
-  return stat(path, &info) == 0 &&
-         bsearch(&(uint64_t){file_stamp(&info)}, stamps->data, stamps->size / sizeof(uint64_t),
-                 sizeof(uint64_t), compare_stamps);
+static void check_parts(Ledger *ledger, int input, const Location *location) {
+  if (!may_have_parts(location)) return;
+  const char *member = parts_differ_by_tensor(location) ? location->member : NULL;
+  if (is_first_sight(ledger, &ledger->opened_inputs,
+                     hash_text(hash_text(input, location->path), member)))
+    parts_visit(location, ledger->jobs->slots[input].name, &(FileListener){hear_part, ledger});
 }
 
 /* With outputs such as {id}_out.npy beside inputs such as {id}.npy, a second run finds the first
@@ -160,8 +122,12 @@ static bool was_written_by_a_batch(Ledger *ledger, const char *path) {
 static bool is_own_product(Ledger *ledger, int job, int input, const char *path) {
   const Jobs *jobs = ledger->jobs;
   const Slot *slot = &jobs->slots[input];
-  return ledger->overwritten && ledger->overwritten->job != job && slot->column == NO_COLUMN &&
-         (pattern_wildcards(slot->pattern) & ~jobs->listed) && was_written_by_a_batch(ledger, path);
+  const bool was_found =
+      slot->column == NO_COLUMN && (pattern_wildcards(slot->pattern) & ~jobs->listed);
+  if (!was_found || !ledger->overwritten || ledger->overwritten->job == job) return false;
+  const bool is_product = products_include(&ledger->products, path);
+  if (!buffer_check(&ledger->products.stamps, ledger->arena.error)) arena_escape(&ledger->arena);
+  return is_product;
 }
 
 static void check_input(Ledger *ledger, int job, int input) {
@@ -174,7 +140,7 @@ static void check_input(Ledger *ledger, int job, int input) {
     ledger->leaders[job] = DROPPED;
     return;
   }
-  if (!ledger->overwritten && ledger->replaces) check_parts(ledger, &location);
+  if (!ledger->overwritten && ledger->replaces) check_parts(ledger, input, &location);
   if (!ledger->overwritten) return;
   job_load(&ledger->other, ledger->overwritten->job);
   REFUSE(ledger, "job %s would write %s, which job %s reads as '%s'; write to another folder",
@@ -282,13 +248,13 @@ static void settle(void *context) {
 }
 
 bool claims_settle(Jobs *jobs, Shard shard, Folders *folders, Error *error) {
-  Ledger ledger = {.jobs = jobs, shard, folders};
+  Ledger ledger = {.jobs = jobs, shard, folders, .products = {folders}};
   const bool settled = job_open(&ledger.job, jobs, error) && job_open(&ledger.other, jobs, error) &&
                        arena_try(&ledger.arena, error, settle, &ledger) &&
                        buffer_check(&folders->names, error);
   job_close(&ledger.job);
   job_close(&ledger.other);
-  buffer_free(&ledger.stamps);
+  buffer_free(&ledger.products.stamps);
   arena_free(&ledger.arena);
   return settled;
 }

@@ -74,9 +74,12 @@ static void turn_page(Page *page, Unit *end, const Unit *last) {
 
 static void add_record(Page *page, const Fate *fate) {
   page->folder = fate->folder.data;
-  if (fate->has_sidecars) record_add_provisional(&page->lines, &fate->record);
-  buffer_add(fate->has_sidecars ? &page->later_lines : &page->lines, fate->record.data,
-             fate->record.size);
+  if (fate->has_sidecars) {
+    record_add_provisional(&page->lines, &fate->record);
+    buffer_add(&page->later_lines, fate->record.data, fate->record.size + 1);
+  } else {
+    buffer_add(&page->lines, fate->record.data, fate->record.size);
+  }
 }
 
 void commit_units(Unit *units) {

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "batch/recipe.h"
+#include "batch/record.h"
 #include "batch/recording.h"
-#include "batch/records.h"
 
 /* One try at a unit. Its members are its jobs, numbered from 0. */
 typedef struct Attempt {

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "batch/parts.h"
 #include "formats/file_error.h"
 
 static size_t longest_spelling(const Jobs *jobs, Pattern pattern) {
@@ -64,18 +65,25 @@ static bool strays(const Job *job, const Slot *slot) {
   return false;
 }
 
+/* Nor may a value such as "a.npz:b" turn an output's file into a tensor of another file. */
+static bool gains_tensor_name(const Job *job, const Slot *slot, const char *text) {
+  if (slot->kind != GRAPHRUN_OUTPUT || !slot->pattern.length || !strchr(text, ':') ||
+      pattern_find(slot->pattern, 0, ':') < slot->pattern.length ||
+      (pattern_wildcards(slot->pattern) & job->jobs->listed))
+    return false;
+  Location location = {.member = NULL};
+  locate_sink(&(SinkRequest){text}, &location, &(Error){0});
+  return location.member != NULL;
+}
+
 /* An empty cell does not fall back on the graph's `file`, which is one scene's. */
 static bool lacks_cell(const Slot *slot) {
   return slot->column != NO_COLUMN && !slot->pattern.length && slot->kind != GRAPHRUN_PARAM;
 }
 
-static bool is_flawed(const Job *job, const Slot *slot) {
-  return !has_own_cell(job, slot) &&
-         (lacks_cell(slot) || blank_wildcard(job, slot) >= 0 || strays(job, slot));
-}
-
-static void ignore_tensor(void *context, const graphrun_stored *tensor) {
-  (void)context, (void)tensor;
+static bool is_flawed(const Job *job, const Slot *slot, const char *text) {
+  return !has_own_cell(job, slot) && (lacks_cell(slot) || blank_wildcard(job, slot) >= 0 ||
+                                      strays(job, slot) || gains_tensor_name(job, slot, text));
 }
 
 bool job_explain_flaw(const Job *job, Error *error) {
@@ -84,12 +92,15 @@ bool job_explain_flaw(const Job *job, Error *error) {
   const int blank = blank_wildcard(job, slot);
   if (lacks_cell(slot))
     error_format(error, GRAPHRUN_ERROR_USAGE, "its cell is empty");
+  else if (blank < 0 && gains_tensor_name(job, slot, text))
+    error_format(error, GRAPHRUN_ERROR_USAGE, "%s: the colon in a wildcard makes it FILE:NAME",
+                 text);
   else if (blank < 0)
     error_format(error, GRAPHRUN_ERROR_USAGE, "%s: a wildcard leads it out of its folder", text);
   else if (job->jobs->listed >> blank & 1)
     error_format(error, GRAPHRUN_ERROR_USAGE, "the cell for {%s} is empty",
                  job->jobs->wildcards.names[blank]);
-  else if (!strchr(text, ':') || tensor_file_list(text, ignore_tensor, NULL, error))
+  else if (!strchr(text, ':') || can_list(text, error))
     error_format(error, GRAPHRUN_ERROR_FILE, "nothing matches %s", text);
   error_prefix(error, "%s '%s'", element_kind_names[slot->kind], slot->name);
   return false;
@@ -147,7 +158,7 @@ void job_load(Job *job, int number) {
   for (int i = 0; i < jobs->slot_count; i++) {
     const Slot *slot = &jobs->slots[i];
     const char *text = job->texts[i] = spell_slot(job, slot, &next);
-    if (job->flawed_slot < 0 && is_flawed(job, slot)) job->flawed_slot = i;
+    if (job->flawed_slot < 0 && is_flawed(job, slot, text)) job->flawed_slot = i;
     if (slot->kind == GRAPHRUN_INPUT)
       job->inputs[i] = (graphrun_tensor){text};
     else if (slot->kind == GRAPHRUN_OUTPUT)

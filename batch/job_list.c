@@ -256,12 +256,29 @@ static bool read_job(Reader *reader, const CsvRow *row, Error *error) {
   return rows_add(rows, reader->cells, error);
 }
 
+static bool is_comment(const CsvRow *row) {
+  return *row->cells[0].text == '#' && row->count == 1;
+}
+
+/* A row of several cells may be a remark with a comma in it, a job that was taken out, or a job
+ * with an id such as #12. */
+static bool read_hashed_row(Reader *reader, const CsvRow *row, Error *error) {
+  const Word first = row->cells[0];
+  if (!reader->columns[0].heading) return read_job(reader, row, error);
+  return first.length == 1 || first.text[1] == ' ' || first.text[1] == '#' ||
+         REFUSE(error,
+                "'%.80s' may start a job or a comment; put a space after the '#' of a comment, "
+                "or another column first",
+                first.text);
+}
+
 static bool read_row(void *context, const CsvRow *row, Error *error) {
   Reader *reader = context;
-  const bool is_comment = row->count == 1 && *row->cells[0].text == '#';
-  if (row->line < reader->header_line || is_comment) return true;
+  if (row->line < reader->header_line || is_comment(row)) return true;
   if (!reader->columns) return read_header(reader, row, error);
-  return repeats_header(reader, row) || read_job(reader, row, error);
+  if (repeats_header(reader, row)) return true;
+  return *row->cells[0].text == '#' ? read_hashed_row(reader, row, error)
+                                    : read_job(reader, row, error);
 }
 
 static void read_list(void *context) {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "batch/recipe.h"
-#include "batch/records.h"
+#include "batch/record.h"
 
 /* An output's file: as it will be if the unit has a draft of it, and else as it is. */
 typedef struct Written {

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,129 +11,15 @@
 
 #include "formats/draft_name.h"
 #include "formats/file_error.h"
-#include "formats/file_log.h"
 #include "formats/output_file.h"
-
-#define FILE_NAME ".graphrun-records"
-#define FORMAT_VERSION "1\t"
-#define END_MARK "\tend\n"
-#define ESCAPED "%\t\n"
-
-/* ---- Writing a line -------------------------------------------------------------------------- */
-
-void record_start(Buffer *line, uint64_t recipe, int output_count) {
-  buffer_printf(line, FORMAT_VERSION GRAPHRUN_VERSION "\t%016" PRIx64 "\t%d", recipe, output_count);
-}
-
-void record_add_file(Buffer *line, const char *path, const struct stat *info) {
-  buffer_printf(line, "\t%jd %jd.%09ld %ju ", (intmax_t)info->st_size,
-                (intmax_t)info->st_mtim.tv_sec, info->st_mtim.tv_nsec, (uintmax_t)info->st_ino);
-  while (*path) {
-    const size_t plain = strcspn(path, ESCAPED);
-    buffer_add(line, path, plain);
-    path += plain;
-    if (*path) buffer_printf(line, "%%%02X", *path++);
-  }
-}
-
-/* A file that is not there has the size -1. */
-static bool describe(const char *path, struct stat *info) {
-  if (stat(path, info) == 0) return true;
-  *info = (struct stat){.st_size = -1};
-  return errno == ENOENT;
-}
-
-void record_add_absence(Buffer *line, const char *path) {
-  struct stat info;
-  if (describe(path, &info) && info.st_size < 0) record_add_file(line, path, &info);
-}
-
-void record_end(Buffer *line) {
-  buffer_add(line, END_MARK, strlen(END_MARK));
-}
-
-void record_add_provisional(Buffer *lines, const Buffer *line) {
-  buffer_printf(lines, FORMAT_VERSION "-%s", line->data + strlen(FORMAT_VERSION));
-}
-
-/* ---- Reading a line -------------------------------------------------------------------------- */
-
-static const char *next_field(const char *tab) {
-  return strchrnul(tab + (*tab != '\0'), '\t');
-}
-
-bool record_parse(const char *line, Record *record) {
-  const char *end = strrchr(line, '\t');
-  if (strncmp(line, FORMAT_VERSION, strlen(FORMAT_VERSION)) != 0 || strcmp(end, END_MARK) != 0)
-    return false;
-  const char *release = line + strlen(FORMAT_VERSION), *recipe = strchrnul(release, '\t');
-  const char *count = next_field(recipe), *outputs = next_field(count), *inputs = outputs;
-  if (outputs >= end) return false;
-  for (long left = strtol(count, NULL, 10); left > 0 && inputs < end; left--)
-    inputs = next_field(inputs);
-  const bool ours = strncmp(release, GRAPHRUN_VERSION "\t", sizeof GRAPHRUN_VERSION) == 0;
-  *record = (Record){line, strtoull(recipe, NULL, 16), ours, outputs, inputs, end};
-  return true;
-}
-
-typedef struct NotedFile {
-  uint64_t stamp;
-  char path[PATH_MAX];
-} NotedFile;
-
-/* What is damaged gives a file that is nowhere. */
-static void read_file(const char *field, NotedFile *file) {
-  const char *end = next_field(field);
-  char *at;
-  struct stat info;
-  info.st_size = strtoll(field, &at, 10);
-  info.st_mtim.tv_sec = strtoll(at, &at, 10);
-  info.st_mtim.tv_nsec = strtol(at + (*at == '.'), &at, 10);
-  info.st_ino = strtoull(at, &at, 10);
-  file->stamp = file_stamp(&info);
-  size_t length = 0;
-  for (at++; at < end && length < sizeof file->path - 1; at++) {
-    const bool escaped = *at == '%' && end - at > 2;
-    file->path[length++] = (char)(escaped ? strtol((char[]){at[1], at[2], 0}, NULL, 16) : *at);
-    if (escaped) at += 2;
-  }
-  file->path[length] = '\0';
-}
-
-static bool has_stamp(const char *path, uint64_t stamp) {
-  struct stat info;
-  return describe(path, &info) && file_stamp(&info) == stamp;
-}
-
-bool record_holds(const Record *record) {
-  bool holds = record->is_of_this_release;
-  NotedFile file;
-  for (const char *field = record->outputs; holds && field < record->end;
-       field = next_field(field)) {
-    read_file(field, &file);
-    holds = has_stamp(file.path, file.stamp);
-  }
-  return holds;
-}
-
-void record_visit_outputs(const Record *record, void (*visit)(void *context, uint64_t stamp),
-                          void *context) {
-  NotedFile file;
-  for (const char *field = record->outputs; field < record->inputs; field = next_field(field)) {
-    read_file(field, &file);
-    visit(context, file.stamp);
-  }
-}
-
-/* ---- The file -------------------------------------------------------------------------------- */
 
 typedef struct Path {
   char text[PATH_MAX + NAME_MAX];
 } Path;
 
-static Path path_in(const char *folder, const char *name) {
+static Path path_in(const char *folder) {
   Path path;
-  snprintf(path.text, sizeof path.text, "%s%s", folder, name);
+  snprintf(path.text, sizeof path.text, "%s.graphrun-records", folder);
   return path;
 }
 
@@ -144,7 +29,7 @@ static int open_records(const char *path, int flags) {
 
 static void read_lines(const char *folder, void (*visit)(void *context, const char *line),
                        void *context) {
-  const int descriptor = open_records(path_in(folder, FILE_NAME).text, O_RDONLY);
+  const int descriptor = open_records(path_in(folder).text, O_RDONLY);
   FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
   if (!file && descriptor >= 0) close(descriptor);
   if (!file) return;
@@ -198,7 +83,7 @@ static bool end_last_line(int file, off_t size) {
 
 int records_append(const char *folder, const Buffer *lines, Error *error) {
   if (!buffer_check(lines, error)) return -1;
-  const Path path = path_in(folder, FILE_NAME);
+  const Path path = path_in(folder);
   struct stat info;
   const int file = open_locked(path.text, &info);
   if (file >= 0 && end_last_line(file, info.st_size) && write_all(file, lines->data, lines->size))
@@ -209,7 +94,11 @@ int records_append(const char *folder, const Buffer *lines, Error *error) {
 }
 
 void records_release(int lock, const Buffer *lines) {
-  write_all(lock, lines->data, lines->size);
+  Buffer final = {0};
+  for (size_t at = 0; !lines->failed && at < lines->size; at += strlen(lines->data + at) + 1)
+    record_add_final(&final, lines->data + at);
+  if (!final.failed) write_all(lock, final.data, final.size);
+  buffer_free(&final);
   close_unlocked(lock);
 }
 
@@ -222,22 +111,11 @@ typedef struct Compaction {
   bool failed;
 } Compaction;
 
-/* Its command may have run in another working folder, but the first output is beside the record. */
-static bool is_alive(const char *folder, const char *line) {
-  Record record;
-  if (!record_parse(line, &record))
-    return strncmp(line, FORMAT_VERSION, strlen(FORMAT_VERSION)) != 0; /* another format's */
-  NotedFile file;
-  read_file(record.outputs, &file);
-  return has_stamp(file.path, file.stamp) ||
-         has_stamp(path_in(folder, basename(file.path)).text, file.stamp);
-}
-
-static void keep_if_alive(void *context, const char *line) {
+static void keep_unless_stale(void *context, const char *line) {
   Compaction *compaction = context;
   const int64_t size = (int64_t)strlen(line);
   compaction->seen_bytes += size;
-  if (!is_alive(compaction->folder, line)) return;
+  if (record_is_stale(line, compaction->folder)) return;
   Error ignored;
   compaction->failed |=
       !output_file_write(compaction->file, compaction->kept_bytes, line, size, &ignored);
@@ -245,13 +123,13 @@ static void keep_if_alive(void *context, const char *line) {
 }
 
 void records_compact(const char *folder) {
-  const Path path = path_in(folder, FILE_NAME);
+  const Path path = path_in(folder);
   struct stat info;
   Error ignored;
   const int lock = open_locked(path.text, &info);
   if (lock < 0) return;
   Compaction compaction = {folder, output_file_create(path.text, 0, &ignored)};
-  if (compaction.file) read_lines(folder, keep_if_alive, &compaction);
+  if (compaction.file) read_lines(folder, keep_unless_stale, &compaction);
   if (!compaction.failed && compaction.seen_bytes == info.st_size &&
       2 * compaction.kept_bytes < info.st_size &&
       output_file_finish(compaction.file, compaction.kept_bytes, &ignored))

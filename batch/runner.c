@@ -1,11 +1,11 @@
 #include "batch/runner.h"
 
-#include <stdio.h>
 #include <string.h>
 
+#include "batch/parts.h"
 #include "batch/places.h"
 #include "batch/recipe.h"
-#include "batch/records.h"
+#include "batch/record.h"
 #include "formats/file_log.h"
 #include "formats/location.h"
 
@@ -26,26 +26,16 @@ void runner_close(Runner *runner) {
 static void hear_file(void *context, const char *path, const struct stat *info) {
   Buffer *read = &((Runner *)context)->read;
   const size_t start = read->size;
-  record_add_file(read, path, info);
+  record_add_input(read, path, info);
   const size_t size = read->size - start; /* a format may open one file several times over */
   if (size && size <= start && memcmp(read->data + start - size, read->data + start, size) == 0)
     read->size = start;
 }
 
-/* A raster's nodata or mask may come to stand in a file beside it. */
 static void note_absent_sidecars(Runner *runner, int input) {
-#ifdef GRAPHRUN_RASTER
-  static const char *const endings[] = {".aux.xml", ".msk"};
   Location location;
-  if (!job_locate_input(&runner->job, input, &location, &runner->error)) return;
-  for (int i = 0; location.format == &raster_format && i < COUNT_OF(endings); i++) {
-    char path[PATH_MAX + 16];
-    snprintf(path, sizeof path, "%s%s", location.path, endings[i]);
-    record_add_absence(&runner->read, path);
-  }
-#else
-  (void)runner, (void)input;
-#endif
+  if (job_locate_input(&runner->job, input, &location, &runner->error))
+    parts_record_absent(&runner->read, &location);
 }
 
 /* An output without a file is summarised, unless the plan leaves it out. */

@@ -14,7 +14,7 @@ enum { MOST_DRAFTS = 256, MOST_CATALOGS = 64, JOBS_READ_AHEAD = 32 };
 
 static const double seconds_between_commits = 0.2;
 
-typedef struct Hand {
+typedef struct JobWorker {
   Workshop *shop;
   pthread_t thread;
   bool started;
@@ -23,28 +23,28 @@ typedef struct Hand {
   bool reads_disk;
   void *binding;            /* while it is pinned */
   _Atomic double jobs_done; /* of the unit in hand */
-} Hand;
+} JobWorker;
 
 struct Workshop {
   const Jobs *jobs;
-  int hand_count, most_weight;
+  int worker_count, most_weight;
   bool always_alone;
   atomic_bool cancelled;
   pthread_t committer;
   bool has_committer;
 
   pthread_mutex_t lock; /* of the rest */
-  pthread_cond_t for_hands, for_committer, for_caller;
+  pthread_cond_t for_workers, for_committer, for_caller;
   int next, end, read_until; /* jobs */
   bool closed;
-  bool alone;         /* only the first hand works, since the last unit was large */
-  UnitQueue deferred; /* large ones that other hands took up */
-  int busy, working;  /* hands with a unit, and hands that have not ended */
+  bool alone;         /* only the first worker works, since the last unit was large */
+  UnitQueue deferred; /* large ones that other workers took up */
+  int busy, working;  /* workers with a unit, and workers that have not ended */
   UnitQueue drafted, settled;
   int weight, drafted_jobs; /* of all that is drafted, and not yet collected */
   bool all_settled;
   Error failure; /* of the workshop itself */
-  Hand hands[];
+  JobWorker workers[];
 };
 
 static void wait_for(Workshop *shop, pthread_cond_t *condition, double seconds) {
@@ -57,15 +57,15 @@ static void wait_for(Workshop *shop, pthread_cond_t *condition, double seconds) 
 
 /* ---- Working; the lock is held, but for the work itself -------------------------------------- */
 
-static bool may_start(const Workshop *shop, const Hand *hand) {
+static bool may_start(const Workshop *shop, const JobWorker *worker) {
   if (shop->weight >= shop->most_weight) return false;
   if (!shop->alone) return shop->next < shop->end;
-  return hand == shop->hands && !shop->busy && (shop->deferred.first || shop->next < shop->end);
+  return worker == shop->workers && !shop->busy && (shop->deferred.first || shop->next < shop->end);
 }
 
 static bool is_hungry(const Workshop *shop) {
   return shop->next == shop->end && !shop->closed && !shop->cancelled &&
-         (shop->alone ? !shop->busy && !shop->deferred.first : shop->busy < shop->hand_count);
+         (shop->alone ? !shop->busy && !shop->deferred.first : shop->busy < shop->worker_count);
 }
 
 static bool is_over(const Workshop *shop) {
@@ -81,12 +81,12 @@ static Unit *take_unit(Workshop *shop) {
   return unit;
 }
 
-static void read_ahead(Workshop *shop, Hand *hand) {
+static void read_ahead(Workshop *shop, JobWorker *worker) {
   const int first = (int)max64(shop->read_until, shop->next);
   const int end = (int)min64(shop->next + (shop->alone ? 1 : JOBS_READ_AHEAD), shop->end);
   shop->read_until = (int)max64(first, end);
   pthread_mutex_unlock(&shop->lock);
-  for (int job = first; job < end; job++) read_ahead_job(&hand->runner.job, job);
+  for (int job = first; job < end; job++) read_ahead_job(&worker->runner.job, job);
   pthread_mutex_lock(&shop->lock);
 }
 
@@ -110,56 +110,56 @@ static void hand_in(Workshop *shop, Unit *unit, Size size, bool was_alone) {
 }
 
 /* A team would inherit the binding of the thread that starts it. */
-static void take_place(const Workshop *shop, Hand *hand) {
-  const Runner *runner = &hand->runner;
+static void pin_or_unpin(const Workshop *shop, JobWorker *worker) {
+  const Runner *runner = &worker->runner;
   if (runner->alone) {
-    machine_unpin(hand->binding);
-    hand->binding = NULL;
-  } else if (!hand->binding && runner->plans->options.pin_threads) {
-    hand->binding = machine_pin((int)(hand - shop->hands), shop->hand_count);
+    machine_unpin(worker->binding);
+    worker->binding = NULL;
+  } else if (!worker->binding && runner->plans->options.pin_threads) {
+    worker->binding = machine_pin((int)(worker - shop->workers), shop->worker_count);
   }
 }
 
-static void work_on(Workshop *shop, Hand *hand, Unit *unit) {
-  const bool alone = hand->runner.alone = shop->alone;
+static void work_on(Workshop *shop, JobWorker *worker, Unit *unit) {
+  const bool alone = worker->runner.alone = shop->alone;
   shop->busy++;
-  if (hand->reads_disk) read_ahead(shop, hand);
+  if (worker->reads_disk) read_ahead(shop, worker);
   pthread_mutex_unlock(&shop->lock);
-  take_place(shop, hand);
-  const Size size = draft_unit(&hand->runner, unit);
-  if (size != SIZE_UNKNOWN) hand->reads_disk = read_ahead_pays(&hand->ahead);
+  pin_or_unpin(shop, worker);
+  const Size size = draft_unit(&worker->runner, unit);
+  if (size != SIZE_UNKNOWN) worker->reads_disk = read_ahead_pays(&worker->ahead);
   pthread_mutex_lock(&shop->lock);
-  hand->jobs_done = 0;
+  worker->jobs_done = 0;
   shop->busy--;
   hand_in(shop, unit, size, alone);
-  if (alone != shop->alone || (!shop->busy && hand != shop->hands))
-    pthread_cond_broadcast(&shop->for_hands);
+  if (alone != shop->alone || (!shop->busy && worker != shop->workers))
+    pthread_cond_broadcast(&shop->for_workers);
 }
 
 static void *work(void *context) {
-  Hand *hand = context;
-  Workshop *shop = hand->shop;
+  JobWorker *worker = context;
+  Workshop *shop = worker->shop;
   pthread_mutex_lock(&shop->lock);
   while (!is_over(shop)) {
-    if (!may_start(shop, hand)) {
+    if (!may_start(shop, worker)) {
       if (is_hungry(shop)) pthread_cond_signal(&shop->for_caller);
-      pthread_cond_wait(&shop->for_hands, &shop->lock);
+      pthread_cond_wait(&shop->for_workers, &shop->lock);
       continue;
     }
     Unit *unit = take_unit(shop);
-    if (unit) work_on(shop, hand, unit);
+    if (unit) work_on(shop, worker, unit);
   }
-  pthread_cond_broadcast(&shop->for_hands);
+  pthread_cond_broadcast(&shop->for_workers);
   if (--shop->working == 0) pthread_cond_signal(&shop->for_committer);
   pthread_mutex_unlock(&shop->lock);
-  machine_unpin(hand->binding);
+  machine_unpin(worker->binding);
   return NULL;
 }
 
 static bool on_progress(void *context, double done) {
-  Hand *hand = context;
-  hand->jobs_done = hand->runner.members_done + done;
-  return !hand->shop->cancelled;
+  JobWorker *worker = context;
+  worker->jobs_done = worker->runner.members_done + done;
+  return !worker->shop->cancelled;
 }
 
 static void *commit(void *context) {
@@ -207,13 +207,13 @@ static bool start_thread(pthread_t *thread, void *(*function)(void *), void *con
 }
 
 static bool start_threads(Workshop *shop, Plans *plans, Error *error) {
-  for (Hand *hand = shop->hands; hand < shop->hands + shop->hand_count; hand++) {
-    hand->shop = shop;
-    hand->runner.monitor = (graphrun_monitor){on_progress, hand};
-    hand->runner.most_catalogs =
-        (int)min64(descriptor_limit() / 4 / shop->hand_count, MOST_CATALOGS);
-    if (!runner_open(&hand->runner, shop->jobs, plans, error) ||
-        !(hand->started = start_thread(&hand->thread, work, hand, error)))
+  for (JobWorker *worker = shop->workers; worker < shop->workers + shop->worker_count; worker++) {
+    worker->shop = shop;
+    worker->runner.monitor = (graphrun_monitor){on_progress, worker};
+    worker->runner.most_catalogs =
+        (int)min64(descriptor_limit() / 4 / shop->worker_count, MOST_CATALOGS);
+    if (!runner_open(&worker->runner, shop->jobs, plans, error) ||
+        !(worker->started = start_thread(&worker->thread, work, worker, error)))
       return false;
     shop->working++;
   }
@@ -222,11 +222,11 @@ static bool start_threads(Workshop *shop, Plans *plans, Error *error) {
 
 Workshop *workshop_start(const Jobs *jobs, Plans *plans, int units, Error *error) {
   const bool always_alone = 2 * units <= plans->workers || plans->workers == 1;
-  const int hand_count = always_alone ? 1 : (int)min64(plans->workers, units);
-  Workshop *shop = allocate(sizeof *shop + (size_t)hand_count * sizeof(Hand), error);
+  const int worker_count = always_alone ? 1 : (int)min64(plans->workers, units);
+  Workshop *shop = allocate(sizeof *shop + (size_t)worker_count * sizeof(JobWorker), error);
   if (!shop) return NULL;
   *shop = (Workshop){jobs,
-                     hand_count,
+                     worker_count,
                      (int)clamp64(descriptor_limit() / 8, 1, MOST_DRAFTS),
                      always_alone,
                      .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -245,15 +245,15 @@ Workshop *workshop_start(const Jobs *jobs, Plans *plans, int units, Error *error
 void workshop_cancel(Workshop *shop) {
   pthread_mutex_lock(&shop->lock);
   shop->cancelled = true;
-  pthread_cond_broadcast(&shop->for_hands);
+  pthread_cond_broadcast(&shop->for_workers);
   pthread_mutex_unlock(&shop->lock);
 }
 
 bool workshop_dismiss(Workshop *shop, Error *error) {
   workshop_cancel(shop);
-  for (Hand *hand = shop->hands; hand < shop->hands + shop->hand_count; hand++) {
-    if (hand->started) pthread_join(hand->thread, NULL);
-    runner_close(&hand->runner);
+  for (JobWorker *worker = shop->workers; worker < shop->workers + shop->worker_count; worker++) {
+    if (worker->started) pthread_join(worker->thread, NULL);
+    runner_close(&worker->runner);
   }
   if (shop->has_committer) pthread_join(shop->committer, NULL);
   units_free(shop->deferred.first);
@@ -278,7 +278,7 @@ void workshop_give(Workshop *shop, int first, int end, bool last) {
   shop->next = first;
   shop->end = end;
   shop->closed = last;
-  pthread_cond_broadcast(&shop->for_hands);
+  pthread_cond_broadcast(&shop->for_workers);
   pthread_mutex_unlock(&shop->lock);
 }
 
@@ -287,7 +287,7 @@ bool workshop_collect(Workshop *shop, double seconds, Unit **units) {
   if (!shop->settled.first && !shop->all_settled && !is_hungry(shop))
     wait_for(shop, &shop->for_caller, seconds);
   if (shop->settled.first && shop->weight >= shop->most_weight)
-    pthread_cond_broadcast(&shop->for_hands);
+    pthread_cond_broadcast(&shop->for_workers);
   shop->weight -= shop->settled.weight;
   *units = unit_queue_take(&shop->settled);
   for (const Unit *unit = *units; unit; unit = unit->next) shop->drafted_jobs -= jobs_run_in(unit);
@@ -299,7 +299,7 @@ bool workshop_collect(Workshop *shop, double seconds, Unit **units) {
 double workshop_work_in_hand(Workshop *shop) {
   pthread_mutex_lock(&shop->lock);
   double jobs = shop->drafted_jobs;
-  for (int i = 0; i < shop->hand_count; i++) jobs += shop->hands[i].jobs_done;
+  for (int i = 0; i < shop->worker_count; i++) jobs += shop->workers[i].jobs_done;
   pthread_mutex_unlock(&shop->lock);
   return jobs;
 }

@@ -288,6 +288,23 @@ def test_a_shard_behind_an_index_is_an_input():
     assert "would write a/part0.safetensors" in refusal(*line)
 
 
+def test_the_files_behind_an_hdf5_dataset_are_inputs():
+    with h5py.File("frames.h5", "w") as file:
+        file["y"] = X
+    X.tofile("frames.raw")
+    layout = h5py.VirtualLayout(X.shape, X.dtype)
+    layout[:] = h5py.VirtualSource("frames.h5", "y", X.shape)
+    with h5py.File("scan.h5", "w") as file:
+        file["plain"] = X
+        file["link"] = h5py.ExternalLink("frames.h5", "y")
+        file.create_virtual_dataset("virtual", layout)
+        file.create_dataset("stored", X.shape, X.dtype, external=[("frames.raw", 0, X.nbytes)])
+    for name, part in [("link", "frames.h5"), ("virtual", "frames.h5"), ("stored", "frames.raw")]:
+        assert f"would write {part}" in refusal(*double(f"scan.h5:{name}", part))
+    assert "would write frames.h5" in refusal(*double("scan.h5:{name}", "frames.h5:{name}"))
+    assert ran(*double("scan.h5:plain", "frames.raw")) == {"1"}
+
+
 def read_container(path):
     if path.endswith(".h5"):
         with h5py.File(path) as file:
@@ -327,6 +344,14 @@ def test_a_tensors_name_cannot_lead_an_output_elsewhere():
     jobs = batch(*double("w.safetensors:{name}", "out/{name}.npy"), status=1)
     assert "out of its folder" in jobs["../escaped"]["error"]
     assert contents(".").keys() == {"w.safetensors", "out/deep/fine.npy"}
+
+
+def test_a_colon_in_a_files_name_cannot_lead_an_output_into_a_container():
+    save("in/a.npz:b.npy", X)
+    save("in/10:30.npy", X)
+    jobs = batch(*double("in/{id}.npy", "out/{id}.npy"), status=1)
+    assert "the colon" in jobs["a.npz:b"]["error"]
+    assert_folder_holds("out", {"10:30.npy": 2 * X})
 
 
 def test_a_tensor_that_its_container_cannot_hold_fails_alone():

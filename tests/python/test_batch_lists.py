@@ -53,6 +53,8 @@ FORMS = {
     "spaces and capitals": CLEAN.replace("x,y,gain", "X,Y,Gain").replace(",", " , "),
     "pandas' index": "".join(f"{i or ''},{row}\n" for i, row in enumerate(CLEAN.split())),
     "notes": CLEAN.replace("gain", "gain,# why").replace("0.5", '0.5,"a,\n""b"""') + "# end\n",
+    "comments with commas": CLEAN + "# hazy, so left out\n# in/a.npy,out/b.npy,1\n## a, b, c, d\n",
+    "numbered in an ignored column": "".join(f"#{i},{row}\n" for i, row in enumerate(CLEAN.split())),
     "remarks": CLEAN.replace("gain", "gain,Remarks,Year").replace("0.5", "0.5,hazy,2024"),
     "joined lists": CLEAN.replace("0.5\n", "0.5\nx,y,gain\n"),
 }
@@ -85,6 +87,7 @@ def test_every_form_gives_the_same_outputs(form):
         (CLEAN.replace("in/a", 'in/"a'), "jobs.csv:2: a cell with a quotation mark"),
         (CLEAN.replace("out/été", "./out/a"), "jobs line 2 and line 3 would both write"),
         (CLEAN.replace("out/a", "in/été"), "which job line 3 reads"),
+        (CLEAN.replace("in/a", "#in/a"), "jobs.csv:2: '#in/a.npy' may start a job or a comment"),
         ("x,y\n", "lists no jobs"),
         ("", "lists no jobs"),
     ],

@@ -30,6 +30,11 @@ from support import each
 
 X = np.arange(6, dtype=np.int32)
 ALL = {"0", "1", "2"}
+ROTATED_POLE = "+proj=ob_tran +o_proj=longlat +o_lat_p=40 +o_lon_p=0 +lon_0=10 +R=6371000"
+
+
+def gdal():
+    return pytest.importorskip("gdal_support")
 
 
 def touch(path):
@@ -135,6 +140,44 @@ def test_a_sidecar_that_appears_redoes_its_raster():
     )
     assert [ran(*line), ran(*line)] == [{"a"}, set()]
     assert np.isnan(np.load("out/a.npy")[1, 2])
+
+
+@pytest.mark.parametrize(
+    "raster, world",
+    [("a.png", "a.pgw"), ("a.TIF", "a.TFW"), ("a.tif", "a.tifw"), ("a.tif", "a.wld")],
+)
+def test_a_world_file_that_appears_redoes_its_raster(raster, world):
+    save("x.npy", X.reshape(2, 3))
+    run("-e", "y = uint8(x)", "-i", "x=x.npy", "-o", f"y={raster}")
+    line = ["-e", "y = x", "-i", "x={id}" + raster[1:], "-o", "y=out/{id}.tif"]
+    assert [ran(*line), ran(*line)] == [{"a"}, set()]
+    Path(world).write_text("2\n0\n0\n-2\n11\n19\n")
+    assert [ran(*line), ran(*line)] == [{"a"}, set()]
+    assert gdal().info("out/a.tif")["geoTransform"] == [10, 2, 0, 20, 0, -2]
+
+
+def test_an_output_that_lost_its_sidecar_is_redone():
+    gdal().write("a.tif", X.reshape(2, 3), "-a_ullr 0 2 3 0 -a_srs EPSG:4326")
+    Path("a.tif.aux.xml").write_text(f"<PAMDataset><SRS>{ROTATED_POLE}</SRS></PAMDataset>")
+    line = ["-e", "y = x", "-i", "x={id}.tif", "-o", "y=out/{id}.tif"]
+    assert [ran(*line), ran(*line)] == [{"a"}, set()]
+    whole = contents("out")
+    os.remove("out/a.tif.aux.xml")
+    assert [ran(*line), ran(*line)] == [{"a"}, set()]
+    assert contents("out") == whole
+
+
+def test_the_chunks_in_a_folder_count():
+    Path("a.zarr").mkdir()
+    layout = {"shape": [2, 3], "chunks": [1, 3], "dtype": "<i4", "order": "C", "zarr_format": 2}
+    layout |= {"compressor": None, "filters": None, "fill_value": None}
+    Path("a.zarr/.zarray").write_text(json.dumps(layout))
+    line = ["-e", "y = x", "-i", "x={id}.zarr", "-o", "y=out/{id}.npy"]
+    X[:3].tofile("a.zarr/0.0")
+    for row in (X[3:], -X[3:]):
+        row.tofile("a.zarr/1.0")
+        assert [ran(*line), ran(*line)] == [{"a"}, set()]
+        assert_folder_holds("out", {"a.npy": np.stack([X[:3], row])})
 
 
 def test_outputs_beside_their_inputs_make_no_new_jobs():
