@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/summary.h"
 #include "backends/device/devices.h"
 #include "graph/georeference.h"
 
@@ -27,7 +26,7 @@ static const Element *element_of(const Binding *binding, int number) {
              : plan->graph->elements[GRAPHRUN_OUTPUT][number - plan->input_count];
 }
 
-static bool blame(const Binding *binding, int number, Error *error) {
+bool binding_blame(const Binding *binding, int number, Error *error) {
   graph_blame(binding->plan->graph, element_of(binding, number), error);
   return false;
 }
@@ -164,7 +163,7 @@ static const Grid **find_output_grids(Arena *arena, const Binding *binding) {
   return georeference(&lowered, plan->graph, grids);
 }
 
-static Sink *lent_sink(const Binding *binding, int number) {
+Sink *binding_lent_sink(const Binding *binding, int number) {
   const int output = number - binding->plan->input_count;
   return binding->lent && output >= 0 ? binding->lent[output] : NULL;
 }
@@ -189,14 +188,14 @@ static void create_sinks(void *context) {
     const int number = plan->input_count + i;
     const Port port = {binding, number, element_of(binding, number), &plan->output_types[i]};
     const char *path = tensor_path(outputs->tensors ? &outputs->tensors[i] : NULL, port.element);
-    Sink *lent = lent_sink(binding, number);
+    Sink *lent = binding_lent_sink(binding, number);
     if (lent) attach_sink(&port, lent);
     if (lent || !path) continue;
     ports[count] = port;
     requests[count++] = plan_sink_request(plan, i, path, grids ? grids[i] : NULL);
   }
   if (!tensor_files_create(requests, count, sinks, &culprit, arena->error)) {
-    blame(binding, ports[culprit].number, arena->error);
+    binding_blame(binding, ports[culprit].number, arena->error);
     arena_escape(arena);
   }
   for (int i = 0; i < count; i++) attach_sink(&ports[i], sinks[i]);
@@ -225,7 +224,7 @@ static bool check_overlap(void *context, int output, int other) {
   error_format(error, GRAPHRUN_ERROR_USAGE,
                "its buffer overlaps that of %s '%s'; it may only be an input's very buffer",
                element_kind_names[element->kind], element->text.name);
-  return blame(binding, output, error);
+  return binding_blame(binding, output, error);
 }
 
 static bool make_room(Binding *binding, Error *error) {
@@ -260,7 +259,8 @@ static bool bind_tensors(Binding *binding, const Plan *plan, const graphrun_tens
     binding->views[number].begin = binding->views[number].end = 0;
     binding->words[number] = words;
     words += layout_words(port.type);
-    if (!bind_tensor(&port, tensors ? &tensors[index] : NULL)) return blame(binding, number, error);
+    if (!bind_tensor(&port, tensors ? &tensors[index] : NULL))
+      return binding_blame(binding, number, error);
   }
   int *order = (int *)words; /* the room after the key */
   return views_visit_neighbours(binding->views, plan->input_count, binding->bound, order,
@@ -290,70 +290,12 @@ bool binding_open(Binding *binding, const Plan *plan, const graphrun_tensor *inp
          binding_open_sinks(binding, outputs, NULL, error);
 }
 
-static bool check_sources(const Binding *binding, Error *error) {
-  for (int i = 0; i < binding->plan->input_count; i++) {
-    Source *source = binding->endpoints[i].source;
-    if (source && !source->methods->check_unchanged(source, error)) return blame(binding, i, error);
-  }
-  return true;
-}
-
-static bool finish_files(const Binding *binding, Error *error) {
-  if (!check_sources(binding, error)) return false;
-  for (int i = binding->plan->input_count; i < binding->bound; i++) {
-    const Endpoint *output = &binding->endpoints[i];
-    if (output->sink && !lent_sink(binding, i) &&
-        !output->sink->methods->finish(output->sink, output->length, error))
-      return blame(binding, i, error);
-  }
-  return true;
-}
-
-bool binding_run(Binding *binding, graphrun_tensor *outputs, const graphrun_monitor *monitor,
-                 Error *error) {
-  const Plan *plan = binding->plan;
-  Endpoint *results = binding->endpoints + plan->input_count;
-  if (binding->variant->resident && monitor)
-    for (int i = 0; i < binding->bound; i++) binding->endpoints[i].stream = monitor->cuda_stream;
-  if (binding->variant->summarises) {
-    if (!execute_with_summaries(binding, outputs, monitor, error)) return false;
-  } else if (!execute(&binding->variant->schedule, binding->endpoints, results, monitor, error)) {
-    return false;
-  }
-  for (int i = 0; outputs && i < plan->output_count; i++)
-    if (plan->output_types[i].variable_length) outputs[i].length = results[i].length;
-  return !binding->has_files || finish_files(binding, error);
-}
-
-Sink *binding_take_sink(Binding *binding, int output) {
-  const int number = binding->plan->input_count + output;
-  Sink *sink = binding->endpoints[number].sink;
-  binding->endpoints[number].sink = NULL;
-  return sink;
-}
-
-static void revert_sinks(const Binding *binding) {
-  for (int i = binding->bound - 1; i >= binding->plan->input_count; i--) {
-    Sink *sink = binding->endpoints[i].sink;
-    if (sink) sink->methods->revert(sink);
-  }
-}
-
-bool binding_commit(Binding *binding, Error *error) {
-  for (int i = binding->plan->input_count; binding->has_files && i < binding->bound; i++) {
-    Sink *sink = binding->endpoints[i].sink;
-    if (!sink || sink->methods->commit(sink, error)) continue;
-    revert_sinks(binding);
-    return blame(binding, i, error);
-  }
-  return true;
-}
-
 void binding_close(Binding *binding) {
   for (int i = 0; binding->has_files && i < binding->bound; i++) {
     const Endpoint *endpoint = &binding->endpoints[i];
     if (endpoint->source) endpoint->source->methods->close(endpoint->source);
-    if (endpoint->sink && !lent_sink(binding, i)) endpoint->sink->methods->close(endpoint->sink);
+    if (endpoint->sink && !binding_lent_sink(binding, i))
+      endpoint->sink->methods->close(endpoint->sink);
   }
   if (binding->has_files) catalogs_close(&binding->own_catalogs);
   variant_put(binding->variant);

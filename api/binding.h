@@ -18,7 +18,7 @@ typedef struct Binding {
   Variant *variant;
   int bound; /* tensors so far */
   bool has_files, dry_run;
-  Sink *const *lent;
+  Sink *const *lent; /* by output: the sinks that the caller made. NULL if there are none */
   Catalogs *catalogs, own_catalogs;
   void *allocated;
   alignas(max_align_t) char room[16 << 10]; /* for the arrays, unless there are very many tensors */
@@ -35,6 +35,10 @@ bool binding_open_sources(Binding *binding, const Plan *plan, const graphrun_ten
                           const graphrun_tensor *outputs, Catalogs *catalogs, Error *error);
 bool binding_open_sinks(Binding *binding, const graphrun_tensor *outputs, Sink *const *sinks,
                         Error *error);
+
+/* Both take a tensor's number. The first names it in the error, and yields false. */
+bool binding_blame(const Binding *binding, int number, Error *error);
+Sink *binding_lent_sink(const Binding *binding, int number);
 
 /* Runs the plan, and completes every output file beside its target. */
 bool binding_run(Binding *binding, graphrun_tensor *outputs, const graphrun_monitor *monitor,

@@ -24,36 +24,40 @@ static void add_name(Arena *arena, Names *list, const char *name) {
   *known = 0;
 }
 
+static int count_computations(const Stage *stage) {
+  int count = 0;
+  for (int i = 0; i < stage->instruction_count; i++)
+    count += stage->instructions[i].needed && instruction_computes(&stage->instructions[i]);
+  return count;
+}
+
+static graphrun_stage describe_pass(Arena *arena, const Pass *pass) {
+  const Stage *stage = pass->stage;
+  Names nodes = {0}, reads = {0}, writes = {0};
+  for (int i = 0; i < stage->node_count; i++) add_name(arena, &nodes, stage->nodes[i]->text.name);
+  for (int i = 0; i < stage->access_count; i++)
+    if (stage->accesses[i].array)
+      add_name(arena, i < stage->load_count ? &reads : &writes, stage->accesses[i].array->name);
+  return (graphrun_stage){backend_name(pass->placement.backend),
+                          pass->placement.reason,
+                          nodes.count,
+                          reads.count,
+                          writes.count,
+                          nodes.names,
+                          reads.names,
+                          writes.names,
+                          stage->space.rank,
+                          stage->space.dims,
+                          pass->tiling.window.dims,
+                          pass->tiling.windows,
+                          count_computations(stage),
+                          pass->threads};
+}
+
 static void visit_stages(void *context) {
   Tour *tour = context;
-  const Schedule *schedule = tour->schedule;
-  for (const Pass *pass = schedule->passes; pass < schedule->passes + schedule->pass_count;
-       pass++) {
-    const Stage *stage = pass->stage;
-    Names nodes = {0}, reads = {0}, writes = {0};
-    for (int i = 0; i < stage->node_count; i++)
-      add_name(&tour->arena, &nodes, stage->nodes[i]->text.name);
-    for (int i = 0; i < stage->access_count; i++)
-      if (stage->accesses[i].array)
-        add_name(&tour->arena, i < stage->load_count ? &reads : &writes,
-                 stage->accesses[i].array->name);
-    graphrun_stage shown = {backend_name(pass->placement.backend),
-                            pass->placement.reason,
-                            nodes.count,
-                            reads.count,
-                            writes.count,
-                            nodes.names,
-                            reads.names,
-                            writes.names,
-                            stage->space.rank,
-                            stage->space.dims,
-                            pass->tiling.window.dims,
-                            pass->tiling.windows,
-                            0,
-                            pass->threads};
-    for (int i = 0; i < stage->instruction_count; i++)
-      shown.instructions +=
-          stage->instructions[i].needed && instruction_computes(&stage->instructions[i]);
+  for (int i = 0; i < tour->schedule->pass_count; i++) {
+    const graphrun_stage shown = describe_pass(&tour->arena, &tour->schedule->passes[i]);
     tour->visit(tour->context, &shown);
   }
 }

@@ -24,6 +24,38 @@ static int read_device(Variant *variant, const int64_t *words) {
   return device;
 }
 
+/* Gives the inputs' types as this variant has them, and leaves `words` at the first output's. */
+static const InputType *read_inputs(const Making *making, const int64_t **words, Layouts *layouts) {
+  const Plan *plan = making->plan;
+  Arena *arena = &making->variant->arena;
+  InputType *types = arena_copy(arena, plan->inputs, (size_t)plan->input_count * sizeof *types);
+  Layout *inputs = ARENA_NEW(arena, Layout, plan->input_count);
+  int *devices = ARENA_NEW(arena, int, plan->input_count);
+  for (int i = 0; i < plan->input_count; *words += layout_words(&plan->input_types[i++])) {
+    types[i].byte_swapped = (*words)[WORD_FLAGS] & LAYOUT_BYTE_SWAPPED;
+    inputs[i] = read_layout(*words, &plan->input_types[i]);
+    devices[i] = read_device(making->variant, *words);
+  }
+  layouts->inputs = inputs;
+  layouts->input_devices = devices;
+  return types;
+}
+
+/* Each result lies as its output does. `outputs` has the words of each. */
+static void read_results(const Making *making, const int64_t *const *outputs, Layouts *layouts) {
+  Variant *variant = making->variant;
+  const Lowered *lowered = &variant->lowered;
+  Layout *results = ARENA_NEW(&variant->arena, Layout, lowered->result_count);
+  int *devices = ARENA_NEW(&variant->arena, int, lowered->result_count);
+  for (int i = 0; i < lowered->result_count; i++) {
+    const int output = lowered->results[i].output->index;
+    results[i] = read_layout(outputs[output], &making->plan->output_types[output]);
+    devices[i] = read_device(variant, outputs[output]);
+  }
+  layouts->results = results;
+  layouts->result_devices = devices;
+}
+
 static void make_variant(void *context) {
   const Making *making = context;
   const Plan *plan = making->plan;
@@ -31,35 +63,19 @@ static void make_variant(void *context) {
   Arena *arena = &variant->arena;
   const int64_t *words = variant->key =
       arena_copy(arena, making->key, plan->key_words * sizeof *words);
-
-  InputType *types = arena_copy(arena, plan->inputs, (size_t)plan->input_count * sizeof *types);
-  Layout *inputs = ARENA_NEW(arena, Layout, plan->input_count);
-  int *input_devices = ARENA_NEW(arena, int, plan->input_count);
-  for (int i = 0; i < plan->input_count; words += layout_words(&plan->input_types[i++])) {
-    types[i].byte_swapped = words[WORD_FLAGS] & LAYOUT_BYTE_SWAPPED;
-    inputs[i] = read_layout(words, &plan->input_types[i]);
-    input_devices[i] = read_device(variant, words);
-  }
+  Layouts layouts = {0};
+  const InputType *types = read_inputs(making, &words, &layouts);
   const int64_t **outputs = ARENA_NEW(arena, const int64_t *, plan->output_count);
   bool *summarised = ARENA_NEW(arena, bool, plan->output_count);
   for (int i = 0; i < plan->output_count; words += layout_words(&plan->output_types[i++])) {
     outputs[i] = words;
     variant->summarises |= summarised[i] = words[WORD_FLAGS] & LAYOUT_SUMMARISED;
   }
-  Lowered *lowered = &variant->lowered;
-  lower_graph(lowered, arena, &plan->bindings, types, summarised);
   variant->summarises |= plan->bindings.unwanted != NULL;
-
-  Layout *results = ARENA_NEW(arena, Layout, lowered->result_count);
-  int *result_devices = ARENA_NEW(arena, int, lowered->result_count);
-  for (int i = 0; i < lowered->result_count; i++) {
-    const int output = lowered->results[i].output->index;
-    results[i] = read_layout(outputs[output], &plan->output_types[output]);
-    result_devices[i] = read_device(variant, outputs[output]);
-  }
-  const Layouts layouts = {inputs, results, 0, variant->resident ? input_devices : NULL,
-                           variant->resident ? result_devices : NULL};
-  schedule_build(&variant->schedule, plan->graph, lowered, layouts, plan->resources);
+  lower_graph(&variant->lowered, arena, &plan->bindings, types, summarised);
+  read_results(making, outputs, &layouts);
+  if (!variant->resident) layouts.input_devices = layouts.result_devices = NULL;
+  schedule_build(&variant->schedule, plan->graph, &variant->lowered, layouts, plan->resources);
 }
 
 static void variant_free(Variant *variant) {
@@ -68,8 +84,7 @@ static void variant_free(Variant *variant) {
   free(variant);
 }
 
-/* The list only grows, and without a lock; two threads may add equal variants, which is harmless.
- */
+/* The list only grows, and without a lock; if two threads add equal variants, no harm is done. */
 static void keep(Plan *plan, Variant *variant) {
   variant->next = atomic_load(&plan->variants);
   do {

@@ -8,7 +8,7 @@
 static const double seconds_between_polls = 0.001, seconds_between_looks = 0.05,
                     seconds_between_notes = 0.25, seconds_for_a_hand = 0.05;
 
-/* What the dealer answers to each note. */
+/* What the dealer answers to each note: a hand of jobs, from `first` up to `end`. */
 typedef struct Deal {
   int first, end;
   bool last, cancelled;
@@ -29,8 +29,7 @@ typedef struct Player {
   int at_work;     /* other ranks */
 } Player;
 
-/* Long jobs go one at a time, which balances best, and short ones in hands that outlast the asking.
- */
+/* Long jobs go singly, which balances best, and short ones in hands that outlast the asking. */
 static int appetite_of(Player *player) {
   if (!workshop_is_hungry(player->shop)) return 0;
   const double now = omp_get_wtime();
@@ -49,8 +48,7 @@ static void accept_deal(Player *player, Deal deal, bool asked) {
 
 /* ---- The dealer ------------------------------------------------------------------------------ */
 
-/* Hands shrink towards the end, so that the ranks finish together. Jobs to skip count for nothing.
- */
+/* Hands shrink towards the end, so that ranks finish together. Jobs to skip count for nothing. */
 static Deal deal(Player *dealer, int wanted) {
   const Jobs *jobs = dealer->reporter->job.jobs;
   const int first = dealer->next, count = jobs->rows.count;

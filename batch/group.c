@@ -152,9 +152,7 @@ static bool fits_its_places(const Attempt *attempt, int first, int end) {
   return true;
 }
 
-/* Its requests are left with the lengths of any extracts, and its record with the files that it
- * read.
- */
+/* Leaves the lengths of any extracts in its requests, and the files that it read in its record. */
 static bool run_member(Attempt *attempt, int member) {
   Runner *runner = attempt->runner;
   Unit *unit = attempt->unit;

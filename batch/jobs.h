@@ -1,6 +1,4 @@
-/* The jobs of a batch: a row of values for each, and the slots that turn a row into files and
- * params.
- */
+/* The jobs of a batch: a row of values for each, and the slots that make files and params of it. */
 #pragma once
 
 #include "batch/rows.h"
@@ -17,8 +15,7 @@ typedef struct Slot {
   int column;       /* the cell that comes before the pattern, or NO_COLUMN */
 } Slot;
 
-/* A unit is the jobs that share output files, and so are put in place together. Most are one job.
- */
+/* A unit is the jobs that share output files, and are put in place together. Most are one job. */
 enum { JOB_FOLLOWS = 1, JOB_UP_TO_DATE = 2 };
 
 typedef struct Jobs {

@@ -8,8 +8,8 @@
 
 enum {
   IDLE_PLANS = 32,
-  BYTES_FOR_A_WORKER =
-      4 << 20, /* the least memory that it needs, and the least work worth sharing */
+  /* The least memory that it needs, and the least work worth sharing. */
+  BYTES_FOR_A_WORKER = 4 << 20,
   SMALL_WORKSPACE = 256 << 10,
   USUAL_CACHE_BYTES = 64 << 20,
   WORK_WORTH_COMPILING = 300000000
@@ -57,8 +57,12 @@ void plans_close(Plans *plans) {
 
 /* ---- Keeping them ---------------------------------------------------------------------------- */
 
+uint64_t plans_settings_key(const Job *job, bool alone) {
+  return recipe_of_params(job) + alone;
+}
+
 static uint64_t key_of(const Plan *plan, const Job *job, bool alone) {
-  uint64_t key = recipe_of_params(job) + alone;
+  uint64_t key = plans_settings_key(job, alone);
   for (const InputType *type = plan->inputs; type < plan->inputs + plan->input_count; type++) {
     const int kind[] = {type->dtype, type->masked, type->shape.rank};
     key = hash_bytes(type->shape.dims, (size_t)type->shape.rank * sizeof(int64_t),

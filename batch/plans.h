@@ -40,3 +40,6 @@ typedef enum Size { SIZE_UNKNOWN, SIZE_SMALL, SIZE_LARGE } Size;
 Size plans_size_of(const Plans *plans, double bytes);
 
 void plans_count_run(Plans *plans, const Schedule *schedule);
+
+/* A hash of what a job's plan depends on, apart from the types of its inputs. */
+uint64_t plans_settings_key(const Job *job, bool alone);

@@ -141,8 +141,7 @@ void record_visit_outputs(const Record *record, void (*visit)(void *context, uin
   }
 }
 
-/* The line's command may have run in another working folder, but its first output is in `folder`.
- */
+/* The line's command may have had another working folder, but its first output is in `folder`. */
 bool record_is_stale(const char *line, const char *folder) {
   Record record;
   if (!record_parse(line, &record)) return is_of_this_format(line);

@@ -54,8 +54,7 @@ void records_read(const char *folder, RecordVisitor *visit, void *context) {
   read_lines(folder, visit_record, &(Reading){visit, context});
 }
 
-/* Shards share the file. Where there are no locks a line may be lost, and its job is then redone.
- */
+/* Shards share the file. Where there are no locks a line may be lost, and its job is redone. */
 static int open_locked(const char *path, struct stat *info) {
   for (;;) {
     const int file = open_records(path, O_RDWR | O_CREAT | O_APPEND);

@@ -4,7 +4,6 @@
 
 #include "batch/parts.h"
 #include "batch/places.h"
-#include "batch/recipe.h"
 #include "batch/record.h"
 #include "formats/file_log.h"
 #include "formats/location.h"
@@ -60,7 +59,7 @@ bool runner_bind(Runner *runner, int job) {
   job_load(&runner->job, job);
   if (runner->job.flawed_slot >= 0) return job_explain_flaw(&runner->job, &runner->error);
   if (runner->catalogs.count > runner->most_catalogs) catalogs_close(&runner->catalogs);
-  const uint64_t key = recipe_of_params(&runner->job) + runner->alone;
+  const uint64_t key = plans_settings_key(&runner->job, runner->alone);
   if (runner->plan && runner->plan_key == key && open_sources(runner)) return true;
   plans_give_back(runner->plans, runner->plan);
   runner->plan =

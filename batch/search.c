@@ -157,8 +157,7 @@ static void search_as(Search *search, Pattern pattern, int colon) {
   follow(search, 0, 0);
 }
 
-/* A colon may be part of a file's name. If no file is named so, each in turn may start a tensor's.
- */
+/* A colon may be part of a file's name. If no file is so named, each may start a tensor's. */
 bool search_pattern(Pattern pattern, const Wildcards *wildcards, Rows *matches, Error *error) {
   *matches = (Rows){wildcards->count};
   if (!check_wildcards_apart(pattern, wildcards, error)) return false;
