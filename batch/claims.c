@@ -118,15 +118,18 @@ static void check_parts(Ledger *ledger, int input, const Location *location) {
 }
 
 /* With outputs such as {id}_out.npy beside inputs such as {id}.npy, a second run finds the first
- * one's outputs. They make no jobs. */
+ * one's outputs. They make no jobs. What was made from other files is an input like any other. */
 static bool is_own_product(Ledger *ledger, int job, int input, const char *path) {
   const Jobs *jobs = ledger->jobs;
   const Slot *slot = &jobs->slots[input];
   const bool was_found =
       slot->column == NO_COLUMN && (pattern_wildcards(slot->pattern) & ~jobs->listed);
   if (!was_found || !ledger->overwritten || ledger->overwritten->job == job) return false;
-  const bool is_product = products_include(&ledger->products, path);
-  if (!buffer_check(&ledger->products.stamps, ledger->arena.error)) arena_escape(&ledger->arena);
+  Location source;
+  job_load(&ledger->other, ledger->overwritten->job);
+  const bool is_product = job_locate_input(&ledger->other, input, &source, &(Error){0}) &&
+                          products_include(&ledger->products, path, source.path);
+  if (!buffer_check(&ledger->products.keys, ledger->arena.error)) arena_escape(&ledger->arena);
   return is_product;
 }
 
@@ -254,7 +257,7 @@ bool claims_settle(Jobs *jobs, Shard shard, Folders *folders, Error *error) {
                        buffer_check(&folders->names, error);
   job_close(&ledger.job);
   job_close(&ledger.other);
-  buffer_free(&ledger.products.stamps);
+  buffer_free(&ledger.products.keys);
   arena_free(&ledger.arena);
   return settled;
 }

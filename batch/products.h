@@ -6,9 +6,9 @@
 /* Set `folders`, and leave the rest zero. Their records are read on first need. */
 typedef struct Products {
   const Folders *folders;
-  Buffer stamps; /* in order */
+  Buffer keys; /* of descent, in order */
 } Products;
 
-/* Whether a record names the file as an output, just as it is now. False too if memory ran out,
- * which `stamps` then says. */
-bool products_include(Products *products, const char *path);
+/* Whether a record says that the file, just as it is now, was made from `input`. False too if
+ * memory ran out, which `keys` then says. */
+bool products_include(Products *products, const char *path, const char *input);

@@ -132,12 +132,19 @@ bool record_holds(const Record *record) {
   return holds;
 }
 
-void record_visit_outputs(const Record *record, void (*visit)(void *context, uint64_t stamp),
+uint64_t descent_key(uint64_t output_stamp, const char *input) {
+  return hash_bytes(basename(input), strlen(basename(input)), output_stamp);
+}
+
+void record_visit_outputs(const Record *record, void (*visit)(void *context, uint64_t key),
                           void *context) {
-  NotedFile file;
-  for (const char *field = record->outputs; field < record->inputs; field = next_field(field)) {
-    read_file(field, &file);
-    visit(context, file.stamp);
+  NotedFile output, input;
+  for (const char *made = record->outputs; made < record->inputs; made = next_field(made)) {
+    read_file(made, &output);
+    for (const char *read = record->inputs; read < record->end; read = next_field(read)) {
+      read_file(read, &input);
+      if (input.stamp != file_stamp(&absent)) visit(context, descent_key(output.stamp, input.path));
+    }
   }
 }
 

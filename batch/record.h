@@ -30,8 +30,10 @@ typedef struct Record {
 bool record_parse(const char *line, Record *record);
 /* Whether every file is still as it says. */
 bool record_holds(const Record *record);
-/* Visits the stamp of each output as it was written. */
-void record_visit_outputs(const Record *record, void (*visit)(void *context, uint64_t stamp),
+/* Stands for an output, as it was written, having been made from a file of that name. */
+uint64_t descent_key(uint64_t output_stamp, const char *input);
+/* Visits each output once for each file that was read, by the key of the two. */
+void record_visit_outputs(const Record *record, void (*visit)(void *context, uint64_t key),
                           void *context);
 /* Whether a line of a folder's records is damaged, or is for an output that has changed or gone. */
 bool record_is_stale(const char *line, const char *folder);

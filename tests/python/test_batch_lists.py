@@ -54,7 +54,9 @@ FORMS = {
     "pandas' index": "".join(f"{i or ''},{row}\n" for i, row in enumerate(CLEAN.split())),
     "notes": CLEAN.replace("gain", "gain,# why").replace("0.5", '0.5,"a,\n""b"""') + "# end\n",
     "comments with commas": CLEAN + "# hazy, so left out\n# in/a.npy,out/b.npy,1\n## a, b, c, d\n",
-    "numbered in an ignored column": "".join(f"#{i},{row}\n" for i, row in enumerate(CLEAN.split())),
+    "numbered in an ignored column": "".join(
+        f"#{i},{row}\n" for i, row in enumerate(CLEAN.split())
+    ),
     "remarks": CLEAN.replace("gain", "gain,Remarks,Year").replace("0.5", "0.5,hazy,2024"),
     "joined lists": CLEAN.replace("0.5\n", "0.5\nx,y,gain\n"),
 }

@@ -22,6 +22,7 @@ from batch_support import (
     in_scratch_folder,  # noqa: F401
     make_pairs,
     ran,
+    refusal,
     run,
     save,
     states,
@@ -187,6 +188,14 @@ def test_outputs_beside_their_inputs_make_no_new_jobs():
     save("d/b.npy", X)
     assert states(*line) == {"a": "skipped", "b": "done"}
     assert states(*line, "--force") == {"a": "done", "b": "done"}
+
+
+def test_what_an_earlier_batch_made_from_other_files_is_an_input():
+    save("raw/1.npy", X)
+    save("raw/10.npy", -X)
+    run("batch", "-e", "y = x", "-i", "x=raw/{id}.npy", "-o", "y=d/{id}.npy")
+    message = refusal("-e", "y = x", "-i", "x=d/{id}.npy", "-o", "y=d/{id}0.npy")
+    assert "job 1 would write d/10.npy, which job 10 reads" in message
 
 
 # ---- The records
