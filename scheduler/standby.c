@@ -107,12 +107,31 @@ static void sleep_until_called(int team) {
   asleep = false;
 }
 
+static atomic_bool in_openmp, exiting;
+
+/* Not inlined, since Clang calls its runtime at the start of a function that has a region. */
+__attribute__((noinline)) static void open_region(int team) {
+#pragma omp parallel num_threads(team - 1)
+  stand_by(1 + omp_get_thread_num(), team);
+}
+
+#ifdef KMP_VERSION_MAJOR
+/* LLVM's runtime shuts down at exit, and a thread that is still in it then crashes. */
+__attribute__((destructor)) static void leave_openmp(void) {
+  if (forked || atomic_exchange(&taken, true)) return;
+  exiting = true;
+  leaving = true;
+  while (in_openmp) sched_yield();
+}
+#endif
+
 static void *host(void *unused) {
   for (;;) {
     const int team = team_of(board.call);
     leaving = false;
-#pragma omp parallel num_threads(team - 1)
-    stand_by(1 + omp_get_thread_num(), team);
+    in_openmp = true;
+    if (!exiting) open_region(team);
+    in_openmp = false;
     sleep_until_called(team);
   }
   return unused;
