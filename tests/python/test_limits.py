@@ -189,7 +189,8 @@ def seconds_of_warm_run(count):
 
 
 def test_the_most_inputs_and_outputs_cost_in_proportion():
-    assert np.all(seconds_of_warm_run(65536) < 4 * 16 * seconds_of_warm_run(4096))
+    """Cost in the square would be 256 times. Caches make 16 up to 75 on a busy machine."""
+    assert np.all(seconds_of_warm_run(65536) < 150 * seconds_of_warm_run(4096))
 
 
 # ---- More elements than 32 bits can count
