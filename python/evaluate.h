@@ -5,4 +5,4 @@
 
 bool evaluate_init(void);
 
-PyObject *evaluate_text(PyObject *text, PyObject *const *values, PyObject *keywords);
+PyObject *evaluate_text(PyObject *text, PyObject *const *values, PyObject *names);

@@ -3,15 +3,19 @@
 
 void start_totals(Task *task) {
   const Stage *stage = task->stage;
-  int64_t count = 1;
+  int64_t count = 1, outer = 1, *counted = &task->lane_stride;
+  task->lane_stride = 1;
   for (int level = stage->space.rank - 1; level >= 0; level--) {
     const int axis = task->pass->tiling.order[level];
     const bool folded = axis == stage->fold_axis;
     task->total_strides[axis] = folded ? 0 : count;
-    if (folded) task->lane_stride = count;
+    if (folded)
+      counted = &outer;
+    else
+      *counted *= range_count(task->box.axes[axis]);
     count *= folded ? task->pass->tiling.fold_lanes : range_count(task->box.axes[axis]);
   }
-  task->outer_totals = count / task->pass->tiling.fold_lanes / task->lane_stride;
+  task->outer_totals = outer;
   for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
     if (store->kind != STORE_FOLD) continue;
     const Access *access = &stage->accesses[store->access];

@@ -16,7 +16,7 @@ typedef struct Injection {
   bool only_ours; /* calls from shared libraries neither fail nor count */
 } Injection;
 
-void injection_start(Injection injection);
+void injection_start(Injection wanted);
 /* Gives the name of the first call that failed, or NULL if none did. */
 const char *injection_stop(void);
 
