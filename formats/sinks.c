@@ -106,9 +106,3 @@ bool tensor_files_create(const SinkRequest *requests, int count, Sink **sinks, i
     if (sinks[i]) sinks[i]->methods->close(sinks[i]);
   return created;
 }
-
-Sink *tensor_file_create(const SinkRequest *request, Error *error) {
-  Sink *sink = NULL;
-  int culprit = 0;
-  return tensor_files_create(request, 1, &sink, &culprit, error) ? sink : NULL;
-}

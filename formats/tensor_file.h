@@ -47,13 +47,12 @@ typedef struct SinkRequest {
   const char *folder;   /* that it may not leave, or NULL */
 } SinkRequest;
 
-/* Both give NULL on failure. Neither changes any file that exists. */
+/* NULL on failure. */
 Source *tensor_file_open(const SourceRequest *request, Error *error);
-Sink *tensor_file_create(const SinkRequest *request, Error *error);
 
 /* Makes the sinks of one run. Those that name one container share it; any other two that would
- * write one file, by whatever links, are refused. On failure no sink is left, and `culprit` is the
- * request to blame. */
+ * write one file, by whatever links, are refused. No file that exists is changed. On failure no
+ * sink is left, and `culprit` is the request to blame. */
 bool tensor_files_create(const SinkRequest *requests, int count, Sink **sinks, int *culprit,
                          Error *error);
 

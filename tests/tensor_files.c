@@ -7,9 +7,15 @@ Source *open_source(const SourceRequest *request) {
   return source;
 }
 
+Sink *try_sink(const SinkRequest *request, Error *error) {
+  Sink *sink = NULL;
+  int culprit;
+  return tensor_files_create(request, 1, &sink, &culprit, error) ? sink : NULL;
+}
+
 Sink *create_sink(const SinkRequest *request) {
   Error error;
-  Sink *sink = tensor_file_create(request, &error);
+  Sink *sink = try_sink(request, &error);
   cr_assert(sink, "%s", error.message);
   return sink;
 }
@@ -22,7 +28,7 @@ char *source_refusal(const SourceRequest *request) {
 
 char *sink_refusal(const SinkRequest *request) {
   Error *error = test_alloc(sizeof *error);
-  cr_assert_null(tensor_file_create(request, error), "%s was created", request->path);
+  cr_assert_null(try_sink(request, error), "%s was created", request->path);
   return error->message;
 }
 

@@ -70,7 +70,7 @@ Test(commit, a_kill_leaves_no_trace) {
   write_text("a.raw", "old");
   const pid_t child = fork();
   if (child == 0) {
-    Sink *sink = tensor_file_create(three_bytes("a.raw"), &(Error){0});
+    Sink *sink = try_sink(three_bytes("a.raw"), &(Error){0});
     if (sink && sink->methods->finish(sink, 0, &(Error){0})) raise(SIGKILL);
     _exit(1);
   }
@@ -163,7 +163,7 @@ Test(commit, the_descriptor_limit_is_explained) {
   Sink *sinks[LIMIT];
   Error error;
   int count = 0;
-  while ((sinks[count] = tensor_file_create(three_bytes("a.raw"), &error))) count++;
+  while ((sinks[count] = try_sink(three_bytes("a.raw"), &error))) count++;
   while (count--) sinks[count]->methods->close(sinks[count]);
   assert_contains(error.message, "ulimit -n");
   cr_assert_str_eq(list_folder("."), "");
