@@ -1,7 +1,6 @@
 /* The files behind an input: shards, the sources of a VRT, the ends of HDF5's links, sidecars. */
 #pragma once
 
-#include "batch/buffer.h"
 #include "formats/file_log.h"
 #include "formats/location.h"
 
@@ -14,5 +13,3 @@ bool may_have_parts(const Location *input);
 bool parts_differ_by_tensor(const Location *input);
 /* Opens an input just to hear of its files. One that cannot be opened fails its job later. */
 void parts_visit(const Location *input, const char *name, const FileListener *listener);
-/* Adds to a record the sidecars that are not there, but would be read if they came. */
-void parts_record_absent(Buffer *line, const Location *input);

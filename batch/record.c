@@ -61,8 +61,7 @@ void record_add_input(Buffer *line, const char *path, const struct stat *info) {
 }
 
 void record_add_absence(Buffer *line, const char *path) {
-  struct stat info;
-  if (stat(path, &info) != 0 && errno == ENOENT) record_add_file(line, path, &absent);
+  record_add_file(line, path, &absent);
 }
 
 void record_end(Buffer *line) {

@@ -10,7 +10,7 @@ void record_start(Buffer *line, uint64_t recipe, int output_count);
 void record_add_file(Buffer *line, const char *path, const struct stat *info);
 /* For what was read, which may be a folder. */
 void record_add_input(Buffer *line, const char *path, const struct stat *info);
-/* For a file that would have been read, if it is not there. */
+/* For a file that is not there, but would have been read. */
 void record_add_absence(Buffer *line, const char *path);
 void record_end(Buffer *line);
 /* Adds a copy of a whole line that never holds, and only says whose its outputs are. */

@@ -31,10 +31,8 @@ static void hear_file(void *context, const char *path, const struct stat *info) 
     read->size = start;
 }
 
-static void note_absent_sidecars(Runner *runner, int input) {
-  Location location;
-  if (job_locate_input(&runner->job, input, &location, &runner->error))
-    parts_record_absent(&runner->read, &location);
+static void miss_file(void *context, const char *path) {
+  record_add_absence(&((Runner *)context)->read, path);
 }
 
 /* An output without a file is summarised, unless the plan leaves it out. */
@@ -43,9 +41,8 @@ static bool open_sources(Runner *runner) {
   Job *job = &runner->job;
   for (int i = 0; i < job->jobs->output_count; i++)
     if (!job->outputs[i].file && !runner->plans->unwanted) job->outputs[i].summary = &placeholder;
-  const FileListener listener = {hear_file, runner};
+  const FileListener listener = {hear_file, runner, miss_file};
   runner->read.size = 0;
-  for (int i = 0; i < job->jobs->input_count; i++) note_absent_sidecars(runner, i);
   file_log_listen(&listener);
   const bool opened = binding_open_sources(&runner->binding, runner->plan, job->inputs,
                                            job->outputs, &runner->catalogs, &runner->error);

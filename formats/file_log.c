@@ -1,5 +1,7 @@
 #include "formats/file_log.h"
 
+#include <errno.h>
+
 #include "core/table.h"
 
 static _Thread_local const FileListener *current;
@@ -10,6 +12,12 @@ void file_log_listen(const FileListener *listener) {
 
 void file_log_note(const char *path, const struct stat *info) {
   if (current) current->hear(current->context, path, info);
+}
+
+void file_log_note_if_absent(const char *path) {
+  struct stat info;
+  if (current && current->miss && stat(path, &info) != 0 && errno == ENOENT)
+    current->miss(current->context, path);
 }
 
 uint64_t file_stamp(const struct stat *info) {

@@ -8,18 +8,21 @@
 #include "formats/raster/gdal_library.h"
 
 typedef struct Deflated {
-  InputFile *file; /* NULL unless the dataset is such a TIFF */
+  InputFile *file; /* NULL unless deflated_read can stand in for GDALReadBlock */
   int cols, rows;  /* of a block */
   int64_t row_bytes;
-  bool interleaved, differences;
-  bool decodes; /* deflated_read can stand in for GDALReadBlock */
+  bool differences;
 } Deflated;
 
-bool is_deflated_tiff(GDALDatasetH dataset);
-/* `path` is the dataset's file. Close `tiff->file` whether or not this succeeds. */
+/* For a dataset whose bands lie apart. `path` is its file. Close `tiff->file` whether or not this
+ * succeeds. */
 bool deflated_open(Deflated *tiff, GDALDatasetH dataset, const char *path, Error *error);
-
-/* Both note a failure in `call`. The second fails if the block is damaged, and keeps nothing. */
+/* Notes a failure in `call`. */
 bool deflated_read(GdalCall *call, const Deflated *tiff, GDALRasterBandH band, int column, int row,
                    void *block);
-bool deflated_check(GdalCall *call, const Deflated *tiff, TiffBlock stored);
+
+/* Both are for what GDAL has just read from any file. The first is a quick guess; the second fails
+ * if that is a damaged block of a TIFF, or the start of one. */
+bool may_be_deflated(const void *data, size_t size);
+bool deflated_check_read(int descriptor, int64_t offset, const void *data, size_t size,
+                         Error *error);

@@ -13,24 +13,22 @@ static int64_t header_number(GDALDatasetH dataset, const char *name, int64_t abs
   return (int64_t)integer_or(header_item(dataset, name), absent);
 }
 
-Wide envi_size(GDALDatasetH dataset, GDALRasterBandH band) {
-  if (header_number(dataset, "file_compression", 0)) return 0;
-  return header_number(dataset, "header_offset", 0) +
-         (Wide)gdal.GetRasterXSize(dataset) * gdal.GetRasterYSize(dataset) *
-             gdal.GetRasterCount(dataset) * gdal.GetDataTypeSizeBytes(gdal.GetRasterDataType(band));
+bool envi_is_compressed(GDALDatasetH dataset) {
+  return header_number(dataset, "file_compression", 0) != 0;
+}
+
+int64_t envi_header_size(GDALDatasetH dataset) {
+  return header_number(dataset, "header_offset", 0);
 }
 
 bool is_bare_envi(GDALDatasetH dataset, Dtype dtype) {
-  return strcmp(gdal_driver_of(dataset), "ENVI") == 0 &&
-         !header_number(dataset, "file_compression", 0) &&
-         !header_item(dataset, "major_frame_offsets") &&
-         header_number(dataset, "header_offset", 0) >= 0 &&
+  return strcmp(gdal_driver_of(dataset), "ENVI") == 0 && !envi_is_compressed(dataset) &&
+         !header_item(dataset, "major_frame_offsets") && envi_header_size(dataset) >= 0 &&
          gdal.GetRasterDataType(gdal.GetRasterBand(dataset, 1)) == dtype_to_gdal(dtype);
 }
 
 bool envi_open(BareData *data, GDALDatasetH dataset, Source *source, bool map, Error *error) {
-  const DenseLayout layout = {source->dtype, source->shape,
-                              header_number(dataset, "header_offset", 0),
+  const DenseLayout layout = {source->dtype, source->shape, envi_header_size(dataset),
                               header_number(dataset, "byte_order", MACHINE_IS_BIG_ENDIAN) != 0};
   *data = (BareData){input_file_open(source->path, error), layout.offset};
   if (!data->file || !dense_check_layout(source->path, data->file->size, &layout, error))

@@ -1,5 +1,4 @@
-/* The values of an ENVI raster are bare data, and are read as such. That is faster, and GDAL would
- * make zeros of whatever the system fails to read. */
+/* The values of an ENVI raster are bare data, and are faster to read as such. */
 #pragma once
 
 #include "core/tensor_io.h"
@@ -11,8 +10,8 @@ typedef struct BareData {
   int64_t offset;
 } BareData;
 
-/* The bytes that the file of an ENVI raster must hold; 0 if it is compressed. */
-Wide envi_size(GDALDatasetH dataset, GDALRasterBandH band);
+bool envi_is_compressed(GDALDatasetH dataset);
+int64_t envi_header_size(GDALDatasetH dataset);
 
 /* Whether the dataset is such a raster, with elements of just this type and no gaps between them.
  */

@@ -51,11 +51,6 @@ bool raster_files_check_unchanged(const RasterFiles *files, Error *error) {
   return check.passed;
 }
 
-static void free_watched(void *file) {
-  mosaic_free(((Watched *)file)->mosaic);
-  free(file);
-}
-
 void raster_files_free(RasterFiles *files) {
-  tdestroy(files->tree, free_watched);
+  tdestroy(files->tree, free);
 }

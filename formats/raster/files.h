@@ -4,18 +4,17 @@
 
 #include <sys/stat.h>
 
-#include "formats/raster/mosaic.h"
+#include "core/error.h"
 
 /* All zeros is none. */
 typedef struct RasterFiles {
   void *tree;
-  Mosaic *vrt; /* or NULL */
+  bool has_inner_vrt, has_unshared_source;
 } RasterFiles;
 
 typedef struct Watched {
   struct stat info;
   bool surveyed;
-  Mosaic *mosaic; /* of a Deflate TIFF, or of a VRT once it is surveyed to its end; else NULL */
   char path[];
 } Watched;
 

@@ -1,5 +1,6 @@
 #include "formats/raster/gdal_library.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 #include "core/fork_gate.h"
 #include "core/library.h"
 #include "formats/file_error.h"
+#include "formats/raster/file_calls.h"
 
 Gdal gdal;
 
@@ -34,6 +36,7 @@ static const char *const remote_drivers[] = {"DAAS",
                                              "KMLSUPEROVERLAY",
                                              NULL};
 static char **local_drivers;
+static int cause_unwatched;
 
 static void register_drivers(void) {
   GdalCall call;
@@ -47,11 +50,18 @@ static void register_drivers(void) {
   gdal_leave(&call);
 }
 
+static void start(void) {
+  register_drivers();
+  if (!file_calls_watch()) cause_unwatched = errno;
+}
+
 bool gdal_load(const char *path, Error *error) {
 #define SYMBOL(prefix, name) {#prefix #name, &gdal.name},
   static const Symbol symbols[] = {GDAL_FUNCTIONS(SYMBOL){NULL}};
-  static Library library = {GDAL_SONAME, "GDAL (libgdal-dev)", symbols, register_drivers};
-  if (library_load(&library, error)) return true;
+  static Library library = {GDAL_SONAME, "GDAL (libgdal-dev)", symbols, start};
+  if (library_load(&library, error))
+    return !cause_unwatched ||
+           FAIL_FILE(error, path, "cannot watch GDAL's reads: %s", strerror(cause_unwatched));
   error_prefix(error, "%s", path);
   return false;
 }
@@ -62,22 +72,38 @@ static const graphrun_setting terms[] = {
     {"CPL_VSIL_CURL_ALLOWED_FILENAME", "none"}, /* for /vsicurl/, /vsis3/ and their like */
     {"GDAL_VRT_ENABLE_PYTHON", "NO"},
     {"GDAL_NUM_THREADS", "1"},
+    {"VRT_SHARED_SOURCE", "YES"}, /* or one thread gets what another has opened */
+    /* These would read in ways that cannot be checked. */
+    {"GTIFF_VIRTUAL_MEM_IO", "NO"},
+    {"GTIFF_USE_MMAP", "NO"},
     /* Otherwise, what a short file lacks is made up. */
     {"GDAL_ERROR_ON_LIBJPEG_WARNING", "YES"},
     {"GDAL_ONE_BIG_READ", "NO"},
     {"GTIFF_IGNORE_READ_ERRORS", "NO"}};
+
+static _Thread_local GdalCall *current_call;
+
+GdalCall *gdal_current_call(void) {
+  return current_call;
+}
 
 void gdal_note_failure(GdalCall *call, const char *message) {
   if (*call->failure) return;
   snprintf(call->failure, sizeof call->failure, "%.*s", (int)strcspn(message, "\n"), message);
 }
 
+void gdal_note_loss(GdalCall *call, const char *message) {
+  if (!call->lossy) *call->failure = '\0';
+  call->lossy = true;
+  gdal_note_failure(call, message);
+}
+
 static void note_error(CPLErr level, CPLErrorNum number, const char *message) {
   (void)number;
   GdalCall *call = gdal.GetErrorHandlerUserData();
-  const bool cut_short = level == CE_Warning && strstr(message, "IO error"); /* from libtiff */
-  call->cut_short |= cut_short;
-  if (level >= CE_Failure || cut_short) gdal_note_failure(call, message);
+  if (level == CE_Warning && strstr(message, "IO error")) /* from libtiff */
+    gdal_note_loss(call, message);
+  if (level >= CE_Failure) gdal_note_failure(call, message);
 }
 
 static CPLHTTPResult *refuse_fetch(const char *url, CSLConstList settings,
@@ -92,7 +118,8 @@ static CPLHTTPResult *refuse_fetch(const char *url, CSLConstList settings,
 
 void gdal_enter(GdalCall *call) {
   fork_gate_enter();
-  *call = (GdalCall){gdal.GetThreadLocalConfigOptions()};
+  *call = (GdalCall){current_call, gdal.GetThreadLocalConfigOptions()};
+  current_call = call;
   gdal.PushErrorHandlerEx(note_error, call);
   gdal.HTTPPushFetchCallback(refuse_fetch, call);
   for (int i = 0; i < COUNT_OF(terms); i++)
@@ -104,6 +131,7 @@ void gdal_leave(GdalCall *call) {
   gdal.Destroy(call->callers_options);
   gdal.HTTPPopFetchCallback();
   gdal.PopErrorHandler();
+  current_call = call->outer;
   fork_gate_leave();
 }
 
@@ -112,6 +140,10 @@ bool gdal_check(GdalCall *call, bool succeeded, const char *path, const char *ac
   return (succeeded && !*call->failure) ||
          FAIL_FILE(error, path, "cannot %s: %s", action,
                    *call->failure ? call->failure : "GDAL gives no reason");
+}
+
+bool gdal_check_whole(GdalCall *call, const char *path, Error *error) {
+  return !call->lossy || gdal_check(call, false, path, "read", error);
 }
 
 static void explain_refusal(GdalCall *call, const char *name, const char *path, Error *error) {
@@ -131,10 +163,10 @@ static void explain_refusal(GdalCall *call, const char *name, const char *path, 
 }
 
 GDALDatasetH gdal_open(GdalCall *call, const char *name, const char *path, Error *error) {
-  *call->failure = '\0';
+  if (!call->lossy) *call->failure = '\0';
   GDALDatasetH dataset =
       gdal.OpenEx(name, GDAL_OF_RASTER, (const char *const *)local_drivers, NULL, NULL);
-  if (!dataset || call->cut_short) {
+  if (!dataset || call->lossy) {
     explain_refusal(call, name, path, error);
     if (dataset) gdal.Close(dataset);
     return NULL;

@@ -34,7 +34,8 @@
   X(CPL, HTTPPushFetchCallback) X(CPL, HTTPPopFetchCallback) X(CPL, ParseXMLFile)                  \
   X(CPL, GetXMLValue) X(CPL, DestroyXMLNode) X(CPL, Calloc) X(CPL, ZLibInflate)                    \
   X(CPL, GetCompressor) X(CSL, AddString) X(CSL, SetNameValue) X(CSL, FindString) X(CSL, Destroy)  \
-  X(VSI, GetMemFileBuffer) X(VSI, Free)
+  X(VSI, GetMemFileBuffer) X(VSI, Free) X(CSL, TestBoolean) X(VSI, FReadL) X(VSI, FTellL)     \
+  X(VSI, FGetNativeFileDescriptorL)
 /* clang-format on */
 
 typedef struct Gdal {
@@ -51,16 +52,22 @@ bool gdal_load(const char *path, Error *error);
  * threads and fetches nothing. Only the calling thread is affected, so the program around us may
  * use GDAL as it likes. */
 typedef struct GdalCall {
+  struct GdalCall *outer;
   char **callers_options;
-  char failure[400]; /* the first that GDAL reported, or empty */
-  bool cut_short;    /* it has passed over something that it could not read */
+  char failure[400]; /* the first loss, or else the first that GDAL reported, or empty */
+  bool lossy;        /* it has passed over something that it could not read */
 } GdalCall;
 
 void gdal_enter(GdalCall *call);
 void gdal_leave(GdalCall *call);
+/* The one that this thread is in, or NULL. */
+GdalCall *gdal_current_call(void);
 void gdal_note_failure(GdalCall *call, const char *message);
+void gdal_note_loss(GdalCall *call, const char *message);
 /* GDAL may report a failure and still return success, so both count: "PATH: cannot ACTION: ...". */
 bool gdal_check(GdalCall *call, bool succeeded, const char *path, const char *action, Error *error);
+/* Fails only for a loss, which explains any other failure better. */
+bool gdal_check_whole(GdalCall *call, const char *path, Error *error);
 
 /* Opens a dataset to read, with any driver but those for web services and databases. */
 GDALDatasetH gdal_open(GdalCall *call, const char *name, const char *path, Error *error);

@@ -114,7 +114,8 @@ bool raster_list(const SourceRequest *request, TensorVisitor *visit, void *conte
   if (!gdal_load(request->path, error)) return false;
   Listing listing = {request->path, visit, context};
   gdal_enter(&listing.call);
-  const bool listed = arena_try(&listing.arena, error, list_file, &listing);
+  const bool tried = arena_try(&listing.arena, error, list_file, &listing);
+  const bool listed = gdal_check_whole(&listing.call, request->path, error) && tried;
   if (listing.part) gdal.Close(listing.part);
   if (listing.file) gdal.Close(listing.file);
   gdal_leave(&listing.call);

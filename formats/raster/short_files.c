@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "formats/file_error.h"
+#include "formats/raster/declared_size.h"
 #include "formats/raster/envi.h"
 
 static bool check_size(const Watched *file, Wide needed, Error *error) {
@@ -21,13 +22,28 @@ static Wide tiff_size(GDALDatasetH dataset, GDALRasterBandH band) {
   return (Wide)last.offset + last.size;
 }
 
+static Wide bare_size(GDALDatasetH dataset, GDALRasterBandH band) {
+  return (Wide)gdal.GetRasterXSize(dataset) * gdal.GetRasterYSize(dataset) *
+         gdal.GetRasterCount(dataset) * gdal.GetDataTypeSizeBytes(gdal.GetRasterDataType(band));
+}
+
+bool check_container(const Watched *file, Error *error) {
+  Wide size;
+  return S_ISDIR(file->info.st_mode) ||
+         (declared_size(file->path, &size, error) && check_size(file, size, error));
+}
+
 bool check_whole(const Watched *file, GDALDatasetH dataset, Error *error) {
+  enum { PCRASTER_HEADER = 256 };
   const int bands = gdal.GetRasterCount(dataset);
-  const char *driver = gdal_driver_of(dataset);
-  if (bands == 0) return true;
-  GDALRasterBandH last = gdal.GetRasterBand(dataset, bands);
-  if (strcmp(driver, "ENVI") == 0) return check_size(file, envi_size(dataset, last), error);
-  return strcmp(driver, "GTiff") != 0 || check_size(file, tiff_size(dataset, last), error);
+  const char *driver = bands ? gdal_driver_of(dataset) : "";
+  GDALRasterBandH last = bands ? gdal.GetRasterBand(dataset, bands) : NULL;
+  if (strcmp(driver, "GTiff") == 0) return check_size(file, tiff_size(dataset, last), error);
+  if (strcmp(driver, "PCRaster") == 0)
+    return check_size(file, PCRASTER_HEADER + bare_size(dataset, last), error);
+  if (strcmp(driver, "ENVI") == 0 && !envi_is_compressed(dataset))
+    return check_size(file, envi_header_size(dataset) + bare_size(dataset, last), error);
+  return check_container(file, error);
 }
 
 static Wide raw_band_size(const CPLXMLNode *dataset, const CPLXMLNode *band) {

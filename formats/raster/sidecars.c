@@ -9,6 +9,7 @@
 #include "core/arithmetic.h"
 #include "formats/draft_name.h"
 #include "formats/file_error.h"
+#include "formats/raster/sidecar_names.h"
 
 struct Sidecars {
   Sidecars *next;
@@ -40,29 +41,22 @@ static bool set_aside(const char *raster, const char *path, Sidecars **stale, Er
   return true;
 }
 
-/* The first `stem` characters of the raster's path, and then the ending in either case. */
-static bool set_ending_aside(const char *raster, int stem, const char *ending, Sidecars **stale,
-                             Error *error) {
-  char path[PATH_MAX + 32];
-  snprintf(path, sizeof path, "%.*s%s", stem, raster, ending);
-  if (!set_aside(raster, path, stale, error)) return false;
-  for (char *letter = path + stem; *letter; letter++)
-    if (*letter >= 'a' && *letter <= 'z') *letter += 'A' - 'a';
-  return set_aside(raster, path, stale, error);
+static bool set_both_aside(const char *raster, SidecarNames names, Sidecars **stale, Error *error) {
+  return set_aside(raster, names.paths[0], stale, error) &&
+         set_aside(raster, names.paths[1], stale, error);
 }
 
 /* A world file has no more than the stem in common, so it is ours only if there was a raster. */
 static bool set_all_aside(const char *raster, bool replaced, Sidecars **stale, Error *error) {
   static const char *const endings[] = {".aux.xml", ".aux",         ".ovr",        ".msk",
                                         ".msk.ovr", ".ovr.aux.xml", ".msk.aux.xml"};
-  const int length = (int)strlen(raster);
   for (int i = 0; i < COUNT_OF(endings); i++)
-    if (!set_ending_aside(raster, length, endings[i], stale, error)) return false;
-  const char *dot = strrchr(raster, '.');
-  if (!replaced || !dot || strchr(dot, '/')) return true;
+    if (!set_both_aside(raster, sidecar_after_name(raster, endings[i]), stale, error)) return false;
+  const char *dot = strrchr(basename(raster), '.');
+  if (!replaced || !dot) return true;
   const char *world = strcasecmp(dot, ".png") == 0 ? ".pgw" : ".tfw";
-  return set_ending_aside(raster, (int)(dot - raster), world, stale, error) &&
-         set_ending_aside(raster, length, "w", stale, error);
+  return set_both_aside(raster, sidecar_after_stem(raster, world), stale, error) &&
+         set_both_aside(raster, sidecar_after_name(raster, "w"), stale, error);
 }
 
 bool commit_raster(OutputFile *file, Sidecars **stale, Error *error) {

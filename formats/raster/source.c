@@ -23,7 +23,7 @@ enum {
 typedef struct Handle {
   struct Handle *next;
   GDALDatasetH dataset;
-  pthread_t last_user;
+  pthread_t owner;
 } Handle;
 
 typedef struct Raster Raster;
@@ -49,12 +49,12 @@ struct Raster {
 
 /* ---- Datasets -------------------------------------------------------------------------------- */
 
-/* A thread's own comes first: formats such as PNG are quick only while they are read in order. */
+/* Only a thread's own will do: datasets that one thread has opened may share a file and its
+ * position, as the raw bands of VRTs do. */
 static Handle *take_idle(Raster *raster) {
   pthread_mutex_lock(&raster->lock);
   Handle **link = &raster->idle;
-  while (*link && !pthread_equal((*link)->last_user, pthread_self())) link = &(*link)->next;
-  if (!*link) link = &raster->idle;
+  while (*link && !pthread_equal((*link)->owner, pthread_self())) link = &(*link)->next;
   Handle *handle = *link;
   if (handle) *link = handle->next;
   pthread_mutex_unlock(&raster->lock);
@@ -63,9 +63,15 @@ static Handle *take_idle(Raster *raster) {
 
 static void give_back(Raster *raster, Handle *handle) {
   pthread_mutex_lock(&raster->lock);
-  *handle = (Handle){raster->idle, handle->dataset, pthread_self()};
+  handle->next = raster->idle;
   raster->idle = handle;
   pthread_mutex_unlock(&raster->lock);
+}
+
+static Handle *create_handle(Error *error) {
+  Handle *handle = allocate(sizeof *handle, error);
+  if (handle) handle->owner = pthread_self();
+  return handle;
 }
 
 static void close_handle(Handle *handle) {
@@ -75,7 +81,7 @@ static void close_handle(Handle *handle) {
 
 static Handle *take_handle(Raster *raster, GdalCall *call, Error *error) {
   Handle *handle = take_idle(raster);
-  if (handle || !(handle = allocate(sizeof *handle, error))) return handle;
+  if (handle || !(handle = create_handle(error))) return handle;
   handle->dataset = gdal_open(call, raster->gdal_name, raster->values.source.path, error);
   if (raster_files_check_unchanged(&raster->files, error) && handle->dataset) return handle;
   close_handle(handle);
@@ -113,7 +119,7 @@ static bool read_blocks(GdalCall *call, const Raster *raster, GDALDatasetH datas
   for (int64_t done = 0; done < area.rows; done += raster->block_rows) {
     const int row = (int)((area.row + done) / raster->block_rows);
     void *block = tile + done * area.row_bytes;
-    const bool read = raster->deflated.decodes
+    const bool read = raster->deflated.file
                           ? deflated_read(call, &raster->deflated, band, column, row, block)
                           : gdal.ReadBlock(band, column, row, block) == CE_None;
     if (!read) return false;
@@ -121,21 +127,8 @@ static bool read_blocks(GdalCall *call, const Raster *raster, GDALDatasetH datas
   return true;
 }
 
-static bool check_blocks(GdalCall *call, const Deflated *tiff, GDALDatasetH dataset, Area area) {
-  for (int band = area.band; band < area.band + (tiff->interleaved ? 1 : area.bands); band++)
-    for (int row = area.row / tiff->rows; row <= (area.row + area.rows - 1) / tiff->rows; row++)
-      if (!deflated_check(
-              call, tiff,
-              gdal_tiff_block(gdal.GetRasterBand(dataset, band), area.col / tiff->cols, row)))
-        return false;
-  return true;
-}
-
 static bool read_values(GdalCall *call, const Raster *raster, GDALDatasetH dataset, Area area,
                         char *tile) {
-  if (raster->deflated.file && !raster->deflated.decodes &&
-      !check_blocks(call, &raster->deflated, dataset, area))
-    return false;
   if (raster->block_rows) return read_blocks(call, raster, dataset, area, tile);
   return gdal.DatasetRasterIOEx(dataset, GF_Read, area.col, area.row, area.cols, area.rows, tile,
                                 area.cols, area.rows, dtype_to_gdal(raster->values.source.dtype),
@@ -152,11 +145,18 @@ static bool read_mask(GDALDatasetH dataset, Area area, char *tile) {
   return true;
 }
 
-static bool check_sources(GdalCall *call, const Raster *raster, Area area, Error *error) {
-  const Patch patch = {area.col, area.row, area.cols, area.rows, area.bands == 1 ? area.band : 0};
-  if (!raster->files.vrt || mosaic_check(call, raster->files.vrt, patch, error)) return true;
-  error_prefix(error, "%s: a source", raster->values.source.path);
-  return false;
+/* GDAL hands a source that is marked shared="0" from thread to thread. If that is a VRT, it may
+ * share its files with another, so such rasters are read one tile at a time. */
+static bool read_area(GdalCall *call, const Layer *layer, GDALDatasetH dataset, Area area,
+                      char *tile) {
+  static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+  const Raster *raster = layer->raster;
+  const bool takes_turns = raster->files.has_inner_vrt && raster->files.has_unshared_source;
+  if (takes_turns) pthread_mutex_lock(&turn);
+  const bool read = layer == &raster->mask ? read_mask(dataset, area, tile)
+                                           : read_values(call, raster, dataset, area, tile);
+  if (takes_turns) pthread_mutex_unlock(&turn);
+  return read;
 }
 
 static bool decode_tile(Source *source, const Window *box, void *tile, Error *error) {
@@ -167,10 +167,8 @@ static bool decode_tile(Source *source, const Window *box, void *tile, Error *er
   Handle *handle = take_handle(raster, &call, error);
   bool read = false;
   if (handle) {
-    read = source == &raster->mask.source ? read_mask(handle->dataset, area, tile)
-                                          : read_values(&call, raster, handle->dataset, area, tile);
-    read = gdal_check(&call, read, source->path, "read", error) &&
-           check_sources(&call, raster, area, error);
+    read = read_area(&call, (Layer *)source, handle->dataset, area, tile);
+    read = gdal_check(&call, read, source->path, "read", error);
     give_back(raster, handle);
   }
   gdal_leave(&call);
@@ -195,7 +193,10 @@ static void raster_close(Source *source) {
   Raster *raster = (Raster *)source;
   GdalCall call;
   gdal_enter(&call);
-  while (raster->idle) close_handle(take_idle(raster));
+  for (Handle *handle = raster->idle, *next; handle; handle = next) {
+    next = handle->next;
+    close_handle(handle);
+  }
   gdal_lift_cache_limit();
   gdal_leave(&call);
   tile_reader_free(raster->values.reader);
@@ -288,7 +289,7 @@ static void open_raster(void *context) {
   Raster *raster = opening->raster;
   Arena *arena = &raster->arena;
   const char *path = arena_string(arena, opening->request->path);
-  Handle *handle = raster->idle = allocate(sizeof *handle, arena->error);
+  Handle *handle = raster->idle = create_handle(arena->error);
   if (!handle ||
       !(handle->dataset = survey_raster(&raster->files, &opening->call, path, arena->error)))
     arena_escape(arena);
@@ -303,8 +304,8 @@ static void open_raster(void *context) {
                      .nodata = description.nodata,
                      .grid = description.grid};
   choose_tile(raster, handle->dataset);
-  if (!deflated_open(&raster->deflated, handle->dataset, path, arena->error)) arena_escape(arena);
-  raster->deflated.decodes &= raster->block_rows > 0;
+  if (raster->block_rows && !deflated_open(&raster->deflated, handle->dataset, path, arena->error))
+    arena_escape(arena);
   if (!description.masked && is_bare_envi(handle->dataset, values->dtype)) {
     raster->values.raster = raster;
     if (!envi_open(&raster->bare, handle->dataset, values, opening->request->map, arena->error))
@@ -328,7 +329,8 @@ Source *raster_open(const SourceRequest *request, Error *error) {
   /* Half is for GDAL's own cache, and the rasters that are open share the rest. */
   const int64_t half = (request->cache_bytes ? request->cache_bytes : USUAL_CACHE_BYTES) / 2;
   opening.cache_bytes = half / (2 + gdal_limit_cache(half));
-  const bool opened = arena_try(&raster->arena, error, open_raster, &opening);
+  const bool tried = arena_try(&raster->arena, error, open_raster, &opening);
+  const bool opened = gdal_check_whole(&opening.call, request->path, error) && tried;
   gdal_leave(&opening.call);
   if (opened) return &raster->values.source;
   raster_close(&raster->values.source);

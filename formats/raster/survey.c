@@ -4,11 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "core/number.h"
 #include "formats/file_error.h"
-#include "formats/raster/deflated.h"
+#include "formats/file_log.h"
 #include "formats/raster/short_files.h"
+#include "formats/raster/sidecar_names.h"
 
 enum { DEEPEST_VRT = 32 };
 
@@ -19,35 +20,75 @@ typedef struct Survey {
   int depth; /* of VRTs */
 } Survey;
 
-/* ---- The sources of a VRT -------------------------------------------------------------------- */
-
 static GDALDatasetH open_surveyed(Survey *survey, Watched *file);
+
+static bool survey_once(Survey *survey, Watched *file) {
+  if (file->surveyed) return true;
+  GDALDatasetH dataset = open_surveyed(survey, file);
+  if (dataset) gdal.Close(dataset);
+  return dataset != NULL;
+}
+
+/* A Zarr store may be named by a file that describes it, and is then the whole folder. */
+static Watched *watch_raster(const Survey *survey, const char *path) {
+  static const char *const headers[] = {".zarray", ".zgroup", ".zmetadata", "zarr.json", NULL};
+  Watched *file = raster_files_watch(survey->files, path, survey->error);
+  const char *name = basename(path);
+  if (!file || gdal.FindString((char **)headers, name) < 0) return file;
+  char folder[PATH_MAX + 1];
+  snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
+  return raster_files_watch(survey->files, folder, survey->error) ? file : NULL;
+}
+
+/* ---- Sidecars -------------------------------------------------------------------------------- */
+
+static void note_if_absent(SidecarNames names) {
+  for (int i = 0; i < COUNT_OF(names.paths); i++) file_log_note_if_absent(names.paths[i]);
+}
+
+/* These give a raster its layout, its nodata, its mask, or its place on Earth. Overviews are read
+ * only through a VRT. */
+static void note_absent_sidecars(const Survey *survey, const char *raster) {
+  static const char *const after_name[] = {".aux.xml", ".aux", ".hdr", ".msk", "w"};
+  static const char *const after_stem[] = {".aux", ".hdr", ".wld", ".tab", ".prj"};
+  for (int i = 0; i < COUNT_OF(after_name); i++)
+    note_if_absent(sidecar_after_name(raster, after_name[i]));
+  for (int i = 0; i < COUNT_OF(after_stem); i++)
+    note_if_absent(sidecar_after_stem(raster, after_stem[i]));
+  note_if_absent(sidecar_world_file(raster));
+  if (survey->depth > 0) note_if_absent(sidecar_after_name(raster, ".ovr"));
+}
+
+static bool survey_xml(Survey *survey, Watched *file) {
+  if (!survey->call->lossy) *survey->call->failure = '\0';
+  CPLXMLNode *roots = gdal.ParseXMLFile(file->path);
+  gdal.DestroyXMLNode(roots);
+  return roots || gdal_check(survey->call, false, file->path, "read it", survey->error);
+}
+
+static bool survey_if_present(Survey *survey, SidecarNames names,
+                              bool (*survey_file)(Survey *survey, Watched *file)) {
+  for (int i = 0; i < COUNT_OF(names.paths); i++) {
+    if (access(names.paths[i], F_OK) != 0) continue;
+    Watched *file = raster_files_watch(survey->files, names.paths[i], survey->error);
+    if (!file || !survey_file(survey, file)) return false;
+  }
+  return true;
+}
+
+/* GDAL would do without a damaged mask or nodata, and say nothing. */
+static bool survey_sidecars(Survey *survey, const char *raster) {
+  note_absent_sidecars(survey, raster);
+  return survey_if_present(survey, sidecar_after_name(raster, ".aux.xml"), survey_xml) &&
+         survey_if_present(survey, sidecar_after_name(raster, ".msk"), survey_once);
+}
+
+/* ---- The sources of a VRT -------------------------------------------------------------------- */
 
 typedef struct Vrt {
   const CPLXMLNode *dataset;
   const char *folder;
-  Mosaic *mosaic;
-  int band; /* 0 outside any */
 } Vrt;
-
-static double xml_number(const CPLXMLNode *node, const char *rectangle, const char *name) {
-  Label path;
-  Number number;
-  snprintf(path.text, sizeof path.text, "%s.%s", rectangle, name);
-  return number_parse(gdal.GetXMLValue(node, path.text, ""), &number) ? number.real : 0;
-}
-
-static Patch patch_of(const CPLXMLNode *source, const char *rectangle, int band) {
-  return (Patch){xml_number(source, rectangle, "xOff"), xml_number(source, rectangle, "yOff"),
-                 xml_number(source, rectangle, "xSize"), xml_number(source, rectangle, "ySize"),
-                 band};
-}
-
-static bool add_to_mosaic(const Vrt *vrt, const CPLXMLNode *owner, Mosaic *source, Error *error) {
-  if (!source || strcasecmp(owner->pszValue, "Overview") == 0) return true;
-  return mosaic_add(vrt->mosaic, patch_of(owner, "DstRect", vrt->band), source,
-                    patch_of(owner, "SrcRect", (int)xml_integer(owner, "SourceBand", 0)), error);
-}
 
 /* Narrows a name such as NETCDF:"sea.nc":wind to its file. */
 static bool find_container(const char **name, int *length) {
@@ -63,14 +104,6 @@ static bool find_container(const char **name, int *length) {
   return false;
 }
 
-static bool survey_once(Survey *survey, Watched *file) {
-  GDALDatasetH dataset = open_surveyed(survey, file);
-  if (!dataset) return false;
-  const bool deflated = is_deflated_tiff(dataset);
-  gdal.Close(dataset);
-  return !deflated || (file->mosaic = mosaic_create(file->path, survey->error));
-}
-
 static bool survey_source(Survey *survey, const Vrt *vrt, const CPLXMLNode *owner,
                           const CPLXMLNode *node) {
   const bool raw = strcasecmp(gdal.GetXMLValue(owner, "subClass", ""), "VRTRawRasterBand") == 0;
@@ -81,18 +114,16 @@ static bool survey_source(Survey *survey, const Vrt *vrt, const CPLXMLNode *owne
                         !memmem(name, (size_t)length, "://", 3);
   char path[2 * PATH_MAX];
   snprintf(path, sizeof path, "%s%.*s", relative ? vrt->folder : "", length, name);
-  Watched *file = raster_files_watch(survey->files, path, survey->error);
+  Watched *file = watch_raster(survey, path);
   if (!file) return false;
+  survey->files->has_unshared_source |= !gdal.TestBoolean(gdal.GetXMLValue(node, "shared", "YES"));
   if (raw) return check_raw_band(file, vrt->dataset, owner, survey->error);
-  if (contained) return true;
-  return (file->surveyed || survey_once(survey, file)) &&
-         add_to_mosaic(vrt, owner, file->mosaic, survey->error);
+  if (contained) return survey_sidecars(survey, path) && check_container(file, survey->error);
+  return survey_once(survey, file);
 }
 
 static bool survey_children(Survey *survey, Vrt vrt, const CPLXMLNode *owner) {
   if (strcasecmp(owner->pszValue, "VRTDataset") == 0) vrt.dataset = owner;
-  if (strcasecmp(owner->pszValue, "VRTRasterBand") == 0)
-    vrt.band = (int)xml_integer(owner, "band", 0);
   for (const CPLXMLNode *node = owner->psChild; node; node = node->psNext) {
     const bool names_source =
         node->eType != CXT_Text && (strcasecmp(node->pszValue, "SourceFilename") == 0 ||
@@ -113,13 +144,12 @@ static bool survey_vrt(Survey *survey, Watched *file) {
   CPLXMLNode *roots = gdal.ParseXMLFile(folder);
   if (!roots) return gdal_check(survey->call, false, path, "read it", survey->error);
   strrchr(folder, '/')[1] = '\0';
-  Mosaic *mosaic = mosaic_create(NULL, survey->error);
-  bool sound = mosaic != NULL;
+  bool sound = true;
+  survey->files->has_inner_vrt |= survey->depth > 0;
   survey->depth++;
   for (const CPLXMLNode *root = roots; sound && root; root = root->psNext)
-    sound = survey_children(survey, (Vrt){root, folder, mosaic}, root);
+    sound = survey_children(survey, (Vrt){root, folder}, root);
   survey->depth--;
-  file->mosaic = mosaic;
   gdal.DestroyXMLNode(roots);
   if (!sound) error_prefix(survey->error, "%s: a source", path);
   return sound;
@@ -142,6 +172,7 @@ static GDALDatasetH open_surveyed(Survey *survey, Watched *file) {
   snprintf(name, sizeof name, "%s%s", strchr(file->path, ':') && *file->path != '/' ? "./" : "",
            file->path);
   file->surveyed = true;
+  if (!survey_sidecars(survey, file->path)) return NULL;
   const bool is_vrt =
       gdal.IdentifyDriverEx(name, GDAL_OF_RASTER, (const char *[]){"VRT", NULL}, NULL);
   if (is_vrt && !survey_vrt(survey, file)) return NULL;
@@ -155,9 +186,6 @@ static GDALDatasetH open_surveyed(Survey *survey, Watched *file) {
 
 GDALDatasetH survey_raster(RasterFiles *files, GdalCall *call, const char *path, Error *error) {
   Survey survey = {files, call, error};
-  Watched *file = raster_files_watch(files, path, error);
-  if (!file) return NULL;
-  GDALDatasetH dataset = open_surveyed(&survey, file);
-  files->vrt = file->mosaic;
-  return dataset;
+  Watched *file = watch_raster(&survey, path);
+  return file ? open_surveyed(&survey, file) : NULL;
 }

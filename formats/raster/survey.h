@@ -3,6 +3,7 @@
 #pragma once
 
 #include "formats/raster/files.h"
+#include "formats/raster/gdal_library.h"
 
 /* Opens a raster whose files are all local and whole, and notes them in `files`. The dataset's
  * description is a name that opens it again. NULL on failure. */

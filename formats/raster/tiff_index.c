@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-enum { BIGTIFF_VERSION = 43, TILE_OFFSETS = 324, TILE_BYTE_COUNTS = 325 };
-enum { TYPE_SHORT = 3, TYPE_LONG = 4 };
+#include "formats/raster/tiff_codes.h"
 
 /* Where a narrower number lies within an int64_t. */
 static int low_bytes(int width) {
@@ -30,7 +29,7 @@ bool tiff_array_set(TiffArray array, int64_t index, int64_t number) {
  */
 static TiffArray array_of_entry(char *tiff, char *entry, int word) {
   const int64_t type = number_at(entry + 2, 2), count = number_at(entry + 4, word);
-  const int width = type == TYPE_SHORT ? 2 : type == TYPE_LONG ? 4 : 8;
+  const int width = tiff_type_width(type);
   char *value = entry + 4 + word;
   return (TiffArray){count * width <= word ? value : tiff + number_at(value, word), width};
 }
@@ -41,8 +40,9 @@ bool tiff_index_find(char *tiff, TiffIndex *index) {
   char *directory = tiff + number_at(tiff + word, word), *entry = directory + count_width;
   *index = (TiffIndex){0};
   for (int64_t left = number_at(directory, count_width); left > 0; left--, entry += 4 + 2 * word) {
-    if (number_at(entry, 2) == TILE_OFFSETS) index->offsets = array_of_entry(tiff, entry, word);
-    if (number_at(entry, 2) == TILE_BYTE_COUNTS) index->sizes = array_of_entry(tiff, entry, word);
+    if (number_at(entry, 2) == TAG_TILE_OFFSETS) index->offsets = array_of_entry(tiff, entry, word);
+    if (number_at(entry, 2) == TAG_TILE_BYTE_COUNTS)
+      index->sizes = array_of_entry(tiff, entry, word);
   }
   return index->offsets.at && index->sizes.at;
 }

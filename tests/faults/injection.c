@@ -130,12 +130,11 @@ static long unmapping(Call *call) {
   return proceed(call);
 }
 
-/* The C library calls the system directly, so for the length of the call the stream gets a
- * descriptor on which all fails. That leaves it just as a real failure would. */
-static long on_stream(Call *call, FILE *stream) {
-  if (!stream || fileno(stream) < 0 || !strikes(call, FAIL_SYSTEM_CALL)) return proceed(call);
+/* The C library calls the system directly, so for the length of the call the stream gets another
+ * descriptor. That leaves it just as a real failure would. */
+static long on_stand_in(Call *call, FILE *stream, const char *path, int flags) {
   const int descriptor = fileno(stream), kept = dup(descriptor);
-  const int broken = (int)syscall(SYS_openat, AT_FDCWD, "/", O_PATH);
+  const int broken = (int)syscall(SYS_openat, AT_FDCWD, path, flags);
   const bool closes = strcmp(call->name, "fclose") == 0;
   dup2(broken, descriptor);
   errno = 0;
@@ -145,6 +144,14 @@ static long on_stream(Call *call, FILE *stream) {
   syscall(SYS_close, kept);
   syscall(SYS_close, broken);
   return fail(cause, result);
+}
+
+static long on_stream(Call *call, FILE *stream) {
+  if (!stream || fileno(stream) < 0) return proceed(call);
+  if (strikes(call, FAIL_SYSTEM_CALL)) return on_stand_in(call, stream, "/", O_PATH);
+  if (strcmp(call->name, "fread") == 0 && strikes(call, END_STREAM))
+    return on_stand_in(call, stream, "/dev/null", O_RDONLY);
+  return proceed(call);
 }
 
 static long stream_first(Call *call) {

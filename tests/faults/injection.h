@@ -6,7 +6,8 @@
 typedef enum InjectionKind {
   FAIL_ALLOCATION,
   FAIL_SYSTEM_CALL,
-  SHORTEN_TRANSFER /* a read or a write moves only half of what it was asked to */
+  SHORTEN_TRANSFER, /* a read or a write moves only half of what it was asked to */
+  END_STREAM        /* fread meets an end that the file does not have */
 } InjectionKind;
 
 typedef struct Injection {

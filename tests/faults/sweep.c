@@ -138,6 +138,7 @@ void sweep(Sweep sweep) {
   try_once(&trial, (Injection){SHORTEN_TRANSFER, .persists = true, .only_ours = true});
   try_in_turn(&trial, (Injection){FAIL_SYSTEM_CALL});
   try_in_turn(&trial, (Injection){FAIL_SYSTEM_CALL, .persists = true});
+  if (sweep.reads_streams) try_in_turn(&trial, (Injection){END_STREAM});
   if (!sweep.spares_libraries) try_in_turn(&trial, (Injection){FAIL_ALLOCATION});
   try_in_turn(&trial, (Injection){FAIL_ALLOCATION, .persists = true, sweep.spares_libraries});
 }

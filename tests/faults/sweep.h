@@ -12,6 +12,7 @@ typedef struct Sweep {
   graphrun_status (*work)(const void *context, graphrun_error *error);
   const void *context;
   bool spares_libraries; /* their allocations, for one that aborts when it gets no memory */
+  bool reads_streams;    /* which may also end early */
   bool commits_in_steps; /* a failure may leave some of the new files, as long as each is whole */
 } Sweep;
 

@@ -243,6 +243,52 @@ Test(faults, a_raster_of_bare_data) {
   sweep_model_with_library((Job){.input = "t.img", "y.npy"});
 }
 
+/* The files are longer than a stream's buffer, so that pixels need reads of their own. */
+static void write_envi(const char *name) {
+  char pixels[3 * 4000];
+  for (int i = 0; i < COUNT_OF(pixels); i++) pixels[i] = (char)(i % 7);
+  write_file(name, pixels, sizeof pixels);
+  write_text(test_printf("%s.hdr", name), "ENVI\nsamples = 4000\nlines = 3\nbands = 1\n"
+                                          "data type = 1\n");
+}
+
+static void sweep_raster(const char *input) {
+  write_model("<input name='x'/><output name='y' expr='float32(x)'/>");
+  sweep((Sweep){run_model, &(Job){{.threads = 1}, input, "y.npy"}, .spares_libraries = true,
+                .reads_streams = true});
+}
+
+Test(faults, bare_data_behind_a_vrt) {
+  skip_without("y.tif");
+  write_envi("t.img");
+  write_text("t.vrt", "<VRTDataset rasterXSize='4000' rasterYSize='3'>"
+                      "<VRTRasterBand dataType='Byte' band='1' subClass='VRTRawRasterBand'>"
+                      "<SourceFilename>t.img</SourceFilename></VRTRasterBand>"
+                      "<VRTRasterBand dataType='Byte' band='2'><SimpleSource>"
+                      "<SourceFilename>t.img</SourceFilename></SimpleSource></VRTRasterBand>"
+                      "</VRTDataset>");
+  sweep_raster("t.vrt");
+}
+
+Test(faults, bare_data_with_a_mask) {
+  skip_without("y.tif");
+  write_envi("t.img");
+  write_envi("t.img.msk");
+  write_text("t.img.msk.aux.xml", "<PAMDataset><Metadata><MDI key='INTERNAL_MASK_FLAGS_1'>2</MDI>"
+                                  "</Metadata></PAMDataset>");
+  sweep_raster("t.img");
+}
+
+Test(faults, a_zarr_store) {
+  skip_without("y.tif");
+  write_text(".zarray", "{\"shape\": [2, 3], \"chunks\": [1, 3], \"dtype\": \"|u1\", "
+                        "\"order\": \"C\", \"zarr_format\": 2, \"compressor\": null, "
+                        "\"filters\": null, \"fill_value\": null}");
+  write_text("0.0", "123");
+  write_text("1.0", "456");
+  sweep_raster(".");
+}
+
 Test(faults, png) {
   write_npy("x.npy", "|u1", "(2, 3)", "\1\2\3\4\5\6", 6);
   skip_without("t.png");

@@ -44,8 +44,8 @@ def words(text):
 
 
 @contextmanager
-def opened(path):
-    dataset = call("GDALOpen", c_void_p, str(path).encode(), 0)
+def opened(path, writing=False):
+    dataset = call("GDALOpen", c_void_p, str(path).encode(), int(writing))
     assert dataset, path
     yield dataset
     call("GDALClose", None, dataset)
@@ -66,6 +66,37 @@ def translate(source, target, arguments=""):
         assert result, target
         call("GDALClose", None, result)
     return target
+
+
+def add_overview(path):
+    """Of half the size, inside the file."""
+    with opened(path, writing=True) as dataset:
+        levels = 1, (c_int * 1)(2)
+        call("GDALBuildOverviews", c_int, dataset, b"NEAREST", *levels, 0, None, None, None)
+
+
+def first_block(path, mask=False, overview=False):
+    """Its offset in the TIFF that holds it."""
+    with opened(path) as dataset:
+        band = call("GDALGetRasterBand", c_void_p, dataset, 1)
+        if mask:
+            band = call("GDALGetMaskBand", c_void_p, band)
+        if overview:
+            band = call("GDALGetOverview", c_void_p, band, 0)
+        return int(call("GDALGetMetadataItem", c_char_p, band, b"BLOCK_OFFSET_0_0", b"TIFF"))
+
+
+def write_records(path, mode):
+    """With netCDF's own library: two variables of 3 records of 5 x 3 int16, 7 in the last place."""
+    file, number, size = c_int(), ctypes.byref(c_int()), ctypes.c_size_t
+    gdal.nc_create(path.encode(), mode, ctypes.byref(file))
+    for name, length in (b"time", 0), (b"y", 5), (b"x", 3):
+        gdal.nc_def_dim(file, name, size(length), number)
+    for name in b"a", b"b":
+        gdal.nc_def_var(file, name, 3, 3, (c_int * 3)(0, 1, 2), number)
+    gdal.nc_enddef(file)
+    gdal.nc_put_var1_int(file, 1, (size * 3)(2, 4, 2), ctypes.byref(c_int(7)))
+    assert gdal.nc_close(file) == 0
 
 
 def transfer(dataset, array, writing):

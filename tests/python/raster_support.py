@@ -59,9 +59,9 @@ def on_grid(x=500000, y=4000000, size=30, shape=(ROWS, COLS), crs=UTM):
     return f"{crs} -a_ullr {x} {y} {x + size * shape[1]} {y - size * shape[0]}"
 
 
-def vrt(source, name="x.vrt"):
+def vrt(source, name="x.vrt", rows=ROWS):
     Path(name).write_text(
-        f'<VRTDataset rasterXSize="{COLS}" rasterYSize="{ROWS}">'
+        f'<VRTDataset rasterXSize="{COLS}" rasterYSize="{rows}">'
         '<VRTRasterBand dataType="UInt16" band="1"><SimpleSource>'
         f'<SourceFilename relativeToVRT="1">{source}</SourceFilename><SourceBand>1</SourceBand>'
         "</SimpleSource></VRTRasterBand></VRTDataset>"
@@ -69,9 +69,9 @@ def vrt(source, name="x.vrt"):
     return name
 
 
-def raw_vrt(source):
+def raw_vrt(source, rows=ROWS):
     Path("x.vrt").write_text(
-        f'<VRTDataset rasterXSize="{COLS}" rasterYSize="{ROWS}">'
+        f'<VRTDataset rasterXSize="{COLS}" rasterYSize="{rows}">'
         '<VRTRasterBand dataType="UInt16" band="1" subClass="VRTRawRasterBand">'
         f'<SourceFilename relativeToVRT="1">{source}</SourceFilename>'
         "</VRTRasterBand></VRTDataset>"

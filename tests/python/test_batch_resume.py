@@ -143,6 +143,20 @@ def test_a_sidecar_that_appears_redoes_its_raster():
     assert np.isnan(np.load("out/a.npy")[1, 2])
 
 
+@each("source", ["a.nc", 'NETCDF:"a.nc":Band1'])
+def test_a_sidecar_that_appears_beside_a_source_redoes_its_vrt(source):
+    gdal().write("a.nc", X.reshape(2, 3))
+    Path("a.vrt").write_text(
+        '<VRTDataset rasterXSize="3" rasterYSize="2"><VRTRasterBand dataType="Int32" band="1">'
+        f"<SimpleSource><SourceFilename>{source}</SourceFilename></SimpleSource>"
+        "</VRTRasterBand></VRTDataset>"
+    )
+    line = ["-e", "y = x", "-i", "x={id}.vrt", "-o", "y=out/{id}.npy"]
+    assert [ran(*line), ran(*line)] == [{"a"}, set()]
+    Path("a.nc.aux.xml").write_text("<PAMDataset/>")
+    assert [ran(*line), ran(*line)] == [{"a"}, set()]
+
+
 @pytest.mark.parametrize(
     "raster, world",
     [("a.png", "a.pgw"), ("a.TIF", "a.TFW"), ("a.tif", "a.tifw"), ("a.tif", "a.wld")],
@@ -168,13 +182,17 @@ def test_an_output_that_lost_its_sidecar_is_redone():
     assert contents("out") == whole
 
 
-def test_the_chunks_in_a_folder_count():
+@each("name", ["{id}.zarr", "{id}.zarr/.zarray"])
+def test_the_chunks_in_a_folder_count(name):
     Path("a.zarr").mkdir()
     layout = {"shape": [2, 3], "chunks": [1, 3], "dtype": "<i4", "order": "C", "zarr_format": 2}
     layout |= {"compressor": None, "filters": None, "fill_value": None}
     Path("a.zarr/.zarray").write_text(json.dumps(layout))
-    line = ["-e", "y = x", "-i", "x={id}.zarr", "-o", "y=out/{id}.npy"]
+    line = ["-e", "y = x", "-i", f"x={name}", "-o", "y=out/{id}.npy"]
     X[:3].tofile("a.zarr/0.0")
+    shown = subprocess.run([COMMAND, "show", name.format(id="a")], capture_output=True, text=True)
+    if "unknown file type" in shown.stderr:
+        pytest.skip("this GDAL opens a store only by its folder")
     for row in (X[3:], -X[3:]):
         row.tofile("a.zarr/1.0")
         assert [ran(*line), ran(*line)] == [{"a"}, set()]

@@ -28,7 +28,7 @@ from raster_support import (
     values,
     vrt,
 )
-from support import each
+from support import each, seeded
 
 # ---- Types and layouts
 
@@ -152,13 +152,45 @@ def test_each_band_may_have_its_own_nodata():
 
 @pytest.mark.parametrize(
     ("name", "arguments"),
-    [("x.tif", ""), ("x.tif", TILED), ("x.png", ""), ("x.jpg", ""), ("x", "-of ENVI")],
+    [
+        *[(f"x.{extension}", "") for extension in ("tif", "png", "jpg", "pix", "map")],
+        ("x.tif", TILED),
+        ("x", "-of ENVI"),
+        ("x.gpkg", on_grid()),
+    ],
 )
 def test_a_short_file_is_an_error(name, arguments):
     gdal.write(name, values("uint8"), arguments)
     os.truncate(name, os.path.getsize(name) - 500)
     assert f"{name}: " in refused(command("x", x=name))
     assert "x.vrt: " in refused(command("x", x=vrt(name)))
+
+
+@each("version", ["NC", "NC2"])
+def test_a_short_netcdf_file_is_an_error(version):
+    gdal.write("x.nc", values("uint16").view("int16"), f"-co FORMAT={version}")
+    source = vrt('NETCDF:"x.nc":Band1')
+    run("x", x=source)
+    os.truncate("x.nc", os.path.getsize("x.nc") - 1)
+    for name in "x.nc", source:
+        assert "x.nc: is too short" in refused(command("x", x=name))
+
+
+@each("mode", [0, 0x200])
+def test_netcdf_records_must_be_whole_but_for_their_padding(mode):
+    gdal.write_records("x.nc", mode)
+    os.truncate("x.nc", os.path.getsize("x.nc") - 2)
+    assert run("max(x)", x="x.nc:b", out="y.npy") == 7
+    os.truncate("x.nc", os.path.getsize("x.nc") - 1)
+    assert "x.nc: is too short" in refused(command("x", x="x.nc:b"))
+
+
+@each("sidecar", ["x.png.msk", "x.png.aux.xml"])
+def test_a_short_sidecar_is_an_error(sidecar):
+    gdal.write("x.png", values("uint8"), f"-mask 1 {on_grid()}")
+    os.truncate(sidecar, 40)
+    for name in "x.png", vrt("x.png"):
+        assert f"{sidecar}: " in refused(command("x", x=name))
 
 
 @pytest.mark.parametrize("options", [DIFFERENCES, "-co INTERLEAVE=BAND", "-co PREDICTOR=2"])
@@ -186,16 +218,67 @@ def test_envi_in_either_byte_order_after_a_header(layout, bands):
         assert_array_equal(part, x.squeeze()[..., 5:, ::2])
 
 
+def spoil_tile(name, start):
+    """A sound stream that is too long fills the tile, and ends in the wrong checksum."""
+    with open(name, "r+b") as file:
+        file.seek(start)
+        file.write(zlib.compress(bytes(50_000))[:-4] + b"oops")
+    return f"{name}: the block at byte {start} is damaged"
+
+
+@each("inside", [True, False])
+def test_a_damaged_tile_of_a_mask_is_an_error(inside, monkeypatch):
+    monkeypatch.setenv("GDAL_TIFF_INTERNAL_MASK", "YES" if inside else "NO")
+    gdal.write("x.tif", values("uint8") % 2, f"-mask 1 {TILED}")
+    gdal.translate("x.tif", "x.vrt")
+    message = spoil_tile("x.tif" if inside else "x.tif.msk", gdal.first_block("x.tif", mask=True))
+    for name in "x.tif", "x.vrt":
+        assert message in refused(command("float32(x)", x=name))
+
+
+@each("options", ["", "-co BIGTIFF=YES -co ENDIANNESS=BIG"])
+def test_a_damaged_tile_of_an_overview_is_an_error_where_it_is_read(options):
+    x = values("uint16") // 300
+    gdal.add_overview(gdal.write("x.tif", x, f"{TILED} {options}"))
+    gdal.translate("x.tif", "half.vrt", "-outsize 50% 50%")
+    assert_array_equal(run("x", x="half.vrt"), x[::2, ::2])
+    message = spoil_tile("x.tif", gdal.first_block("x.tif", overview=True))
+    assert message in refused(command("x", x="half.vrt"))
+    assert_array_equal(run("x", x=vrt("x.tif")), x)
+
+
+def test_one_tall_strip_is_read_and_checked():
+    x = seeded("strip").integers(0, 200, (2100, 600), "uint8")
+    gdal.write("x.tif", x, "-co COMPRESS=DEFLATE -co BLOCKYSIZE=2100")
+    assert_array_equal(run("x", x="x.tif"), x)
+    with open("x.tif", "r+b") as file:
+        file.seek(-4, os.SEEK_END)
+        file.write(b"oops")
+    assert "is damaged" in refused(command("x[:5]", x="x.tif"))
+
+
+def test_data_that_only_looks_deflated_is_read():
+    x = np.full((ROWS, COLS), 0x9C78, "<u2")
+    assert_array_equal(run("x", x=gdal.write("x.tif", x)), x)
+
+
+@each("sharing", ["", 'shared="0"'])
+def test_threads_do_not_share_a_raw_bands_place_in_its_file(sharing):
+    x = seeded("raw").integers(0, 2**16, (10_000, COLS), "uint16")
+    x.tofile("x.bin")
+    outer = Path(vrt(raw_vrt("x.bin", len(x)), "outer.vrt", len(x)))
+    outer.write_text(outer.read_text().replace("relativeToVRT", f"{sharing} relativeToVRT"))
+    inputs = dict.fromkeys("abcde", outer)
+    for _ in range(5):
+        y = run("a ^ b ^ c ^ d ^ e", "--threads", "8", "--memory", "32M", out="y.npy", **inputs)
+        assert np.array_equal(y, x)
+
+
 def test_a_damaged_tile_behind_a_vrt_is_an_error_where_it_is_read():
     x = values("uint16") // 300
-    data = bytearray(Path(gdal.write("x.tif", x, TILED)).read_bytes())
-    # A sound stream that is too long fills the first tile, and ends in the wrong checksum.
-    start = data.index(b"\x78\x9c")
-    stream = zlib.compress(bytes(64 * 48 * 2 + 999))[:-4] + b"oops"
-    data[start : start + len(stream)] = stream
-    Path("x.tif").write_bytes(data)
+    message = spoil_tile("x.tif", gdal.first_block(gdal.write("x.tif", x, TILED)))
     outer = vrt(vrt("x.tif", "inner.vrt"))
-    assert "x.tif: the block at row 0, column 0 is damaged" in refused(command("x", x=outer))
+    assert message in refused(command("x", x=outer))
 
     size = f'xSize="{COLS}" ySize="{ROWS - 48}"/>'
     rectangles = f'<SrcRect xOff="0" yOff="48" {size}<DstRect xOff="0" yOff="0" {size}'
