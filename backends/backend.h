@@ -46,11 +46,11 @@ typedef struct Tuning {
   graphrun_compile compile;
   double nanoseconds; /* that one run may take, summed over its threads */
   int threads;
+  const Shape *window; /* the largest */
+  const int *order;    /* of a walk's axes */
 
   /* For a device. */
   const struct Fleet *fleet;
-  const Shape *window;  /* the largest */
-  const int *order;     /* of a walk's axes */
   const bool *resident; /* by access: it lives on the device. NULL outside the run's stream */
 } Tuning;
 

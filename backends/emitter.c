@@ -53,9 +53,20 @@ static bool needs_union(const Stage *stage, const Instruction *instruction) {
           dtype_is(operand_dtype(stage, instruction), KIND_FLOAT));
 }
 
+typedef bool Formulas[PRIMITIVE_COUNT][DTYPE_COUNT];
+
+static void emit_folds(Text *text, const Dialect *dialect, const Stage *stage, Formulas known) {
+  for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
+    const Dtype dtype = stage->instructions[store->values[0]].dtype;
+    if (store->kind != STORE_FOLD || known[store->fold][dtype]) continue;
+    known[store->fold][dtype] = true;
+    emit_formula(text, dialect, &(Instruction){INSTRUCTION_PRIMITIVE, store->fold, dtype}, dtype);
+  }
+}
+
 void emit_prelude(Text *text, const Dialect *dialect, const Stage *stage) {
-  bool formulas[PRIMITIVE_COUNT][DTYPE_COUNT] = {{false}},
-       bitcasts[DTYPE_COUNT][DTYPE_COUNT] = {{false}};
+  Formulas formulas = {{false}};
+  bool bitcasts[DTYPE_COUNT][DTYPE_COUNT] = {{false}};
   text_printf(text, "%s\n", dialect->support);
   for (int i = 0; i < stage->instruction_count; i++) {
     const Instruction *instruction = &stage->instructions[i];
@@ -71,6 +82,7 @@ void emit_prelude(Text *text, const Dialect *dialect, const Stage *stage) {
     else
       emit_bitcast(text, dialect, from, instruction->dtype);
   }
+  emit_folds(text, dialect, stage, formulas);
 }
 
 /* Shift counts, masks and the numbers around zero let the compiler choose better instructions, and

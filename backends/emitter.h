@@ -19,7 +19,8 @@ typedef struct Dialect {
 /* The name of a machine type, or "Bool". */
 const char *emit_type(Dtype dtype);
 
-/* The support, and a function for each formula and bitcast that the needed instructions use. */
+/* The support, and a function for each formula and bitcast that the needed instructions and the
+ * folds use. */
 void emit_prelude(Text *text, const Dialect *dialect, const Stage *stage);
 
 /* Whether a constant is written into the source. The others are arguments, so that one kernel

@@ -17,3 +17,9 @@ bool stage_stores_a_fault(const Stage *stage) {
       if (stage->instructions[stage->stores[i].values[lane]].carries_fault) return true;
   return false;
 }
+
+bool stage_is_periodic(const Stage *stage) {
+  for (int i = 0; i < stage->instruction_count; i++)
+    if (instruction_is_periodic(&stage->instructions[i])) return true;
+  return false;
+}

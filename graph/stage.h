@@ -151,5 +151,7 @@ static inline bool stage_extracts(const Stage *stage) {
   return stage->store_count && stage->stores[0].kind == STORE_EXTRACT;
 }
 
+bool stage_is_periodic(const Stage *stage);
+
 /* Such a fault is explained after later stages have run, from what this one loaded. */
 bool stage_stores_a_fault(const Stage *stage);

@@ -49,7 +49,8 @@ static void prepare_for_cpu(const Planning *planning) {
   const Tuning tuning = {
       machine->cache_bytes[0],  estimate_beyond_cache(planning->arena, stage, machine),
       pass->tiling.conflicting, resources.compile,
-      pass->nanoseconds,        pass->threads};
+      pass->nanoseconds,        pass->threads,
+      &pass->tiling.window,     pass->tiling.order};
   pass->may_turn = true; /* beyond the last cache, it would only cost prefetches */
   for (int i = 0; i < stage->access_count; i++) pass->may_turn &= !tuning.beyond_cache[i];
   pass->kernel = backend_get(BACKEND_CPU)->prepare(planning->arena, stage, &tuning);
@@ -69,9 +70,9 @@ static void prepare_for_devices(void *context) {
   const Placement *placement = &pass->placement;
   const bool in_stream =
       placement->in_residence || residence_serves(&planning->schedule->residence, stage);
-  const Tuning tuning = {.fleet = &placement->fleet,
-                         &pass->tiling.window,
+  const Tuning tuning = {.window = &pass->tiling.window,
                          pass->tiling.order,
+                         &placement->fleet,
                          in_stream ? list_residents(planning, stage) : NULL};
   pass->threads =
       placement->in_residence ? 1 : feeding_threads(tuning.fleet, planning->resources.threads);

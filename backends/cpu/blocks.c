@@ -209,12 +209,13 @@ bool run_downwards(Driver *driver, Block block, int64_t step, int64_t times) {
   for (int i = 0; i < driver->moving_count; i++)
     if (scratch->feeds[scratch->moving[i]].plane.row_stride) return false;
   if (!driver->all_stored) return false;
-  const int64_t groups = block.count / GROUP;
-  for (int i = 0; i < driver->kernel->stage->access_count; i++)
-    scratch->hints[i].row_gap =
-        step * scratch->feeds[i].plane.row_stride - groups * (int64_t)scratch->cursors[i].stride;
+
+  for (int i = 0; i < driver->kernel->stage->access_count; i++) {
+    const int64_t stride = scratch->hints[i].row_stride = step * scratch->feeds[i].plane.row_stride;
+    if (is_streamed_store(&driver->kernel->ports[i]) && stride % STREAM_ALIGNMENT) return false;
+  }
   driver->signals[SIGNAL_MORE_ROWS] = (int)times - 1;
-  run_step(driver, tier->steps, (size_t)groups);
+  run_step(driver, tier->steps, (size_t)block.count / GROUP);
   driver->signals[SIGNAL_MORE_ROWS] = 0;
   return !asks_to_redo(driver);
 }

@@ -28,6 +28,15 @@ static bool can_compile(const CpuKernel *kernel, const Step *step) {
          can_convert(kernel, step, instruction->primitive);
 }
 
+bool c_source_is_one_loop(const CpuKernel *kernel) {
+  const Steps *steps = &kernel->steps;
+  for (int i = 0; i < steps->step_count; i++)
+    if (!can_compile(kernel, &steps->steps[i])) return false;
+  const int fault = kernel->stage->fault;
+  return fault == NO_INSTRUCTION || (steps->cursors[fault] >= kernel->stage->access_count &&
+                                     !steps->places[steps->cursors[fault]].constant);
+}
+
 static const char *support_for(Arena *arena, const CpuKernel *kernel) {
   Text names = {arena, ""};
   for (int i = 0; i < kernel->stage->instruction_count; i++) {
@@ -51,8 +60,8 @@ void c_source_write(CSource *source, Arena *arena, const CpuKernel *kernel) {
   const Dialect dialect = {support_for(arena, kernel),
                            "static inline __attribute__((always_inline))"};
   emit_prelude(&source->text, &dialect, kernel->stage);
-  text_printf(&source->text, "enum { GROUP = %d, FOLD_LANES = %d, CURSORS = %d };\n%s", GROUP,
-              FOLD_LANES, steps->cursor_count, segment_support_text);
+  text_printf(&source->text, "enum { GROUP = %d, SPAN = %d, FOLD_LANES = %d, CURSORS = %d };\n%s",
+              GROUP, kernel->span, FOLD_LANES, steps->cursor_count, segment_support_text);
   for (int first = 0, end = 0; first < steps->step_count; first = ++end) {
     while (end < steps->step_count && can_compile(kernel, &steps->steps[end])) end++;
     if (end == first) continue;

@@ -16,3 +16,6 @@ void c_source_write(CSource *source, Arena *arena, const CpuKernel *kernel);
 
 /* Whether the last segment is what writes a store's records. */
 bool c_source_can_stream(const CpuKernel *kernel, const CSource *source, int store);
+
+/* Whether one segment would do all the steps, and report any fault itself. */
+bool c_source_is_one_loop(const CpuKernel *kernel);

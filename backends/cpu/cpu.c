@@ -3,13 +3,14 @@
 
 #include <stdio.h>
 
+#include "backends/cpu/nest.h"
 #include "backends/cpu/pairing.h"
 #include "backends/cpu/promotion.h"
 
 enum {
   LARGEST_BLOCK = 8192,
   /* Enough to cover the latency of memory, and little enough to wait in the L1 cache. */
-  BYTES_ON_THEIR_WAY = 12 << 10,
+  BYTES_ON_THEIR_WAY = 8 << 10,
   /* Out of cache, small blocks keep loads, arithmetic and stores going at the same time. A long
    * chain of steps gets twice this, since each step has a cost of its own. */
   STREAMING_BLOCK_BYTES = 2048,
@@ -56,14 +57,16 @@ static bool run_tiles(const CpuKernel *kernel, Scratch *scratch, Work *work, int
   return true;
 }
 
-static bool run_slice(const CpuKernel *kernel, Scratch *scratch, Work *work) {
+static bool run_slice(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t first_col) {
   const Walk *walk = &work->walk;
-  const int64_t rows = walk->counts[walk->rank - 2], cols = walk->counts[walk->rank - 1];
+  const int64_t rows = walk->counts[walk->rank - 2],
+                cols = walk->counts[walk->rank - 1] - first_col;
   const int64_t *row_strides = walk_strides(walk, walk->rank - 2);
   const int64_t *col_strides = walk_strides(walk, walk->rank - 1);
   bool tiled = false;
   for (int i = 0; i < walk->width; i++) {
-    const Plane plane = {work->bases[i] + walk->offsets[i], row_strides[i], col_strides[i]};
+    const Plane plane = {work->bases[i] + walk->offsets[i] + first_col * col_strides[i],
+                         row_strides[i], col_strides[i]};
     aim_feed(kernel, scratch, i, plane);
     tiled |= kernel->ports[i].tile && runs_across(plane, kernel->ports[i].size);
   }
@@ -109,6 +112,15 @@ static void set_up_scratch(const CpuKernel *kernel, Scratch *scratch) {
   }
 }
 
+static bool run_slices(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t first_col) {
+  int64_t index[MAX_RANK];
+  for (int axis = 0; axis < work->walk.rank - 2; axis++) index[axis] = 0;
+  bool sound;
+  do sound = run_slice(kernel, scratch, work, first_col);
+  while (sound && work->walk.rank > 2 && walk_next_slice(&work->walk, index));
+  return sound;
+}
+
 static Outcome run_window(Kernel *base, Work *work, void *scratch, bool fresh, Error *error) {
   CpuKernel *kernel = (CpuKernel *)base;
   (void)error;
@@ -118,11 +130,9 @@ static Outcome run_window(Kernel *base, Work *work, void *scratch, bool fresh, E
     if (!stage_extracts(kernel->stage)) walk_enlarge_slices(&work->walk);
   }
   if (kernel->promotion && work->is_first) promotion_advance(kernel, &work->walk);
-  int64_t index[MAX_RANK];
-  for (int axis = 0; axis < work->walk.rank - 2; axis++) index[axis] = 0;
-  bool sound;
-  do sound = run_slice(kernel, scratch, work);
-  while (sound && work->walk.rank > 2 && walk_next_slice(&work->walk, index));
+  const int64_t done = nest_run(kernel, scratch, work);
+  const bool sound =
+      done == work->walk.counts[work->walk.rank - 1] || run_slices(kernel, scratch, work, done);
   if (kernel->streams) kernel->loops->finish_streaming();
   return sound ? OUTCOME_DONE : OUTCOME_FAULT;
 }
@@ -135,9 +145,7 @@ bool kernel_sums_floats(const CpuKernel *kernel) {
     sums &= store->kind != STORE_FOLD ||
             (store->fold == PRIMITIVE_ADD &&
              stage->instructions[store->values[0]].dtype == GRAPHRUN_FLOAT64);
-  for (int i = 0; sums && i < stage->instruction_count; i++)
-    sums = !instruction_is_periodic(&stage->instructions[i]);
-  return sums;
+  return sums && !stage_is_periodic(stage);
 }
 
 static void assign_roles(CpuKernel *kernel, const Tuning *tuning) {
@@ -152,8 +160,9 @@ static void assign_roles(CpuKernel *kernel, const Tuning *tuning) {
   kernel->ports[stage->access_count].role = ROLE_OTHER;
   for (int i = 0; i < stage->access_count; i++) {
     const Array *array = stage->accesses[i].array;
-    kernel->ports[i] = (Port){ROLE_OTHER, stage->accesses[i].size, tuning->beyond_cache[i],
-                              array && array->role == ARRAY_CONSTANT && !tuning->conflicting};
+    kernel->ports[i] =
+        (Port){ROLE_OTHER, stage->accesses[i].size, SPACING_DENSE, tuning->beyond_cache[i],
+               array && array->role == ARRAY_CONSTANT && !tuning->conflicting};
   }
   for (int i = 0; i < stage->instruction_count; i++) {
     const Instruction *load = &stage->instructions[i];
@@ -262,6 +271,7 @@ static Kernel *prepare(Arena *arena, const Stage *stage, const Tuning *tuning) {
   choose_prefetches(kernel, arena);
   choose_blocks(kernel, tuning);
   lay_out_scratch(kernel, tuning);
+  nest_plan(kernel, arena, tuning);
   kernel->tier = &kernel->interpreter;
   promotion_prepare(kernel, arena, tuning);
   return &kernel->base;

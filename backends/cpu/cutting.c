@@ -21,6 +21,7 @@ static int64_t last_block_size(const Driver *driver, int64_t length, int64_t lef
 /* ---- Within the rows ------------------------------------------------------------------------- */
 
 static bool run_down(Driver *driver, Block block, int64_t rows) {
+  if (rows > 1 && block.count % GROUP == 0 && run_downwards(driver, block, 1, rows)) return true;
   for (; rows; rows--, block.row++)
     if (!run_block(driver, block)) return false;
   return true;
@@ -110,12 +111,6 @@ static bool gains_by_bands(const Driver *driver, const Survey *found) {
          !stage_extracts(kernel->stage);
 }
 
-/* Short rows of whole groups in the cache: compiled code goes down them without a call for each. */
-static bool may_run_downwards(const Driver *driver, const Survey *found) {
-  return !driver->kernel->streams && !found->spreads && driver->width % GROUP == 0 &&
-         driver->width <= min64(driver->tier->block, WORTH_ALIGNING);
-}
-
 /* A block for each row costs more than copies where rows are short. An odd end costs more still
  * where it cannot overlap the rest, and streaming wants whole cache lines. */
 static bool gains_by_wrapping(const Driver *driver, const Survey *found) {
@@ -130,29 +125,20 @@ static bool gains_by_wrapping(const Driver *driver, const Survey *found) {
   return (width % GROUP || kernel->stage->fold_axis != NO_AXIS) && 2 * width <= driver->tier->block;
 }
 
-/* Where rows are short and far apart, what comes next is in a later row. */
 static void aim_prefetches(const Driver *driver, int64_t rows, int64_t band) {
   const CpuKernel *kernel = driver->kernel;
-  const int64_t width = driver->width,
-                ahead = band > 1 ? max64(kernel->lookahead / band, driver->tier->block)
-                                 : kernel->lookahead;
+  const int64_t ahead =
+      band > 1 ? max64(kernel->lookahead / band, driver->tier->block) : kernel->lookahead;
   for (const int *load = kernel->prefetched; load < kernel->prefetched + kernel->prefetched_count;
-       load++) {
-    const Plane plane = driver->scratch->feeds[*load].plane;
-    const bool jumps = rows > band && width <= 8 * ahead &&
-                       abs64(plane.row_stride) > width * abs64(plane.col_stride) * 5 / 4;
+       load++)
     driver->scratch->hints[*load].ahead =
-        jumps ? max64(divide_up(ahead, width), band) * plane.row_stride : ahead * plane.col_stride;
-  }
+        prefetch_distance(driver->scratch->feeds[*load].plane, rows, driver->width, band, ahead);
 }
 
 static bool run_rows(Driver *driver, int64_t rows) {
   const Survey found = survey(driver);
   const int64_t height = gains_by_bands(driver, &found) ? BAND_ROWS : 1;
   aim_prefetches(driver, rows, height);
-  if (height == 1 && may_run_downwards(driver, &found) &&
-      run_downwards(driver, (Block){0, 0, driver->width}, 1, rows))
-    return true;
   if (height == 1 && gains_by_wrapping(driver, &found)) return run_across(driver, &found, rows);
   for (int64_t row = 0; row < rows; row += height)
     if (!run_band(driver, row, min64(height, rows - row))) return false;
@@ -163,8 +149,9 @@ bool run_rectangle(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_
                    int64_t cols) {
   if (kernel->may_only_move && move_rectangle(kernel, scratch, work, rows, cols)) return true;
   if (kernel->may_only_fold && fold_rectangle(kernel, scratch, work, rows, cols)) return true;
-  Driver driver = {kernel, atomic_load_explicit(&kernel->tier, memory_order_acquire), scratch, work,
-                   cols};
+  const Tier *tier = kernel->nests ? &kernel->interpreter
+                                   : atomic_load_explicit(&kernel->tier, memory_order_acquire);
+  Driver driver = {kernel, tier, scratch, work, cols};
   if (rows > 1) return run_rows(&driver, rows);
   aim_prefetches(&driver, 1, 1);
   return run_band(&driver, 0, 1);

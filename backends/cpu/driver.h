@@ -60,6 +60,5 @@ bool run_block(Driver *driver, Block block);
 /* These two do the work of many blocks in one call; if they return false, it is all still to do.
  * Whole groups of one row, however many. */
 bool run_at_one_go(Driver *driver, Block block);
-/* A block of whole groups so many times, each `step` rows further down. What is streamed must stay
- * aligned. */
+/* A block of whole groups so many times, each `step` rows further down. */
 bool run_downwards(Driver *driver, Block block, int64_t step, int64_t times);

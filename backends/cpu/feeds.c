@@ -49,7 +49,7 @@ static Cursor load(const Driver *driver, int access) {
       block->count % GROUP == 0)
     return dense_cursor(plane.at, port);
   char *slot = slot_of(driver, access);
-  if (straight && plane.col_stride == 0) {
+  if (straight && plane.col_stride == 0 && port->spacing != SPACING_DENSE) {
     if (must_copy(feed, (Copy){plane.at, GROUP})) pack(driver, port, slot, plane, 1, GROUP);
     return (Cursor){slot, 0};
   }

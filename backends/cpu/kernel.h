@@ -13,10 +13,13 @@ enum {
 
 /* What passes between the block driver and compiled code. */
 enum {
-  SIGNAL_STREAMS,    /* a bit for each store to stream to its cursor, which is aligned for that */
+  SIGNAL_STREAMS,    /* a bit for each store to stream, wherever it is aligned for that */
   SIGNAL_REDO,       /* the code met a value that only the interpreter can handle */
   SIGNAL_ROW_GROUPS, /* unless 0, it is to add so many groups to each total at a fold's cursor */
-  SIGNAL_MORE_ROWS,  /* to run after the first, each as many groups */
+  SIGNAL_ODD_END,    /* elements in a row beyond its whole groups */
+  SIGNAL_ALIGNS,     /* the second span of a row is to start on a cache line of the leading store */
+  SIGNAL_MORE_ROWS,  /* to run after the first */
+  SIGNAL_MORE_SLICES, /* likewise, each of as many rows */
   SIGNAL_COUNT
 };
 
@@ -27,13 +30,25 @@ typedef enum Role {
   ROLE_OTHER /* no step takes it as a block: a gather's table, a fold's totals, an extract */
 } Role;
 
+/* How compiled code takes an operand to lie along a row. */
+typedef enum Spacing {
+  SPACING_DENSE,
+  SPACING_COLUMN, /* one element serves the whole row */
+  SPACING_EITHER  /* as its cursor's stride says */
+} Spacing;
+
 /* What the block driver needs to know of an access. */
 typedef struct Port {
   Role role;
   int size;
+  Spacing spacing;
   bool beyond_cache, constant;
   size_t tile; /* where in scratch a transposed tile of it goes, or 0 if it never needs one */
 } Port;
+
+static inline bool is_streamed_store(const Port *port) {
+  return port->role == ROLE_STORE && port->beyond_cache;
+}
 
 /* What a block runs: the interpreter's steps, or the compiled tier's. */
 typedef struct Tier {
@@ -69,6 +84,10 @@ typedef struct CpuKernel {
   bool may_only_move; /* see move_rectangle */
   bool may_only_fold; /* see fold_rectangle */
   bool streams;
+  bool nests;        /* see nest.h */
+  int leading_store; /* the access that a nest aligns */
+  bool has_rows;     /* a typical window is more than one */
+  int span;          /* elements that compiled code takes at a time: a group, or less in a nest */
 } CpuKernel;
 
 /* What a slot holds of an operand. */
@@ -84,10 +103,11 @@ typedef struct Feed {
   Copy held;
 } Feed;
 
-/* Both are in bytes. */
+/* All are in bytes. */
 typedef struct Hint {
-  int64_t ahead;   /* how far to prefetch */
-  int64_t row_gap; /* from the end of a row to the start of the next */
+  int64_t ahead; /* how far to prefetch */
+  int64_t row_stride;
+  int64_t slice_gap; /* from the last row of a slice to the first of the next */
 } Hint;
 
 /* The start of a thread's scratch; the slots follow. */
@@ -102,6 +122,14 @@ typedef struct Scratch {
 static inline int64_t cursor_table_bytes(const CpuKernel *kernel) {
   return kernel->steps.cursor_count * (int64_t)sizeof(Cursor) +
          kernel->stage->access_count * (int64_t)sizeof(Hint);
+}
+
+/* Where rows are short and far apart, what comes so many elements ahead is in a later row. */
+static inline int64_t prefetch_distance(Plane plane, int64_t rows, int64_t width, int64_t band,
+                                        int64_t ahead) {
+  const bool jumps = rows > band && width <= 8 * ahead &&
+                     abs64(plane.row_stride) > width * abs64(plane.col_stride) * 5 / 4;
+  return jumps ? max64(divide_up(ahead, width), band) * plane.row_stride : ahead * plane.col_stride;
 }
 
 /* cpu.c: whether all its folds are float sums that compiled code can do. */

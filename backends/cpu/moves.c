@@ -57,8 +57,10 @@ bool fold_rectangle(const CpuKernel *kernel, const Scratch *scratch, const Work 
       values.col_stride != kernel->ports[source].size || !values.row_stride)
     return false;
   const FoldStep fold = kernel->steps.folds[0];
+  const size_t ahead =
+      kernel->ports[source].beyond_cache ? (size_t)min64(kernel->lookahead / 4, cols) : 0;
   fold.loop(totals.at, (size_t)cols, 0, values.at, (size_t)(rows * cols),
-            &(FoldExtras){fold.k, values.row_stride});
+            &(FoldExtras){fold.k, values.row_stride, ahead});
   return true;
 }
 

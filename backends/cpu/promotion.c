@@ -87,7 +87,8 @@ static bool install(Promotion *promotion, void *bytes, size_t size, bool keep) {
   const bool linked = promotion->library && link_segments(promotion);
   if (linked) {
     describe_tier(&promotion->tier, promotion->kernel, &promotion->source);
-    atomic_store_explicit(&promotion->kernel->tier, &promotion->tier, memory_order_release);
+    if (promotion->tier.keeps_nothing || !promotion->kernel->nests)
+      atomic_store_explicit(&promotion->kernel->tier, &promotion->tier, memory_order_release);
     if (keep) kernel_cache_write(promotion->key, bytes, size);
   }
   free(bytes);
@@ -115,8 +116,9 @@ static Phase take_step(Promotion *promotion, bool wait) {
 }
 
 void promotion_prepare(CpuKernel *kernel, Arena *arena, const Tuning *tuning) {
-  const bool could_gain =
-      kernel->steps.step_count > (kernel->streams || kernel_sums_floats(kernel) ? 0 : 1);
+  const bool spares_the_driver =
+      kernel->streams || kernel_sums_floats(kernel) || (kernel->nests && kernel->has_rows);
+  const bool could_gain = kernel->steps.step_count > (spares_the_driver ? 0 : 1);
   if (tuning->compile == GRAPHRUN_COMPILE_OFF || !could_gain ||
       kernel->stage->instruction_count > MOST_INSTRUCTIONS)
     return;

@@ -10,7 +10,7 @@ typedef struct Writer {
   const Stage *stage;
   const Steps *steps;
   Text before, body, after; /* the loop over groups, the loop over elements, and that again */
-  Text each_group, each_row, finally;
+  Text each_group, each_row, next_row, next_slice, finally;
 
   bool *defined, *kept; /* by instruction */
   bool *opened;         /* by cursor */
@@ -65,16 +65,37 @@ static const Port *streamed_port(const Writer *w, int cursor, Role role) {
   return port && port->beyond_cache && port->role == role ? port : NULL;
 }
 
+static Spacing spacing_of(const Writer *w, int cursor) {
+  return cursor < w->stage->access_count ? w->kernel->ports[cursor].spacing : SPACING_DENSE;
+}
+
+static void write_prefetches(Writer *w, int cursor, const Port *port) {
+  text_printf(&w->before, "const int64_t d%d = HINT(%d).ahead;\n", cursor, cursor);
+  for (int at = 0; at < port->size * w->kernel->span; at += CACHE_LINE)
+    text_printf(&w->each_group, "__builtin_prefetch(a%d + d%d + %d);\n", cursor, cursor, at);
+}
+
+/* `bN` is where the cursor's row begins, and `aN` where its span does. */
 static void open_cursor(Writer *w, int cursor) {
   if (w->opened[cursor]) return;
   w->opened[cursor] = true;
-  text_printf(&w->before, "Cursor c%d = cursors[%d];\n", cursor, cursor);
+  const Spacing spacing = spacing_of(w, cursor);
+  const int size = w->steps->places[cursor].size;
+  text_printf(&w->before, "char *b%d = cursors[%d].at;\n", cursor, cursor);
+  if (cursor < w->stage->access_count) {
+    text_printf(&w->next_row, "b%d += HINT(%d).row_stride;\n", cursor, cursor);
+    text_printf(&w->next_slice, "b%d += HINT(%d).slice_gap;\n", cursor, cursor);
+  }
+  if (spacing == SPACING_COLUMN) return;
+  if (spacing == SPACING_EITHER) {
+    text_printf(&w->before, "const int64_t m%d = cursors[%d].stride ? -1 : 0;\n", cursor, cursor);
+    text_printf(&w->each_group, "char *const a%d = b%d + (col & m%d) * %d;\n", cursor, cursor,
+                cursor, size);
+  } else {
+    text_printf(&w->each_group, "char *const a%d = b%d + col * %d;\n", cursor, cursor, size);
+  }
   const Port *port = streamed_port(w, cursor, ROLE_LOAD);
-  if (!port) return;
-  text_printf(&w->before, "const int64_t d%d = HINT(%d).ahead;\n", cursor, cursor);
-  for (int line = 0; line < port->size * GROUP / CACHE_LINE; line++)
-    text_printf(&w->each_group, "__builtin_prefetch(c%d.at + d%d + %d);\n", cursor, cursor,
-                line * CACHE_LINE);
+  if (port) write_prefetches(w, cursor, port);
 }
 
 /* A group of such pairs fits AVX-512's registers; anything larger would spill. */
@@ -85,15 +106,20 @@ static bool loads_once(const Writer *w, int cursor, int lanes) {
 
 static void read_lane(Writer *w, int instruction, int cursor, int lanes, int lane) {
   const char *type = emit_type(w->stage->instructions[instruction].dtype);
-  const bool whole = loads_once(w, cursor, lanes);
-  if (whole && !w->opened[cursor])
-    text_printf(&w->each_group,
-                "_Alignas(64) char r%d[GROUP * %d];\nload_once(r%d, c%d.at, sizeof r%d);\n", cursor,
-                w->steps->places[cursor].size, cursor, cursor, cursor);
+  const bool is_first = !w->opened[cursor], whole = loads_once(w, cursor, lanes);
   open_cursor(w, cursor);
-  text_printf(&w->body, "const %s v%d = AT(%s, %c%d%s)[%d * i + %d];\n", type, instruction, type,
-              whole ? 'r' : 'c', cursor, whole ? "" : ".at", lanes, lane);
   w->defined[instruction] = true;
+  if (spacing_of(w, cursor) == SPACING_COLUMN) {
+    text_printf(&w->each_row, "const %s v%d = AT(%s, b%d)[%d];\n", type, instruction, type, cursor,
+                lane);
+    return;
+  }
+  if (whole && is_first)
+    text_printf(&w->each_group,
+                "_Alignas(64) char r%d[SPAN * %d];\nload_once(r%d, a%d, sizeof r%d);\n", cursor,
+                w->steps->places[cursor].size, cursor, cursor, cursor);
+  text_printf(&w->body, "const %s v%d = AT(%s, %c%d)[%d * i + %d];\n", type, instruction, type,
+              whole ? 'r' : 'a', cursor, lanes, lane);
 }
 
 /* Gives an operand its variable, unless the segment has computed it. */
@@ -122,7 +148,7 @@ static void define(Writer *w, int number) {
 static void keep(Writer *w, int value) {
   if (w->kept[value]) return;
   w->kept[value] = true;
-  text_printf(&w->each_group, "_Alignas(64) %s k%d[GROUP];\n",
+  text_printf(&w->each_group, "_Alignas(64) %s k%d[SPAN];\n",
               emit_type(w->stage->instructions[value].dtype), value);
   text_printf(&w->body, "k%d[i] = v%d;\n", value, value);
 }
@@ -130,7 +156,7 @@ static void keep(Writer *w, int value) {
 /* In a loop of its own: otherwise GCC computes two lanes twice over, and more one by one. */
 static void interleave(Writer *w, const char *target, const int *values, int lanes) {
   const bool apart = lanes > 1;
-  if (apart) text_printf(&w->after, "#pragma omp simd\nfor (int i = 0; i < GROUP; i++) {\n");
+  if (apart) text_printf(&w->after, "#pragma omp simd\nfor (int i = 0; i < SPAN; i++) {\n");
   for (int lane = 0; lane < lanes; lane++) {
     if (apart) keep(w, values[lane]);
     text_printf(apart ? &w->after : &w->body, "%s[%d * i + %d] = %c%d%s;\n", target, lanes, lane,
@@ -145,10 +171,10 @@ static void write_lanes(Writer *w, int cursor, const int *values, int lanes) {
   const char *type = emit_type(first->dtype);
   const bool streamed = streamed_port(w, cursor, ROLE_STORE) != NULL;
   const char *target = streamed ? arena_printf(w->body.arena, "s%d", cursor)
-                                : arena_printf(w->body.arena, "AT(%s, c%d.at)", type, cursor);
+                                : arena_printf(w->body.arena, "AT(%s, a%d)", type, cursor);
   open_cursor(w, cursor);
   if (streamed)
-    text_printf(&w->each_group, "_Alignas(64) %s %s[%d];\n", type, target, GROUP * lanes);
+    text_printf(&w->each_group, "_Alignas(64) %s %s[%d];\n", type, target, w->kernel->span * lanes);
   if (lanes == 1 && instruction_is(first, PRIMITIVE_TO_FLOAT16)) {
     keep(w, first->operands[0]);
     text_printf(&w->after, "narrow_group(%s, k%d);\n", target, first->operands[0]);
@@ -156,8 +182,8 @@ static void write_lanes(Writer *w, int cursor, const int *values, int lanes) {
     interleave(w, target, values, lanes);
   }
   if (streamed)
-    text_printf(&w->after, "put(c%d.at, %s, sizeof %s, streams >> %d & 1);\n", cursor, target,
-                target, (cursor - w->stage->load_count) % STREAMED_STORES);
+    text_printf(&w->after, "put(a%d, %s, sizeof %s, streams >> %d & 1);\n", cursor, target, target,
+                (cursor - w->stage->load_count) % STREAMED_STORES);
 }
 
 /* Float sums along a row. */
@@ -178,7 +204,7 @@ static bool write_folds(Writer *w, Segment segment) {
     if (stage->stores[i].kind != STORE_FOLD) continue;
     text_printf(&w->before, "Cursor c%d = cursors[%d];\nDoubles t%d[SUM_VECTORS];\n", access,
                 access, access);
-    text_printf(&w->after, "add_group(&c%d, t%d, c%d.at, %d, place, row_groups);\n", access, access,
+    text_printf(&w->after, "add_group(&c%d, t%d, a%d, %d, place, row_groups);\n", access, access,
                 source, w->steps->places[source].size);
   }
   text_printf(&w->after, "place = place + 1 == row_groups ? 0 : place + 1;\n}\n");
@@ -207,20 +233,25 @@ static void write_opaque_cast(Writer *w, int number) {
               number, from, cast->operands[0]);
 }
 
-static void write_widening(Writer *w, const Step *step) {
-  text_printf(&w->each_group, "_Alignas(64) float k%d[GROUP];\nwiden_group(k%d, c%d.at);\n",
-              step->source, step->source, step->uses[1]);
-  text_printf(&w->body, "const float v%d = k%d[i];\n", step->source, step->source);
-  w->kept[step->source] = true;
+static void write_widening(Writer *w, int value) {
+  const int cursor = w->steps->cursors[w->stage->instructions[value].operands[0]];
+  if (spacing_of(w, cursor) == SPACING_COLUMN) {
+    text_printf(&w->each_row, "const float v%d = widen_one(b%d);\n", value, cursor);
+    return;
+  }
+  text_printf(&w->each_group, "_Alignas(64) float k%d[SPAN];\nwiden_group(k%d, a%d);\n", value,
+              value, cursor);
+  text_printf(&w->body, "const float v%d = k%d[i];\n", value, value);
+  w->kept[value] = true;
 }
 
 static void redo_if(Writer *w, int flag_bits, const char *condition) {
   if (w->finally.length == 0) {
-    text_printf(&w->before, "_Alignas(64) uint%d_t redo[%d] = {0};\n", flag_bits, GROUP);
+    text_printf(&w->before, "_Alignas(64) uint%d_t redo[SPAN] = {0};\n", flag_bits);
     text_printf(&w->finally,
-                "uint%d_t any = 0;\nfor (int i = 0; i < %d; i++) any |= redo[i];\nif (any) "
+                "uint%d_t any = 0;\nfor (int i = 0; i < SPAN; i++) any |= redo[i];\nif (any) "
                 "signals[%d] = 1;\n",
-                flag_bits, GROUP, SIGNAL_REDO);
+                flag_bits, SIGNAL_REDO);
   }
   text_printf(&w->body, "redo[i] |= %s;\n", condition);
 }
@@ -250,21 +281,35 @@ static bool report_fault(Writer *w, Segment segment) {
   return true;
 }
 
+static void compute(Writer *w, int number) {
+  const Instruction *instruction = &w->stage->instructions[number];
+  for (int i = 0; i < instruction->operand_count; i++) define(w, instruction->operands[i]);
+  if (could_undo_truncation(w->stage, number))
+    write_opaque_cast(w, number);
+  else if (instruction_is(instruction, PRIMITIVE_FROM_FLOAT16))
+    write_widening(w, number);
+  else
+    emit_statement(&w->body, w->stage, number);
+  if (instruction->kind == INSTRUCTION_PRIMITIVE && primitive_is_elementary(instruction->primitive))
+    watch_argument(w, instruction);
+  w->defined[number] = true;
+}
+
+/* In a nest, each column has a running total of its own. */
+static void fold_into_columns(Writer *w, const Store *store) {
+  const int value = store->values[0], totals = store->access;
+  const char *type = emit_type(w->stage->instructions[value].dtype);
+  if (!w->steps->users[value]) compute(w, value); /* which the interpreter leaves to the fold */
+  define(w, value);
+  open_cursor(w, totals);
+  text_printf(&w->body, "AT(%s, a%d)[i] = %s_%s(AT(%s, a%d)[i], v%d, 0);\n", type, totals,
+              primitive_table[store->fold].name, type, type, totals, value);
+}
+
 static void compute_step(Writer *w, const Step *step) {
   const Stage *stage = w->stage;
   if (step->kind == STEP_INSTRUCTION) {
-    const Instruction *instruction = &stage->instructions[step->source];
-    for (int i = 0; i < instruction->operand_count; i++) define(w, instruction->operands[i]);
-    if (could_undo_truncation(stage, step->source))
-      write_opaque_cast(w, step->source);
-    else if (instruction_is(instruction, PRIMITIVE_FROM_FLOAT16))
-      write_widening(w, step);
-    else
-      emit_statement(&w->body, stage, step->source);
-    if (instruction->kind == INSTRUCTION_PRIMITIVE &&
-        primitive_is_elementary(instruction->primitive))
-      watch_argument(w, instruction);
-    w->defined[step->source] = true;
+    compute(w, step->source);
     w->written[step->uses[0]] = step->source;
   } else if (step->kind == STEP_JOIN) {
     for (int lane = 0; lane < use_count(stage, step) - 1; lane++)
@@ -279,28 +324,49 @@ static void compute_step(Writer *w, const Step *step) {
   }
 }
 
-static void advance_cursors(Writer *w) {
-  for (int cursor = 0; cursor < w->steps->cursor_count; cursor++) {
-    if (!w->opened[cursor]) continue;
-    text_printf(&w->after, "c%d.at += c%d.stride;\n", cursor, cursor);
-    if (cursor < w->stage->access_count)
-      text_printf(&w->each_row, "c%d.at += HINT(%d).row_gap;\n", cursor, cursor);
-  }
+/* Where asked to, the second span overlaps the first as far as aligns a store. */
+static const char *second_span(const Writer *w) {
+  if (!w->kernel->nests) return "SPAN";
+  const int store = w->kernel->leading_store, size = w->steps->places[store].size;
+  if (CACHE_LINE % size || size * w->kernel->span < CACHE_LINE) return "SPAN";
+  return arena_printf(w->body.arena, "SPAN - ((uintptr_t)b%d & -signals[%d] & %d) / %d", store,
+                      SIGNAL_ALIGNS, CACHE_LINE - 1, size);
+}
+
+static void write_function(Text *text, const Writer *w, int number) {
+  text_printf(text, "void segment_%d(size_t groups, const Cursor *cursors, int *signals) {\n",
+              number);
+  text_printf(text, "const int streams = signals[%d];\n", SIGNAL_STREAMS);
+  text_printf(text, "const int64_t last = groups * GROUP + signals[%d] - SPAN;\n%s", SIGNAL_ODD_END,
+              w->before.data);
+  text_printf(text, "for (int slices = signals[%d];; slices--) {\n", SIGNAL_MORE_SLICES);
+  text_printf(text, "for (int rows = signals[%d];; rows--) {\n%s", SIGNAL_MORE_ROWS,
+              w->each_row.data);
+  text_printf(text, "for (int64_t col = 0, next = %s;; next += SPAN) {\n%s", second_span(w),
+              w->each_group.data);
+  text_printf(text, "#pragma omp simd\nfor (int i = 0; i < SPAN; i++) {\n%s}\n%s", w->body.data,
+              w->after.data);
+  text_printf(text, "if (col == last) break;\ncol = next < last ? next : last;\n}\n");
+  text_printf(text, "if (!rows) break;\n%s}\n", w->next_row.data);
+  text_printf(text, "if (!slices) break;\n%s}\n%s}\n", w->next_slice.data, w->finally.data);
 }
 
 void segment_write(Text *text, const CpuKernel *kernel, Segment *written, int number) {
   Arena *arena = text->arena;
   const Segment segment = *written;
   const Steps *steps = &kernel->steps;
+  const Text empty = {arena, ""};
   Writer w = {kernel,
               kernel->stage,
               steps,
-              {arena, ""},
-              {arena, ""},
-              {arena, ""},
-              {arena, ""},
-              {arena, ""},
-              {arena, ""},
+              empty,
+              empty,
+              empty,
+              empty,
+              empty,
+              empty,
+              empty,
+              empty,
               .defined = ARENA_NEW(arena, bool, kernel->stage->instruction_count),
               ARENA_NEW(arena, bool, kernel->stage->instruction_count),
               ARENA_NEW(arena, bool, steps->cursor_count),
@@ -308,7 +374,11 @@ void segment_write(Text *text, const CpuKernel *kernel, Segment *written, int nu
   for (int i = 0; i < steps->cursor_count; i++) w.written[i] = NO_INSTRUCTION;
   for (int i = segment.first; i < segment.end; i++) compute_step(&w, &steps->steps[i]);
   written->reports_fault = report_fault(&w, segment);
-  for (int cursor = 0; cursor < steps->cursor_count; cursor++)
+  for (int i = 0; kernel->nests && i < w.stage->store_count; i++)
+    if (w.stage->stores[i].kind == STORE_FOLD) fold_into_columns(&w, &w.stage->stores[i]);
+  const int kept =
+      kernel->nests ? w.stage->access_count : steps->cursor_count; /* it has no slots */
+  for (int cursor = 0; cursor < kept; cursor++)
     if (w.written[cursor] != NO_INSTRUCTION && is_read_later(&w, cursor, segment.end))
       write_lanes(&w, cursor, &w.written[cursor], 1);
   for (const Step *step = steps->steps + segment.first; step < steps->steps + segment.end; step++)
@@ -316,13 +386,5 @@ void segment_write(Text *text, const CpuKernel *kernel, Segment *written, int nu
       write_lanes(&w, step->uses[0], w.stage->stores[step->source].values,
                   use_count(w.stage, step) - 1);
   written->folds = write_folds(&w, segment);
-  advance_cursors(&w);
-  text_printf(
-      text,
-      "void segment_%d(size_t groups, const Cursor *cursors, int *signals) {\n"
-      "const int streams = signals[%d];\n%sfor (int more = signals[%d];; more--) {\nfor (size_t "
-      "left = groups; left; left--) {\n%s"
-      "#pragma omp simd\nfor (int i = 0; i < %d; i++) {\n%s}\n%s}\nif (!more) break;\n%s}\n%s}\n",
-      number, SIGNAL_STREAMS, w.before.data, SIGNAL_MORE_ROWS, w.each_group.data, GROUP,
-      w.body.data, w.after.data, w.each_row.data, w.finally.data);
+  write_function(text, &w, number);
 }

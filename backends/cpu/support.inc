@@ -15,7 +15,7 @@ typedef struct {
 } Cursor;
 
 typedef struct {
-  int64_t ahead, row_gap;
+  int64_t ahead, row_stride, slice_gap;
 } Hint;
 
 #define HINT(access) ((const Hint *)(cursors + CURSORS))[access]
@@ -27,26 +27,6 @@ typedef struct {
 #else
 #define STREAM(bits, to, value) (*(to) = (value))
 #endif
-
-#define STREAM_BY(size, bits)                                                                      \
-  typedef long long Part __attribute__((vector_size(size)));                                       \
-  _Pragma("GCC unroll 16") for (size_t i = 0; i < bytes / size; i++)                               \
-      STREAM(bits, (Part *)to + i, ((const Part *)from)[i]);
-
-INLINE void put(char *to, const void *from, size_t bytes, int stream) {
-  if (!stream) {
-    memcpy(to, from, bytes);
-#ifdef __AVX512F__
-  } else if ((uintptr_t)to % 64 == 0) {
-    STREAM_BY(64, 512)
-#elif defined __AVX__
-  } else if ((uintptr_t)to % 32 == 0) {
-    STREAM_BY(32, 256)
-#endif
-  } else {
-    STREAM_BY(16, )
-  }
-}
 
 #if defined __AVX512F__
 enum { VECTOR_BYTES = 64 };
@@ -60,6 +40,28 @@ typedef float Floats __attribute__((vector_size(VECTOR_BYTES)));
 typedef double Doubles __attribute__((vector_size(VECTOR_BYTES), aligned(1)));
 typedef float NarrowDoubles __attribute__((vector_size(VECTOR_BYTES / 2), aligned(1)));
 typedef short Halves __attribute__((vector_size(VECTOR_BYTES / 2), aligned(1)));
+
+#define STREAM_BY(size, bits)                                                                      \
+  typedef long long Part __attribute__((vector_size(size)));                                       \
+  _Pragma("GCC unroll 16") for (size_t i = 0; i < bytes / size; i++)                               \
+      STREAM(bits, (Part *)to + i, ((const Part *)from)[i]);
+
+/* With a memcpy, the values would also be stored on the stack, in the way of the streams. */
+INLINE void put(char *to, const void *from, size_t bytes, int stream) {
+  if (!stream || (uintptr_t)to % 16) {
+#pragma GCC unroll 16
+    for (size_t i = 0; i < bytes / VECTOR_BYTES; i++) ((Doubles *)to)[i] = ((const Doubles *)from)[i];
+#ifdef __AVX512F__
+  } else if ((uintptr_t)to % 64 == 0) {
+    STREAM_BY(64, 512)
+#elif defined __AVX__
+  } else if ((uintptr_t)to % 32 == 0) {
+    STREAM_BY(32, 256)
+#endif
+  } else {
+    STREAM_BY(16, )
+  }
+}
 
 /* GCC would load a vector of records again for each lane, which is dear where it crosses a line. */
 INLINE void load_once(void *to, const char *from, size_t bytes) {
@@ -77,13 +79,19 @@ INLINE void load_once(void *to, const char *from, size_t bytes) {
 #ifdef __F16C__
 INLINE void widen_group(float *to, const char *from) {
 #pragma GCC unroll 8
-  for (int i = 0; i < GROUP / FLOATS_IN_A_VECTOR; i++)
+  for (int i = 0; i < SPAN / FLOATS_IN_A_VECTOR; i++)
     __asm__("vcvtph2ps %1, %0" : "=v"(((Floats *)to)[i]) : "m"(((const Halves *)from)[i]));
+}
+
+INLINE float widen_one(const char *from) {
+  float wide;
+  __asm__("vmovd %1, %0; vcvtph2ps %0, %0" : "=x"(wide) : "r"((int)*AT(uint16_t, from)));
+  return wide;
 }
 
 INLINE void narrow_group(void *to, const float *from) {
 #pragma GCC unroll 8
-  for (int i = 0; i < GROUP / FLOATS_IN_A_VECTOR; i++)
+  for (int i = 0; i < SPAN / FLOATS_IN_A_VECTOR; i++)
     __asm__("vcvtps2ph $0, %1, %0" : "=m"(((Halves *)to)[i]) : "v"(((const Floats *)from)[i]));
 }
 #endif

@@ -229,24 +229,11 @@ static void write_extract(Writer *writer) {
 
 /* ---- The whole ------------------------------------------------------------------------------- */
 
-/* The emitter is shown each fold as one more instruction, so that it defines its formula too. */
 static void write_prelude(Writer *writer) {
   const Stage *stage = writer->stage;
-  Stage extended = *stage;
-  extended.instructions =
-      ARENA_NEW(writer->text.arena, Instruction, stage->instruction_count + stage->store_count);
-  memcpy(extended.instructions, stage->instructions,
-         (size_t)stage->instruction_count * sizeof(Instruction));
-  for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
-    extended.instructions[extended.instruction_count++] =
-        (Instruction){INSTRUCTION_PRIMITIVE,
-                      store->fold,
-                      stage->instructions[store->values[0]].dtype,
-                      {store->values[0]},
-                      .needed = store->kind == STORE_FOLD};
   Dialect dialect = writer->dialect->base;
   if (stage_routines(stage) <= MOST_INLINE_ROUTINES) dialect.routine = NULL;
-  emit_prelude(&writer->text, &dialect, &extended);
+  emit_prelude(&writer->text, &dialect, stage);
 }
 
 static void write_helpers(Writer *writer) {

@@ -18,14 +18,37 @@ ALWAYS_INLINE void fold_across(FoldRule rule, char *totals, const char *values, 
     rule.combine(totals + i * rule.total_size, values + i * rule.value_size, k);
 }
 
-/* Each total is loaded once for four rows, whose loads from memory also overlap. */
-ALWAYS_INLINE void fold_four_rows(FoldRule rule, char *restrict totals, const char *restrict values,
+ALWAYS_INLINE void fold_four_runs(FoldRule rule, char *restrict totals, const char *restrict values,
                                   size_t cols, ptrdiff_t row_stride, Scalar k) {
   for (size_t i = 0; i < cols; i++)
 #pragma GCC unroll 4
     for (ptrdiff_t row = 0; row < 4; row++)
       rule.combine(totals + i * rule.total_size, values + row * row_stride + i * rule.value_size,
                    k);
+}
+
+ALWAYS_INLINE void prefetch_four_groups(FoldRule rule, const char *first, ptrdiff_t row_stride) {
+  _Static_assert(GROUP == 64, "a group has a cache line for each byte of an element");
+#pragma GCC unroll 32
+  for (size_t i = 0; i < 4 * rule.value_size; i++)
+    __builtin_prefetch(first + (ptrdiff_t)(i % 4) * row_stride + i / 4 * GROUP);
+}
+
+/* Each total is loaded once for four rows, whose loads from memory also overlap. */
+ALWAYS_INLINE void fold_four_rows(FoldRule rule, char *restrict totals, const char *restrict values,
+                                  size_t cols, ptrdiff_t row_stride, FoldExtras extras) {
+  size_t col = 0;
+  for (; extras.ahead && col + GROUP <= cols; col += GROUP) {
+    const size_t later = col + extras.ahead;
+    prefetch_four_groups(rule,
+                         later < cols ? values + later * rule.value_size
+                                      : values + 4 * row_stride + (later - cols) * rule.value_size,
+                         row_stride);
+    fold_four_runs(rule, totals + col * rule.total_size, values + col * rule.value_size, GROUP,
+                   row_stride, extras.k);
+  }
+  fold_four_runs(rule, totals + col * rule.total_size, values + col * rule.value_size, cols - col,
+                 row_stride, extras.k);
 }
 
 ALWAYS_INLINE void fold_by(FoldRule rule, char *restrict totals, size_t period, size_t phase,
@@ -46,7 +69,7 @@ ALWAYS_INLINE void fold_by(FoldRule rule, char *restrict totals, size_t period, 
     for (; count >= FOLD_LANES; count -= FOLD_LANES, values += stride)
       fold_across(rule, totals, values, FOLD_LANES, k);
   for (; count >= 4 * period; count -= 4 * period, values += 4 * stride)
-    fold_four_rows(rule, totals, values, period, stride, k);
+    fold_four_rows(rule, totals, values, period, stride, extras);
   for (size_t run; count; count -= run, values += stride) {
     run = count < period ? count : period;
     fold_across(rule, totals, values, run, k);

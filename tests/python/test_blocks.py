@@ -10,6 +10,7 @@ EXPRESSIONS = [
     "padded[:, 1:-2] + x * column",
     "float16(float32(half) * column + row)",
     "half * half + half",
+    "half * half[:, :1] + half[0, 0]",
     "stack([uint8(x), uint8(x + column), uint8(row + x)], axis=-1)",
     "concatenate([x * row, x + column], axis=1)",
     "take(row, int32(x) % 3) + column",
@@ -17,6 +18,8 @@ EXPRESSIONS = [
     "sum(x * row - column, axis=1)",
     "sum(float64(x) * column, axis=0)",
     "max(padded[:, :-3] - row, axis=1)",
+    "min(padded[:, :-3] - row, axis=0)",
+    "sum(int16(x) * int16(row), axis=0)",
 ]
 NUMPY = vars(np) | {name: lambda x, t=name: x.astype(t) for name in np.sctypeDict}
 
@@ -50,7 +53,7 @@ def check(text, values):
 
 @pytest.mark.parametrize("text", EXPRESSIONS)
 def test_in_the_cache(text):
-    for cols in [3, 7, 49, 64, 101, 128, 333, 768, 1001, 2051, 9001]:
+    for cols in [3, 7, 8, 21, 32, 49, 64, 101, 128, 333, 768, 1001, 2051, 9001]:
         for rows in (2, 60_000 // cols):
             check(text, operands(rows, cols))
 
@@ -58,8 +61,25 @@ def test_in_the_cache(text):
 @pytest.mark.parametrize("cols", [49, 256, 1001, 9001])
 def test_beyond_the_cache(cols):
     values = operands(9_000_000 // cols, cols)
-    for text in (EXPRESSIONS[i] for i in (0, 1, 2, 4, 8)):
+    for text in (EXPRESSIONS[i] for i in (0, 1, 2, 5, 9)):
         check(text, values)
+
+
+@pytest.mark.parametrize("cols", [8, 40, 64, 601])
+def test_broadcasts_along_each_of_many_axes(cols):
+    rng, shape = np.random.default_rng(cols), (3, 2, 5, 4, cols)
+    values = {"x": rng.integers(0, 9, shape).astype(np.float32)}
+    for axis, name in enumerate("abcde"):
+        values[name] = values["x"].take([0], axis) + axis
+    check("(x - a) * b + c * d - e", values)
+
+
+@pytest.mark.parametrize("shape", [(300, 32), (300, 100), (1, 300_001), (3, 100_032)])
+def test_no_element_of_an_overwritten_input_is_computed_twice(shape):
+    values = operands(*shape)
+    want = values["x"] * values["column"] + 1
+    graphrun.evaluate("x * column + 1", **values, out=values["x"], compile="wait", backend="cpu")
+    assert np.array_equal(values["x"], want)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "uint8", "int16", "uint32", "int64"])

@@ -1,0 +1,217 @@
+#include "backends/cpu/nest.h"
+
+#include <limits.h>
+
+#include "backends/cpu/c_source.h"
+
+enum {
+  NARROWEST_VECTOR = 32, /* bytes; blocks that wrap are quicker than less */
+  SHORTEST_SPAN = 8,
+  ALIGNED_ROW = 8 * GROUP,   /* from this length, one more group is little to pay for alignment */
+  STREAMED_ROW = 256 * GROUP /* and from this, two lines that are not streamed */
+};
+
+static int64_t width_of(const Walk *walk) {
+  return walk->counts[walk->rank - 1];
+}
+
+static bool fits_spacing(const Port *port, int64_t col_stride) {
+  return col_stride == (port->spacing == SPACING_DENSE ? port->size : 0);
+}
+
+/* Where no harm comes of it, the end of a row is a whole span that overlaps the rest. */
+static int64_t columns_done(const CpuKernel *kernel, int64_t width, int span) {
+  return kernel->may_repeat && width >= span ? width : width & -span;
+}
+
+/* ---- Planning -------------------------------------------------------------------------------- */
+
+/* Running totals lie densely in the order of the loops, and every step of the fold finds the same.
+ */
+static Walk typical_walk(const Stage *stage, Arena *arena, const Tuning *tuning) {
+  Walk walk = {stage->space.rank, stage->access_count, NO_AXIS};
+  walk.strides = ARENA_NEW(arena, int64_t, max64(walk.rank, 2) * walk.width);
+  int64_t totals = 1;
+  for (int level = walk.rank - 1; level >= 0; level--) {
+    const int axis = tuning->order[level];
+    walk.counts[level] = tuning->window->dims[axis];
+    if (axis == stage->fold_axis) walk.pinned = level;
+    for (int i = 0; i < walk.width; i++)
+      walk_strides(&walk, level)[i] = !access_stores(stage, i, STORE_FOLD)
+                                          ? stage->accesses[i].strides[axis]
+                                      : axis == stage->fold_axis ? 0
+                                                                 : totals * stage->accesses[i].size;
+    if (axis != stage->fold_axis) totals *= walk.counts[level];
+  }
+  walk_collapse(&walk);
+  return walk;
+}
+
+static bool is_uniform(const Stage *stage, int access) {
+  for (int axis = 0; axis < stage->space.rank; axis++)
+    if (stage->accesses[access].strides[axis] && stage->space.dims[axis] > 1) return false;
+  return true;
+}
+
+/* A compiler takes as many elements at a time as fill a vector with the narrowest of them. */
+static int narrowest_size(const CpuKernel *kernel) {
+  const Stage *stage = kernel->stage;
+  int size = stage->fault == NO_INSTRUCTION ? sizeof(Scalar) : 1;
+  for (const Instruction *at = stage->instructions;
+       at < stage->instructions + stage->instruction_count; at++) {
+    const bool is_mask = at->dtype == GRAPHRUN_BOOL && at->kind != INSTRUCTION_LOAD;
+    const bool is_flagged =
+        at->kind == INSTRUCTION_PRIMITIVE && primitive_is_elementary(at->primitive);
+    if (at->needed && !is_mask)
+      size = (int)min64(size, dtype_size(at->dtype) / (is_flagged ? 4 : 1));
+  }
+  for (int i = stage->load_count; i < stage->access_count; i++)
+    size = (int)min64(size, stage->accesses[i].size / stage->accesses[i].lanes);
+  return size;
+}
+
+/* The interpreter takes what is left of a row, at several times the cost. */
+static bool wastes_little(const CpuKernel *kernel, int64_t width, int span) {
+  if (columns_done(kernel, width, span) < width) return width >= ALIGNED_ROW;
+  return !kernel->has_rows || 4 * round_up(width, span) <= 5 * width;
+}
+
+/* The longest that suits the width, or 0. */
+static int choose_span(const CpuKernel *kernel, int64_t width) {
+  const int64_t shortest = !kernel->has_rows || kernel->streams
+                               ? GROUP
+                               : max64(SHORTEST_SPAN, NARROWEST_VECTOR / narrowest_size(kernel));
+  for (int span = GROUP; span >= shortest; span /= 2)
+    if (wastes_little(kernel, width, span)) return span;
+  return 0;
+}
+
+static bool needs_no_driver(const CpuKernel *kernel) {
+  const Stage *stage = kernel->stage;
+  if (!stage->store_count || stage->fold_lanes > 1 || !c_source_is_one_loop(kernel)) return false;
+  for (int i = 0; i < stage->store_count; i++) {
+    const Store *store = &stage->stores[i];
+    const bool is_direct =
+        store->kind == STORE_ELEMENTS && kernel->steps.sources[i] == store->access;
+    if (!is_direct && (store->kind != STORE_FOLD || stage_is_periodic(stage))) return false;
+  }
+  return true;
+}
+
+/* Where long rows share most of their bytes, the driver does better by bands. */
+static bool operands_suit(const CpuKernel *kernel, const Walk *walk) {
+  const int64_t *row_strides = walk_strides(walk, walk->rank - 2);
+  const int64_t *col_strides = walk_strides(walk, walk->rank - 1);
+  int64_t shared = 0, own = 0;
+  for (int i = 0; i < walk->width; i++) {
+    const Port *port = &kernel->ports[i];
+    if (port->role == ROLE_INDEX || !fits_spacing(port, col_strides[i])) return false;
+    if (col_strides[i] && port->role != ROLE_OTHER)
+      *(row_strides[i] ? &own : &shared) += port->size;
+  }
+  return !kernel->has_rows || shared <= own || width_of(walk) <= kernel->long_block;
+}
+
+/* A line that is partly streamed and partly stored costs as much as 10 KiB that are streamed. */
+static bool streams_whole_lines(const CpuKernel *kernel, const Walk *walk) {
+  bool whole = width_of(walk) % GROUP == 0;
+  for (int i = kernel->stage->load_count; i < walk->width; i++)
+    for (int axis = 0; axis < walk->rank - 1; axis++)
+      whole &= walk_strides(walk, axis)[i] % STREAM_ALIGNMENT == 0;
+  return kernel->stage->store_count <= STREAMED_STORES && (whole || width_of(walk) >= STREAMED_ROW);
+}
+
+/* Aligning the narrowest aligns the others well enough to stream; in the cache, the widest counts
+ * most. */
+static int choose_leading_store(const CpuKernel *kernel) {
+  int best = kernel->stage->access_count - 1;
+  for (int i = kernel->stage->load_count; i < kernel->stage->access_count; i++)
+    if ((kernel->ports[i].size < kernel->ports[best].size) == kernel->streams) best = i;
+  return best;
+}
+
+void nest_plan(CpuKernel *kernel, Arena *arena, const Tuning *tuning) {
+  const Stage *stage = kernel->stage;
+  const Walk walk = typical_walk(stage, arena, tuning);
+  kernel->has_rows = walk.counts[walk.rank - 2] > 1;
+  for (int i = 0; i < stage->load_count; i++)
+    if (!walk_strides(&walk, walk.rank - 1)[i])
+      kernel->ports[i].spacing = is_uniform(stage, i) ? SPACING_COLUMN : SPACING_EITHER;
+  const int span = choose_span(kernel, width_of(&walk));
+  kernel->nests = span && needs_no_driver(kernel) && operands_suit(kernel, &walk) &&
+                  (!kernel->streams || streams_whole_lines(kernel, &walk));
+  kernel->span = kernel->nests ? span : GROUP;
+  kernel->leading_store = choose_leading_store(kernel);
+  for (int i = 0; kernel->nests && i < stage->load_count; i++)
+    if (kernel->ports[i].spacing == SPACING_EITHER) kernel->ports[i].spacing = SPACING_COLUMN;
+}
+
+/* ---- Running --------------------------------------------------------------------------------- */
+
+static bool aim_hints(const CpuKernel *kernel, const Scratch *scratch, const Walk *walk) {
+  const int64_t *row_strides = walk_strides(walk, walk->rank - 2);
+  const int64_t *col_strides = walk_strides(walk, walk->rank - 1);
+  const int64_t *slice_strides = walk->rank > 2 ? walk_strides(walk, walk->rank - 3) : row_strides;
+  const int64_t rows = walk->counts[walk->rank - 2];
+  for (int i = 0; i < kernel->stage->access_count; i++) {
+    const Port *port = &kernel->ports[i];
+    if (!fits_spacing(port, col_strides[i])) return false;
+    Hint *hint = &scratch->hints[i];
+    hint->row_stride = row_strides[i];
+    hint->slice_gap = slice_strides[i] - (rows - 1) * row_strides[i];
+    if (port->beyond_cache)
+      hint->ahead = prefetch_distance((Plane){NULL, row_strides[i], col_strides[i]}, rows,
+                                      width_of(walk), 1, kernel->lookahead);
+  }
+  return true;
+}
+
+typedef struct Nest {
+  Loop *loop;
+  Cursor *cursors;
+  const Walk *walk;
+  int operands;
+  size_t groups;
+  int signals[SIGNAL_COUNT];
+} Nest;
+
+/* Goes through the axes beyond the three that the code has. */
+static void run_from(Nest *nest, int axis) {
+  const Walk *walk = nest->walk;
+  if (axis >= walk->rank - 3) {
+    nest->loop(nest->groups, nest->cursors, nest->signals);
+    return;
+  }
+  const int64_t *strides = walk_strides(walk, axis), count = walk->counts[axis];
+  for (int64_t done = 1; done <= count; done++) {
+    run_from(nest, axis + 1);
+    for (int i = 0; i < nest->operands; i++)
+      nest->cursors[i].at += strides[i] * (done < count ? 1 : 1 - count);
+  }
+}
+
+int64_t nest_run(const CpuKernel *kernel, const Scratch *scratch, const Work *work) {
+  const Tier *tier = atomic_load_explicit(&kernel->tier, memory_order_acquire);
+  const Walk *walk = &work->walk;
+  if (!kernel->nests || tier == &kernel->interpreter) return 0;
+  const int64_t cols = columns_done(kernel, width_of(walk), kernel->span),
+                rows = walk->counts[walk->rank - 2];
+  const int64_t slices = walk->rank > 2 ? walk->counts[walk->rank - 3] : 1;
+  const bool has_lanes = kernel->stage->fold_axis != NO_AXIS && work->fold_lanes > 1;
+  if (!cols || has_lanes || max64(rows, slices) > INT_MAX || !aim_hints(kernel, scratch, walk))
+    return 0;
+  const bool aligns = kernel->may_repeat && cols >= (kernel->streams ? STREAMED_ROW : ALIGNED_ROW);
+  Nest nest = {tier->steps->loop,
+               scratch->cursors,
+               walk,
+               kernel->stage->access_count,
+               (size_t)cols / GROUP,
+               {[SIGNAL_STREAMS] = tier->streamable,
+                [SIGNAL_ODD_END] = (int)(cols % GROUP),
+                [SIGNAL_ALIGNS] = aligns,
+                [SIGNAL_MORE_ROWS] = (int)rows - 1,
+                [SIGNAL_MORE_SLICES] = (int)slices - 1}};
+  for (int i = 0; i < nest.operands; i++) nest.cursors[i].at = work->bases[i] + walk->offsets[i];
+  run_from(&nest, 0);
+  return nest.signals[SIGNAL_REDO] ? 0 : cols;
+}
