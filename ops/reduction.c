@@ -11,8 +11,7 @@ enum {
   SHORT_AXIS = MAX_LANES, /* up to this size, an axis is written out as its slices */
   MOST_SLICES = 16,       /* but only to so many copies of what feeds it */
   LONG_AXIS = 64,
-  FIRST_HALVINGS = 3, /* in one stage of a complex reduction */
-  LATER_HALVINGS = 5,
+  HALVINGS = 3, /* in one stage of a complex reduction: more rows would not share the L1 cache */
   CHUNK_ELEMENTS = 1 << 16, /* a fold's unit of parallel work, within these limits on its length */
   SHORTEST_CHUNK = 256,
   LONGEST_CHUNK = 1 << 14,
@@ -178,7 +177,7 @@ static Parts reduce_by_halves(const Reduction *r, const char *op, Number identit
     Operand odd[64];
     int odd_count = 0;
     for (int64_t size; (size = x.shape->dims[axis]) > 1; halvings++) {
-      if (halvings % LATER_HALVINGS == FIRST_HALVINGS && !is_constant(p, x.parts.re) &&
+      if (halvings && halvings % HALVINGS == 0 && !is_constant(p, x.parts.re) &&
           !is_constant(p, x.parts.im))
         p->values[x.parts.re].is_kept = p->values[x.parts.im].is_kept = true;
       if (size % 2) odd[odd_count++] = operand_of_tensor(tensor_slice(p, x, axis, size - 1, 1, 1));

@@ -50,20 +50,21 @@ static inline void run_step(Driver *driver, const Step *step, size_t groups) {
     run_gather(driver, step);
 }
 
-/* The prefetches are spread between the steps, or memory and arithmetic would take turns. */
+/* The prefetches are spread between the steps and the stores, or memory and arithmetic would take
+ * turns. */
 static void run_steps(Driver *driver, const Tier *tier) {
   const size_t groups = (size_t)(driver->block.count + GROUP - 1) / GROUP;
-  const size_t steps = (size_t)tier->step_count;
-  size_t asked = tier->prefetches ? 0 : groups, owed = steps - 1;
-  if (steps == 0) prefetch(driver, asked, groups);
+  const size_t steps = (size_t)tier->step_count, shares = steps + 1;
+  size_t asked = tier->prefetches ? 0 : groups, owed = shares - 1;
   for (const Step *step = tier->steps; step < tier->steps + steps; step++) {
     if (asked < groups) {
       const size_t first = asked;
-      for (owed += groups; owed >= steps; owed -= steps) asked++;
+      for (owed += groups; owed >= shares; owed -= shares) asked++;
       prefetch(driver, first, asked);
     }
     run_step(driver, step, groups);
   }
+  if (asked < groups) prefetch(driver, asked, groups);
 }
 
 static bool asks_to_redo(Driver *driver) {

@@ -11,9 +11,10 @@ enum {
   LARGEST_BLOCK = 8192,
   /* Enough to cover the latency of memory, and little enough to wait in the L1 cache. */
   BYTES_ON_THEIR_WAY = 8 << 10,
-  /* Out of cache, small blocks keep loads, arithmetic and stores going at the same time. A long
-   * chain of steps gets twice this, since each step has a cost of its own. */
-  STREAMING_BLOCK_BYTES = 2048,
+  /* Out of cache, small blocks keep loads, arithmetic and stores going at the same time. Each step
+     has a cost of its own, so there is this much for each, up to a point. */
+  STREAMING_BYTES_PER_STEP = 1024,
+  MOST_STREAMING_BYTES = 4096,
   TILE_ROWS = GROUP,
   TILE_ROW_BYTES = 2048
 };
@@ -209,9 +210,10 @@ static void choose_blocks(CpuKernel *kernel, const Tuning *tuning) {
       widest_stream = max64(widest_stream, place->size);
   }
   int64_t block = tuning->l1_bytes * 3 / 4 / (operands + slots);
-  if (widest_stream)
-    block = min64(block,
-                  STREAMING_BLOCK_BYTES * (kernel->steps.step_count > 2 ? 2 : 1) / widest_stream);
+  const int64_t streamed_bytes =
+      clamp64((int64_t)kernel->steps.step_count * STREAMING_BYTES_PER_STEP,
+              STREAMING_BYTES_PER_STEP, MOST_STREAMING_BYTES);
+  if (widest_stream) block = min64(block, streamed_bytes / widest_stream);
   Tier *tier = &kernel->interpreter;
   tier->block = block_within(block, stage);
   tier->prefetches = widest_stream > 0;

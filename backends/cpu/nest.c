@@ -7,6 +7,7 @@
 enum {
   NARROWEST_VECTOR = 32, /* bytes; blocks that wrap are quicker than less */
   SHORTEST_SPAN = 8,
+  REGISTER_BYTES = 24 * 64,
   ALIGNED_ROW = 8 * GROUP,   /* from this length, one more group is little to pay for alignment */
   STREAMED_ROW = 256 * GROUP /* and from this, two lines that are not streamed */
 };
@@ -76,12 +77,23 @@ static bool wastes_little(const CpuKernel *kernel, int64_t width, int span) {
   return !kernel->has_rows || 4 * round_up(width, span) <= 5 * width;
 }
 
+/* Compilers load a whole span before they compute, so that should fit the registers. */
+static int longest_span(const CpuKernel *kernel) {
+  int bytes = 0, span = GROUP;
+  for (int i = 0; i < kernel->stage->load_count; i++)
+    if (kernel->ports[i].spacing == SPACING_DENSE) bytes += kernel->ports[i].size;
+  const int64_t shortest = max64(2 * (int64_t)SHORTEST_SPAN, CACHE_LINE / narrowest_size(kernel));
+  while (span > shortest && span * bytes > REGISTER_BYTES) span /= 2;
+  return span;
+}
+
 /* The longest that suits the width, or 0. */
 static int choose_span(const CpuKernel *kernel, int64_t width) {
+  const int longest = longest_span(kernel);
   const int64_t shortest = !kernel->has_rows || kernel->streams
-                               ? GROUP
+                               ? longest
                                : max64(SHORTEST_SPAN, NARROWEST_VECTOR / narrowest_size(kernel));
-  for (int span = GROUP; span >= shortest; span /= 2)
+  for (int span = longest; span >= shortest; span /= 2)
     if (wastes_little(kernel, width, span)) return span;
   return 0;
 }
@@ -113,8 +125,8 @@ static bool operands_suit(const CpuKernel *kernel, const Walk *walk) {
 }
 
 /* A line that is partly streamed and partly stored costs as much as 10 KiB that are streamed. */
-static bool streams_whole_lines(const CpuKernel *kernel, const Walk *walk) {
-  bool whole = width_of(walk) % GROUP == 0;
+static bool streams_whole_lines(const CpuKernel *kernel, const Walk *walk, int span) {
+  bool whole = width_of(walk) % span == 0;
   for (int i = kernel->stage->load_count; i < walk->width; i++)
     for (int axis = 0; axis < walk->rank - 1; axis++)
       whole &= walk_strides(walk, axis)[i] % STREAM_ALIGNMENT == 0;
@@ -139,7 +151,7 @@ void nest_plan(CpuKernel *kernel, Arena *arena, const Tuning *tuning) {
       kernel->ports[i].spacing = is_uniform(stage, i) ? SPACING_COLUMN : SPACING_EITHER;
   const int span = choose_span(kernel, width_of(&walk));
   kernel->nests = span && needs_no_driver(kernel) && operands_suit(kernel, &walk) &&
-                  (!kernel->streams || streams_whole_lines(kernel, &walk));
+                  (!kernel->streams || streams_whole_lines(kernel, &walk, span));
   kernel->span = kernel->nests ? span : GROUP;
   kernel->leading_store = choose_leading_store(kernel);
   for (int i = 0; kernel->nests && i < stage->load_count; i++)
