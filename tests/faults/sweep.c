@@ -75,6 +75,12 @@ static long resources_held(void) {
   return count;
 }
 
+/* A team starts in the background, and OpenMP's runtime then has files open for a moment. */
+static bool keeps_more_than(long held) {
+  for (int naps = 0; naps < 100 && resources_held() > held; naps++) usleep(5000);
+  return resources_held() > held;
+}
+
 static bool names_the_cause(Injection injection, const graphrun_error *error) {
   if (injection.kind == SHORTEN_TRANSFER) return false;
   if (injection.kind == FAIL_ALLOCATION) return strstr(error->message, "memory") != NULL;
@@ -109,7 +115,7 @@ static bool try_once(Trial *trial, Injection injection) {
   error.status = trial->sweep.work(trial->sweep.context, &error);
   const char *victim = injection_stop();
   const Folder now = read_folder();
-  const char *flaw = resources_held() > held
+  const char *flaw = keeps_more_than(held)
                          ? "a descriptor or a mapping is kept"
                          : judge(trial, injection, victim ? victim : "", &error, &now);
   if (flaw && trial->complaints++ < MOST_COMPLAINTS)
