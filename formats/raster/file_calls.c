@@ -30,10 +30,17 @@ static struct {
 
 /* ---- Reporting ------------------------------------------------------------------------------- */
 
-/* Drivers try many names, and some are not paths at all. */
+/* Drivers try many names, some of which are no paths, in a working folder that may be closed. */
+static bool means_absence(const char *path, int cause) {
+  if (cause == EACCES) return *path != '/' && faccessat(AT_FDCWD, ".", X_OK, AT_EACCESS) != 0;
+  return cause == ENOENT || cause == ENOTDIR || cause == ENAMETOOLONG || cause == EINVAL;
+}
+
 static void report_path(const char *path, const char *action) {
   const int cause = errno;
-  if (!gdal_current_call() || cause == ENOENT || cause == ENOTDIR || cause == ENAMETOOLONG) return;
+  const bool counts = gdal_current_call() && !means_absence(path, cause);
+  errno = cause;
+  if (!counts) return;
   Error error;
   file_system_error(&error, path, action);
   gdal_note_loss(gdal_current_call(), error.message);

@@ -296,6 +296,22 @@ def test_a_missing_or_short_source_is_an_error():
     assert "x.vrt: " in refused(command("x", x=vrt("x.vrt")))
 
 
+def test_a_closed_file_is_an_error_but_a_closed_working_folder_is_not():
+    x = values("int16", 2)
+    gdal.write("x.nc", x)
+    gdal.write("x.zarr", x[0], "-of Zarr")
+    as_user = [] if os.geteuid() else ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+    if subprocess.run([*as_user, "true"]).returncode:
+        pytest.skip("root cannot give up its rights")
+    os.chmod("x.zarr/x/0.0", 0)
+    assert "0.0: cannot open: Permission denied" in refused(as_user + command("x", x="x.zarr"))
+
+    line = command("x", x=Path("x.nc:Band2").absolute(), out=Path("y.npy").absolute())
+    os.mkdir("closed")
+    subprocess.check_call([*as_user, "sh", "-c", 'chmod 600 . && "$@"', "sh", *line], cwd="closed")
+    assert_array_equal(np.load("y.npy"), x[1])
+
+
 def test_what_is_no_raster_is_an_error():
     Path("x.dat").write_bytes(b"\1" * 999)
     assert 'format="raw"' in refused(command("x", x="x.dat"))
