@@ -16,7 +16,7 @@ enum {
   STREAMING_BYTES_PER_STEP = 1024,
   MOST_STREAMING_BYTES = 4096,
   TILE_ROWS = GROUP,
-  TILE_ROW_BYTES = 2048
+  TILE_ROW_BYTES = 4096
 };
 
 /* An operand whose neighbours lie down the columns would touch a cache line for each element. */
