@@ -138,14 +138,22 @@ static Outcome run_window(Kernel *base, Work *work, void *scratch, bool fresh, E
   return sound ? OUTCOME_DONE : OUTCOME_FAULT;
 }
 
+/* The fold may take the operand of a cast, and that may be an integer. */
+static bool adds_floats(const CpuKernel *kernel, const Store *store) {
+  const Instruction *instructions = kernel->stage->instructions,
+                    *term = &instructions[store->values[0]];
+  const Instruction *taken =
+      kernel->steps.users[store->values[0]] ? term : &instructions[term->operands[0]];
+  return store->fold == PRIMITIVE_ADD && term->dtype == GRAPHRUN_FLOAT64 &&
+         dtype_is(taken->dtype, KIND_FLOAT);
+}
+
 /* A block that may be done again, for a fault or an angle, must not have been added already. */
 bool kernel_sums_floats(const CpuKernel *kernel) {
   const Stage *stage = kernel->stage;
   bool sums = stage->fold_lanes == FOLD_LANES && stage->fault == NO_INSTRUCTION;
   for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
-    sums &= store->kind != STORE_FOLD ||
-            (store->fold == PRIMITIVE_ADD &&
-             stage->instructions[store->values[0]].dtype == GRAPHRUN_FLOAT64);
+    sums &= store->kind != STORE_FOLD || adds_floats(kernel, store);
   return sums && !stage_is_periodic(stage);
 }
 

@@ -211,26 +211,34 @@ static bool write_folds(Writer *w, Segment segment) {
   return true;
 }
 
-/* GCC makes trunc(x) of (float)(int)x, which keeps the sign of a zero. */
-static bool could_undo_truncation(const Stage *stage, int number) {
-  bool truncates = false;
-  for (const Instruction *cast = stage->instructions; cast <= stage->instructions + number;
-       cast++) {
-    if (cast->kind != INSTRUCTION_CAST) continue;
-    const bool from_float = dtype_is(stage->instructions[cast->operands[0]].dtype, KIND_FLOAT);
-    const bool to_float = dtype_is(cast->dtype, KIND_FLOAT);
-    if (cast == stage->instructions + number) return truncates && to_float && !from_float;
-    truncates |= from_float && !to_float;
-  }
+static Dtype source_dtype(const Stage *stage, const Instruction *cast) {
+  return stage->instructions[cast->operands[0]].dtype;
+}
+
+/* Whether a cast to a float comes after one from a float to the same kind as its operand. GCC makes
+ * trunc(x) of (float)(int)x, which keeps the sign of a zero, and x of some vectors'
+ * (double)(float)x. */
+static bool could_undo_rounding(const Stage *stage, const Instruction *back) {
+  if (back->kind != INSTRUCTION_CAST || !dtype_is(back->dtype, KIND_FLOAT)) return false;
+  const Dtype between = source_dtype(stage, back);
+  for (const Instruction *cast = stage->instructions; cast < back; cast++)
+    if (cast->kind == INSTRUCTION_CAST && dtype_is(source_dtype(stage, cast), KIND_FLOAT) &&
+        (dtype_is(between, KIND_FLOAT) ? cast->dtype == between && between == GRAPHRUN_FLOAT32
+                                       : !dtype_is(cast->dtype, KIND_FLOAT)))
+      return true;
   return false;
 }
 
 /* `streams` is never negative, but the compiler cannot know. */
 static void write_opaque_cast(Writer *w, int number) {
   const Instruction *cast = &w->stage->instructions[number];
-  const char *from = emit_type(w->stage->instructions[cast->operands[0]].dtype);
-  text_printf(&w->body, "const %s v%d = (%s)(v%d ^ (streams >> 31));\n", emit_type(cast->dtype),
-              number, from, cast->operands[0]);
+  const Dtype from = source_dtype(w->stage, cast);
+  text_printf(&w->body, "const %s v%d = ", emit_type(cast->dtype), number);
+  if (from == GRAPHRUN_FLOAT32)
+    text_printf(&w->body, "float_from_bits(bits_of_float(v%d) ^ (streams >> 31));\n",
+                cast->operands[0]);
+  else
+    text_printf(&w->body, "(%s)(v%d ^ (streams >> 31));\n", emit_type(from), cast->operands[0]);
 }
 
 static void write_widening(Writer *w, int value) {
@@ -284,7 +292,7 @@ static bool report_fault(Writer *w, Segment segment) {
 static void compute(Writer *w, int number) {
   const Instruction *instruction = &w->stage->instructions[number];
   for (int i = 0; i < instruction->operand_count; i++) define(w, instruction->operands[i]);
-  if (could_undo_truncation(w->stage, number))
+  if (could_undo_rounding(w->stage, instruction))
     write_opaque_cast(w, number);
   else if (instruction_is(instruction, PRIMITIVE_FROM_FLOAT16))
     write_widening(w, number);
