@@ -11,7 +11,7 @@ static Loops baseline, best;
 static pthread_once_t baseline_once = PTHREAD_ONCE_INIT, best_once = PTHREAD_ONCE_INIT;
 
 static void install_baseline(void) {
-  baseline.instruction_set = "baseline";
+  baseline.instruction_set = "baseline", baseline.vector_bytes = BASELINE_BYTES;
   install_formulas_baseline(&baseline);
   install_elementary_baseline(&baseline);
   install_moves_baseline(&baseline);
@@ -39,13 +39,13 @@ static void install_best(void) {
   if (!has_avx2() || (limit && strcasecmp(limit, "baseline") == 0)) {
     best = *loops_baseline();
   } else if (!has_avx512() || (limit && strcasecmp(limit, "avx2") == 0)) {
-    best.instruction_set = "avx2";
+    best.instruction_set = "avx2", best.vector_bytes = AVX2_BYTES;
     install_formulas_avx2(&best);
     install_routines_avx2(&best);
     install_elementary_avx2(&best);
     install_moves_avx2(&best);
   } else {
-    best.instruction_set = "avx512";
+    best.instruction_set = "avx512", best.vector_bytes = AVX512_BYTES;
     install_formulas_avx512(&best);
     install_routines_avx512(&best);
     install_elementary_avx512(&best);

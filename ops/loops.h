@@ -13,6 +13,8 @@ enum {
   FOLD_KINDS = PRIMITIVE_MINIMUM + 1 /* the primitives that can fold come first */
 };
 
+enum { BASELINE_BYTES = 16, AVX2_BYTES = 32, AVX512_BYTES = 64 }; /* in a vector */
+
 /* Where an operand's groups are. With a stride of 0, one group stands for all of them. */
 typedef struct Cursor {
   char *at;
@@ -57,6 +59,7 @@ typedef struct Pair {
 
 typedef struct Loops {
   const char *instruction_set;
+  int vector_bytes;
   bool converts_halves; /* in hardware */
   bool has_elementary;  /* its loops use elementary.h */
   Loop *primitives[PRIMITIVE_COUNT][DTYPE_COUNT];

@@ -87,7 +87,8 @@ typedef struct CpuKernel {
   bool nests;        /* see nest.h */
   int leading_store; /* the access that a nest aligns */
   bool has_rows;     /* a typical window is more than one */
-  int span;          /* elements that compiled code takes at a time: a group, or less in a nest */
+  int narrowest; /* the size of the elements that decide how many compiled code takes at a time */
+  int span;      /* elements that compiled code takes at a time: a group, or less in a nest */
 } CpuKernel;
 
 /* What a slot holds of an operand. */
@@ -118,6 +119,10 @@ typedef struct Scratch {
   int *direct, *moving; /* the accesses that are dense in memory, and other loads that vary */
   Hint *hints;          /* by access. They follow the cursors, where compiled code finds them */
 } Scratch;
+
+static inline bool has_avx512(const CpuKernel *kernel) {
+  return kernel->loops->vector_bytes == AVX512_BYTES;
+}
 
 static inline int64_t cursor_table_bytes(const CpuKernel *kernel) {
   return kernel->steps.cursor_count * (int64_t)sizeof(Cursor) +

@@ -7,7 +7,7 @@
 enum {
   NARROWEST_VECTOR = 32, /* bytes; blocks that wrap are quicker than less */
   SHORTEST_SPAN = 8,
-  REGISTER_BYTES = 24 * 64,
+
   ALIGNED_ROW = 8 * GROUP,   /* from this length, one more group is little to pay for alignment */
   STREAMED_ROW = 256 * GROUP /* and from this, two lines that are not streamed */
 };
@@ -57,7 +57,7 @@ static bool is_uniform(const Stage *stage, int access) {
 /* A compiler takes as many elements at a time as fill a vector with the narrowest of them. */
 static int narrowest_size(const CpuKernel *kernel) {
   const Stage *stage = kernel->stage;
-  int size = stage->fault == NO_INSTRUCTION ? sizeof(Scalar) : 1;
+  int size = sizeof(Scalar);
   for (const Instruction *at = stage->instructions;
        at < stage->instructions + stage->instruction_count; at++) {
     const bool is_mask = at->dtype == GRAPHRUN_BOOL && at->kind != INSTRUCTION_LOAD;
@@ -77,13 +77,14 @@ static bool wastes_little(const CpuKernel *kernel, int64_t width, int span) {
   return !kernel->has_rows || 4 * round_up(width, span) <= 5 * width;
 }
 
-/* Compilers load a whole span before they compute, so that should fit the registers. */
+/* Compilers load a whole span before they compute, so that should fit most of the registers. */
 static int longest_span(const CpuKernel *kernel) {
+  const int room = kernel->loops->vector_bytes * (has_avx512(kernel) ? 24 : 12);
   int bytes = 0, span = GROUP;
   for (int i = 0; i < kernel->stage->load_count; i++)
     if (kernel->ports[i].spacing == SPACING_DENSE) bytes += kernel->ports[i].size;
-  const int64_t shortest = max64(2 * (int64_t)SHORTEST_SPAN, CACHE_LINE / narrowest_size(kernel));
-  while (span > shortest && span * bytes > REGISTER_BYTES) span /= 2;
+  const int64_t shortest = max64(2 * (int64_t)SHORTEST_SPAN, CACHE_LINE / kernel->narrowest);
+  while (span > shortest && span * bytes > room) span /= 2;
   return span;
 }
 
@@ -92,7 +93,7 @@ static int choose_span(const CpuKernel *kernel, int64_t width) {
   const int longest = longest_span(kernel);
   const int64_t shortest = !kernel->has_rows || kernel->streams
                                ? longest
-                               : max64(SHORTEST_SPAN, NARROWEST_VECTOR / narrowest_size(kernel));
+                               : max64(SHORTEST_SPAN, NARROWEST_VECTOR / kernel->narrowest);
   for (int span = longest; span >= shortest; span /= 2)
     if (wastes_little(kernel, width, span)) return span;
   return 0;
@@ -145,6 +146,7 @@ static int choose_leading_store(const CpuKernel *kernel) {
 void nest_plan(CpuKernel *kernel, Arena *arena, const Tuning *tuning) {
   const Stage *stage = kernel->stage;
   const Walk walk = typical_walk(stage, arena, tuning);
+  kernel->narrowest = narrowest_size(kernel);
   kernel->has_rows = walk.counts[walk.rank - 2] > 1;
   for (int i = 0; i < stage->load_count; i++)
     if (!walk_strides(&walk, walk.rank - 1)[i])

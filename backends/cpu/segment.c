@@ -1,7 +1,6 @@
 #include "backends/cpu/segment.h"
 
 #include <limits.h>
-#include <string.h>
 
 #include "backends/emitter.h"
 
@@ -98,15 +97,16 @@ static void open_cursor(Writer *w, int cursor) {
   if (port) write_prefetches(w, cursor, port);
 }
 
-/* A group of such pairs fits AVX-512's registers; anything larger would spill. */
-static bool loads_once(const Writer *w, int cursor, int lanes) {
+/* The compiler's own way to take them apart is slow; with AVX-512, only beside other loads. */
+static bool has_float_pairs(const Writer *w, int cursor, int lanes) {
   return lanes == 2 && w->steps->places[cursor].size == 2 * sizeof(float) &&
-         w->stage->load_count > 1 && strcmp(w->kernel->loops->instruction_set, "avx512") == 0;
+         (has_avx512(w->kernel) ? w->stage->load_count > 1
+                                : w->kernel->loops->vector_bytes == AVX2_BYTES);
 }
 
 static void read_lane(Writer *w, int instruction, int cursor, int lanes, int lane) {
   const char *type = emit_type(w->stage->instructions[instruction].dtype);
-  const bool is_first = !w->opened[cursor], whole = loads_once(w, cursor, lanes);
+  const bool is_first = !w->opened[cursor], whole = has_float_pairs(w, cursor, lanes);
   open_cursor(w, cursor);
   w->defined[instruction] = true;
   if (spacing_of(w, cursor) == SPACING_COLUMN) {
@@ -115,11 +115,13 @@ static void read_lane(Writer *w, int instruction, int cursor, int lanes, int lan
     return;
   }
   if (whole && is_first)
-    text_printf(&w->each_group,
-                "_Alignas(64) char r%d[SPAN * %d];\nload_once(r%d, a%d, sizeof r%d);\n", cursor,
-                w->steps->places[cursor].size, cursor, cursor, cursor);
-  text_printf(&w->body, "const %s v%d = AT(%s, %c%d)[%d * i + %d];\n", type, instruction, type,
-              whole ? 'r' : 'a', cursor, lanes, lane);
+    text_printf(&w->each_group, "_Alignas(64) char r%d[SPAN * %d];\nload_pairs(r%d, a%d);\n",
+                cursor, w->steps->places[cursor].size, cursor, cursor);
+  text_printf(&w->body, "const %s v%d = ", type, instruction);
+  if (whole)
+    text_printf(&w->body, "AT(%s, r%d)[IN_PAIRS(i, %d)];\n", type, cursor, lane);
+  else
+    text_printf(&w->body, "AT(%s, a%d)[%d * i + %d];\n", type, cursor, lanes, lane);
 }
 
 /* Gives an operand its variable, unless the segment has computed it. */
@@ -277,14 +279,16 @@ static void watch_argument(Writer *w, const Instruction *function) {
     redo_if(w, flag_bits, "streams >> 31");
 }
 
-/* A fault need not be stored, since the interpreter will find it again. */
+/* A fault need not be stored, since the interpreter will find it again. Without mask registers,
+ * its flags are as wide as what is compared, and need no packing. */
 static bool report_fault(Writer *w, Segment segment) {
   const int fault =
       w->stage->fault == NO_INSTRUCTION ? NO_CURSOR : w->steps->cursors[w->stage->fault];
   if (fault == NO_CURSOR || w->written[fault] == NO_INSTRUCTION || fault < w->stage->access_count ||
       next_use(w, fault, segment.end) != USE_NONE)
     return false;
-  redo_if(w, CHAR_BIT, arena_printf(w->body.arena, "v%d", w->written[fault]));
+  redo_if(w, CHAR_BIT * (has_avx512(w->kernel) ? 1 : w->kernel->narrowest),
+          arena_printf(w->body.arena, "v%d", w->written[fault]));
   w->written[fault] = NO_INSTRUCTION;
   return true;
 }

@@ -63,17 +63,40 @@ INLINE void put(char *to, const void *from, size_t bytes, int stream) {
   }
 }
 
-/* GCC would load a vector of records again for each lane, which is dear where it crosses a line. */
-INLINE void load_once(void *to, const char *from, size_t bytes) {
-#pragma GCC unroll 16
-  for (size_t i = 0; i < bytes / VECTOR_BYTES; i++) {
+/* Takes a span of pairs of 32 bits, in which IN_PAIRS then finds each. */
+#if defined __AVX512F__
+#define IN_PAIRS(i, lane) (2 * (i) + (lane))
+
+/* GCC would load each vector again for its second lane, which is dear where it crosses a line. */
+INLINE void load_pairs(void *to, const char *from) {
+#pragma GCC unroll 8
+  for (int i = 0; i < SPAN / DOUBLES_IN_A_VECTOR; i++) {
     Doubles vector = ((const Doubles *)from)[i];
-#ifdef __AVX512F__
     __asm__("" : "+v"(vector));
-#endif
     ((Doubles *)to)[i] = vector;
   }
 }
+#elif defined __AVX__
+#define IN_PAIRS(i, lane) ((lane)*SPAN + (i))
+
+INLINE Floats load_halves(const Halves *low, const Halves *high) {
+  Floats both;
+  __asm__("vmovups %1, %x0; vinsertf128 $1, %2, %0, %0" : "=&x"(both) : "m"(*low), "m"(*high));
+  return both;
+}
+
+/* Shuffles between the halves of a vector are slow, so the loads do that part. */
+INLINE void load_pairs(void *to, const char *from) {
+  enum { VECTORS = SPAN / FLOATS_IN_A_VECTOR };
+#pragma GCC unroll 8
+  for (int i = 0; i < VECTORS; i++) {
+    const Halves *part = (const Halves *)from + 4 * i;
+    const Floats a = load_halves(part, part + 2), b = load_halves(part + 1, part + 3);
+    __asm__("vshufps $0x88, %2, %1, %0" : "=x"(((Floats *)to)[i]) : "x"(a), "x"(b));
+    __asm__("vshufps $0xdd, %2, %1, %0" : "=x"(((Floats *)to)[VECTORS + i]) : "x"(a), "x"(b));
+  }
+}
+#endif
 
 /* No compiler vectorises these conversions, and its header for them takes long to read. */
 #ifdef __F16C__
