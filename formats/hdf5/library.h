@@ -41,7 +41,7 @@
   X(H5Tget_sign) X(H5Tget_size) X(H5Tget_super) X(H5Tinsert) X(H5Tis_variable_str) X(H5Tset_ebias) \
   X(H5Tset_fields) X(H5Tset_order) X(H5Tset_precision) X(H5Tset_sign) X(H5Tset_size)               \
   X(H5Tset_strpad)                                                                                 \
-  X(H5Zfilter_avail)                                                                               \
+  X(H5PLappend) X(H5Zfilter_avail)                                                                 \
   X(H5P_CLS_DATASET_CREATE_ID_g) X(H5P_CLS_DATASET_XFER_ID_g) X(H5P_CLS_FILE_ACCESS_ID_g)          \
   X(H5P_CLS_LINK_ACCESS_ID_g) X(H5P_CLS_LINK_CREATE_ID_g) X(H5T_IEEE_F32LE_g) X(H5T_IEEE_F64LE_g)  \
   X(H5T_STD_U8LE_g)

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <glob.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/arithmetic.h"
@@ -66,7 +67,21 @@ static H5Z_func_t function_in_folder(unsigned number, H5Z_filter_t id) {
   return function;
 }
 
+/* libnetcdf, which comes with GDAL, may have put its own folders in the place of the usual one. */
+static void restore_usual_folder(void) {
+  if (getenv("HDF5_PLUGIN_PATH")) return;
+  unsigned folders = 0;
+  checked(h5.H5PLsize(&folders));
+  for (unsigned i = 0; i < folders; i++) {
+    char folder[PATH_MAX] = "";
+    checked(h5.H5PLget(i, folder, sizeof folder));
+    if (strcmp(folder, H5_DEFAULT_PLUGINDIR) == 0) return;
+  }
+  checked(h5.H5PLappend(H5_DEFAULT_PLUGINDIR));
+}
+
 H5Z_func_t find_plugin(const Filter *filter) {
+  restore_usual_folder();
   const KnownFilter known = what_is_known(filter->id);
   if (h5.H5Zfilter_avail(filter->id) <= 0) refuse(filter, known.package);
   hbool_t thread_safe = false; /* as it must be, since a plugin reports failures to it */

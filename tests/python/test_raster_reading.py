@@ -8,6 +8,7 @@ import time
 import zlib
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -86,6 +87,15 @@ def test_vrts_and_variables():
     gdal.write("x.nc", bands, on_grid())
     assert_array_equal(run("x", x="x.nc:Band2"), bands[1])
     assert "'Band1', 'Band2'" in refused(command("x", x="x.nc"))
+
+
+def test_netcdf_does_not_hide_the_plugins_of_hdf5():
+    x = values("int16")
+    with h5py.File("x.h5", "w") as file:
+        file.create_dataset("x", data=x // 256, compression="lzf")
+    if subprocess.run(command("x", x="x.h5"), capture_output=True).returncode:
+        pytest.skip("HDF5 or its plugin for lzf is missing")
+    assert_array_equal(run("a ^ b", a=gdal.write("x.nc", x), b="x.h5"), x ^ x // 256)
 
 
 def test_scale_is_shown_but_neither_applied_nor_copied():
