@@ -3,6 +3,7 @@
 import ctypes
 import ctypes.util
 import json
+import shlex
 from contextlib import contextmanager
 from ctypes import c_char_p, c_int, c_void_p
 
@@ -29,6 +30,8 @@ TYPES = {
     "complex128": "CFloat64",
 }
 DTYPES = {name: dtype for dtype, name in TYPES.items()} | {"Int8": "int8"}
+# A coordinate system that GeoTIFF cannot hold.
+ROTATED_POLE = "+proj=ob_tran +o_proj=longlat +o_lat_p=40 +o_lon_p=0 +lon_0=10 +R=6371000"
 
 
 def call(name, result, *arguments):
@@ -39,7 +42,7 @@ def call(name, result, *arguments):
 
 
 def words(text):
-    encoded = [word.encode() for word in text.split()]
+    encoded = [word.encode() for word in shlex.split(text)]
     return (c_char_p * (len(encoded) + 1))(*encoded)
 
 

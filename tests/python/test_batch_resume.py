@@ -31,7 +31,6 @@ from support import each
 
 X = np.arange(6, dtype=np.int32)
 ALL = {"0", "1", "2"}
-ROTATED_POLE = "+proj=ob_tran +o_proj=longlat +o_lat_p=40 +o_lon_p=0 +lon_0=10 +R=6371000"
 
 
 def gdal():
@@ -173,7 +172,7 @@ def test_a_world_file_that_appears_redoes_its_raster(raster, world):
 
 def test_an_output_that_lost_its_sidecar_is_redone():
     gdal().write("a.tif", X.reshape(2, 3), "-a_ullr 0 2 3 0 -a_srs EPSG:4326")
-    Path("a.tif.aux.xml").write_text(f"<PAMDataset><SRS>{ROTATED_POLE}</SRS></PAMDataset>")
+    Path("a.tif.aux.xml").write_text(f"<PAMDataset><SRS>{gdal().ROTATED_POLE}</SRS></PAMDataset>")
     line = ["-e", "y = x", "-i", "x={id}.tif", "-o", "y=out/{id}.tif"]
     assert [ran(*line), ran(*line)] == [{"a"}, set()]
     whole = contents("out")

@@ -123,7 +123,7 @@ def test_a_batch_may_not_leave_it():
 
 
 def test_a_sidecar_may_not_leave_it():
-    gdal.write("x.tif", X, "-a_srs EPSG:8857 -a_ullr 0 2 3 0")  # GeoTIFF cannot hold that system
+    gdal.write("x.tif", X, f"-a_srs '{gdal.ROTATED_POLE}' -a_ullr 0 2 3 0")
     os.symlink("../graph-not/old.npy", "y.tif.aux.xml")
     assert "leads out of the graph's folder" in command(write_model("x.tif", "y.tif"), status=2)
 

@@ -25,9 +25,10 @@ from batch_support import (
 from command_line import COMMAND
 from support import each
 
-MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--host", "localhost:3", "--quiet"]
-MPIRUN += ["--mca", "oob_tcp_if_include", "lo", "--mca", "odls_base_sigkill_timeout", "0"]
-MPIRUN += ["--mca", "mpi_yield_when_idle", "1"]
+# Open MPI 5 ignores these variables, but would not start with the same as options.
+MPIRUN = ["env", "OMPI_MCA_oob_tcp_if_include=lo", "OMPI_MCA_orte_execute_quiet=1"]
+MPIRUN += ["mpirun", "--allow-run-as-root", "--oversubscribe", "--host", "localhost:3"]
+MPIRUN += ["--mca", "odls_base_sigkill_timeout", "0", "--mca", "mpi_yield_when_idle", "1"]
 RANKS = [*MPIRUN, "-n", "3"]
 
 
@@ -38,6 +39,15 @@ def has_mpi():
 
 
 needs_mpi = pytest.mark.skipif("not has_mpi()", reason="it needs mpirun, and a build with MPI")
+
+
+def printed(*line, launch=RANKS, status=0):
+    """The output and the errors. They go past mpirun, whose version 5 adds lines and loses some."""
+    streams = Path("output"), Path("errors")
+    for stream in streams:
+        stream.write_text("")
+    run(*line, before=[*launch, "sh", "-c", 'exec "$@" >>output 2>>errors', "sh"], status=status)
+    return [stream.read_text() for stream in streams]
 
 
 @each("variable", ["PMI_SIZE", "SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE"])
@@ -53,9 +63,8 @@ def test_a_launch_that_cannot_be_joined_is_refused(variable):
 
 @needs_mpi
 def test_ranks_with_different_commands_are_refused():
-    line = [*MPIRUN, COMMAND, "-e", "y = 1", "-o", "y=1.npy", ":"]
-    line[len(MPIRUN) : len(MPIRUN)] = ["-n", "1"]
-    done = run("-e", "y = 2", "-o", "y=2.npy", before=[*line, "-n", "1"], status=2)
+    launch = [*MPIRUN, "-n", "2", "sh", "-c", 'exec "$@" -e "y = $PMIX_RANK"', "sh"]
+    done = run("-o", "y=y.npy", before=launch, status=2)
     assert "different work" in done.stderr
     assert not os.listdir()
 
@@ -87,8 +96,8 @@ def test_three_ranks_give_the_bits_of_one_process(options):
     for folder, launch in (("single", []), ("three", RANKS)):
         save(f"{folder}/plain.npy", x[:2])
         files = [word for name in OUTPUTS for word in ("-o", f"{name}={folder}/{name}.npy")]
-        done = run(*line, *files, "-o", f"bare={folder}/bare.raw", before=launch)
-        reports.append(done.stdout.replace(folder, ""))
+        output, _ = printed(*line, *files, "-o", f"bare={folder}/bare.raw", launch=launch)
+        reports.append(output.replace(folder, ""))
     assert contents("three") == contents("single")
     assert reports[0] == reports[1]
     np.testing.assert_allclose(np.load("three/centred.npy"), x - x.mean(0), atol=1e-5)
@@ -125,7 +134,7 @@ def test_ranks_report_the_lowest_fault_once_and_leave_the_old_output():
     save("x.npy", x)
     save("out/y.npy", x[:3])
     line = ["-e", "y = 2 * x", "-i", "x=x.npy", "-o", "y=out/y.npy"]
-    message = run(*line, status=1, before=RANKS).stderr
+    _, message = printed(*line, status=1)
     assert message == run(*line, status=1).stderr and "[1500000]" in message
     assert_folder_holds("out", {"y.npy": x[:3]})
 
@@ -173,13 +182,15 @@ def test_three_ranks_end_a_batch_as_one_process_does():
     line = ["batch", "-e", "c = k * a + b; s = sum(a)", "-p", "k=0", "--jobs", "jobs.csv", "--json"]
     reports = []
     for folder, launch in (("single", []), ("three", RANKS)):
-        done = run(*line, *ADD[2:-1], f"c={folder}/{{id}}.npy", before=launch, status=1)
-        reports.append((sorted(done.stdout.replace(folder, "").splitlines()), done.stderr))
+        output, errors = printed(
+            *line, *ADD[2:-1], f"c={folder}/{{id}}.npy", launch=launch, status=1
+        )
+        reports.append((sorted(output.replace(folder, "").splitlines()), errors))
     assert reports[0] == reports[1]
     assert len(contents("single")) == 119 and contents("three") == contents("single")
     shutil.copy("in/76_b.npy", "in/77_b.npy")
     shutil.copy("in/76_a.npy", "in/77_a.npy")
-    again = run(*line, *ADD[2:-1], "c=three/{id}.npy", before=RANKS).stdout.splitlines()
+    again = printed(*line, *ADD[2:-1], "c=three/{id}.npy")[0].splitlines()
     assert [job["id"] for job in map(json.loads, again) if job["status"] != "skipped"] == ["77"]
 
 

@@ -149,7 +149,7 @@ def test_rasters_may_be_brought_to_one_grid():
 
 
 def test_a_system_that_geotiff_cannot_hold_goes_in_a_sidecar():
-    gdal.write("x.tif", values(), on_grid(crs="-a_srs EPSG:8857"))
+    gdal.write("x.tif", values(), on_grid(crs=f"-a_srs '{gdal.ROTATED_POLE}'"))
     run("x", x="x.tif")
     assert "y.tif.aux.xml" in gdal.info("y.tif")["files"]
     assert gdal.info("y.tif")["coordinateSystem"] == gdal.info("x.tif")["coordinateSystem"]
