@@ -1,5 +1,6 @@
 #include "backends/cpu/c_source.h"
 
+#include "backends/cpu/liveness.h"
 #include "backends/emitter.h"
 
 extern const char vector_options_text[], formula_support_text[], elementary_text[],
@@ -12,7 +13,7 @@ static bool can_inline(const CpuKernel *kernel, const Instruction *routine) {
   return kernel->loops->has_elementary && primitive_is_elementary(routine->primitive);
 }
 
-/* Halves are converted a group at a time: before the loop over its elements, or after it. */
+/* Halves are converted a span at a time: before the loop over its elements, or after it. */
 static bool can_convert(const CpuKernel *kernel, const Step *step, Primitive primitive) {
   if (!kernel->loops->converts_halves) return false;
   if (primitive == PRIMITIVE_FROM_FLOAT16) return step->uses[1] < kernel->stage->load_count;

@@ -8,7 +8,8 @@
 
 enum {
   STREAMED_STORES = 31, /* the most that compiled code streams itself */
-  STREAM_ALIGNMENT = 16
+  STREAM_ALIGNMENT = 16,
+  TILE_ROWS = GROUP
 };
 
 /* What passes between the block driver and compiled code. */
@@ -147,6 +148,9 @@ bool move_rectangle(const CpuKernel *kernel, const Scratch *scratch, const Work 
 /* Likewise, if it only folds the rows of a load into one. */
 bool fold_rectangle(const CpuKernel *kernel, const Scratch *scratch, const Work *work, int64_t rows,
                     int64_t cols);
+
+/* slices.c: runs the steps over a window, but for its first columns. False at a fault. */
+bool run_slices(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t first_col);
 
 /* cutting.c: runs the steps over a rectangle of the feeds. False at a fault. */
 bool run_rectangle(const CpuKernel *kernel, Scratch *scratch, Work *work, int64_t rows,

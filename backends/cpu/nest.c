@@ -7,7 +7,6 @@
 enum {
   NARROWEST_VECTOR = 32, /* bytes; blocks that wrap are quicker than less */
   SHORTEST_SPAN = 8,
-
   ALIGNED_ROW = 8 * GROUP,   /* from this length, one more group is little to pay for alignment */
   STREAMED_ROW = 256 * GROUP /* and from this, two lines that are not streamed */
 };
@@ -27,22 +26,23 @@ static int64_t columns_done(const CpuKernel *kernel, int64_t width, int span) {
 
 /* ---- Planning -------------------------------------------------------------------------------- */
 
-/* Running totals lie densely in the order of the loops, and every step of the fold finds the same.
- */
+/* Running totals lie densely in the order of the loops, and stand still along the folded axis. */
 static Walk typical_walk(const Stage *stage, Arena *arena, const Tuning *tuning) {
   Walk walk = {stage->space.rank, stage->access_count, NO_AXIS};
   walk.strides = ARENA_NEW(arena, int64_t, max64(walk.rank, 2) * walk.width);
-  int64_t totals = 1;
-  for (int level = walk.rank - 1; level >= 0; level--) {
+  for (int64_t level = walk.rank - 1, totals = 1; level >= 0; level--) {
     const int axis = tuning->order[level];
-    walk.counts[level] = tuning->window->dims[axis];
-    if (axis == stage->fold_axis) walk.pinned = level;
+    const bool is_folded = axis == stage->fold_axis;
+    const int64_t totals_step = is_folded ? 0 : totals;
+    int64_t *strides = walk_strides(&walk, (int)level);
     for (int i = 0; i < walk.width; i++)
-      walk_strides(&walk, level)[i] = !access_stores(stage, i, STORE_FOLD)
-                                          ? stage->accesses[i].strides[axis]
-                                      : axis == stage->fold_axis ? 0
-                                                                 : totals * stage->accesses[i].size;
-    if (axis != stage->fold_axis) totals *= walk.counts[level];
+      strides[i] = access_stores(stage, i, STORE_FOLD) ? totals_step * stage->accesses[i].size
+                                                       : stage->accesses[i].strides[axis];
+    walk.counts[level] = tuning->window->dims[axis];
+    if (is_folded)
+      walk.pinned = (int)level;
+    else
+      totals *= walk.counts[level];
   }
   walk_collapse(&walk);
   return walk;
@@ -134,8 +134,7 @@ static bool streams_whole_lines(const CpuKernel *kernel, const Walk *walk, int s
   return kernel->stage->store_count <= STREAMED_STORES && (whole || width_of(walk) >= STREAMED_ROW);
 }
 
-/* Aligning the narrowest aligns the others well enough to stream; in the cache, the widest counts
- * most. */
+/* Aligning the narrowest lets the others stream too. In the cache, the widest matters most. */
 static int choose_leading_store(const CpuKernel *kernel) {
   int best = kernel->stage->access_count - 1;
   for (int i = kernel->stage->load_count; i < kernel->stage->access_count; i++)

@@ -2,62 +2,22 @@
 
 #include <limits.h>
 
+#include "backends/cpu/liveness.h"
 #include "backends/emitter.h"
 
 typedef struct Writer {
   const CpuKernel *kernel;
   const Stage *stage;
   const Steps *steps;
-  Text before, body, after; /* the loop over groups, the loop over elements, and that again */
-  Text each_group, each_row, next_row, next_slice, finally;
+  /* The parts of the function, in their order there. */
+  Text before, each_row, each_span;
+  Text body; /* of the loop over a span's elements */
+  Text after, next_row, next_slice, finally;
 
   bool *defined, *kept; /* by instruction */
   bool *opened;         /* by cursor */
   int *written; /* by cursor: the instruction that the segment leaves there, or NO_INSTRUCTION */
 } Writer;
-
-static int result_count(const Stage *stage, const Step *step) {
-  return step->kind == STEP_SPLIT ? stage->accesses[step->source].lanes : 1;
-}
-
-static int use_count(const Stage *stage, const Step *step) {
-  if (step->kind == STEP_JOIN) return 1 + stage->accesses[stage->stores[step->source].access].lanes;
-  return step->kind == STEP_SPLIT ? result_count(stage, step) + 1 : 1 + MAX_OPERANDS;
-}
-
-typedef enum Use { USE_NONE, USE_READ, USE_WRITE } Use;
-
-/* What first becomes of a cursor's elements, from step `first` on. */
-static Use use_by_steps(const CpuKernel *kernel, int cursor, int first) {
-  const Steps *steps = &kernel->steps;
-  for (const Step *step = steps->steps + first; step < steps->steps + steps->step_count; step++)
-    for (int i = use_count(kernel->stage, step) - 1; i >= 0; i--)
-      if (step->uses[i] == cursor)
-        return i >= result_count(kernel->stage, step) ? USE_READ : USE_WRITE;
-  return USE_NONE;
-}
-
-bool steps_read(const CpuKernel *kernel, int cursor, int first) {
-  return use_by_steps(kernel, cursor, first) == USE_READ;
-}
-
-/* The same, and then in the driver's stores. */
-static Use next_use(const Writer *w, int cursor, int first) {
-  const Stage *stage = w->stage;
-  const Use use = use_by_steps(w->kernel, cursor, first);
-  for (int i = 0; use == USE_NONE && i < stage->store_count; i++)
-    if (w->steps->sources[i] == cursor || (stage->stores[i].mask != NO_INSTRUCTION &&
-                                           w->steps->cursors[stage->stores[i].mask] == cursor))
-      return USE_READ;
-  return use;
-}
-
-static bool is_read_later(const Writer *w, int cursor, int first) {
-  const Use use = next_use(w, cursor, first);
-  const int fault = w->stage->fault;
-  return use == USE_READ ||
-         (use == USE_NONE && fault != NO_INSTRUCTION && w->steps->cursors[fault] == cursor);
-}
 
 static const Port *streamed_port(const Writer *w, int cursor, Role role) {
   const Port *port = cursor < w->stage->access_count ? &w->kernel->ports[cursor] : NULL;
@@ -71,7 +31,7 @@ static Spacing spacing_of(const Writer *w, int cursor) {
 static void write_prefetches(Writer *w, int cursor, const Port *port) {
   text_printf(&w->before, "const int64_t d%d = HINT(%d).ahead;\n", cursor, cursor);
   for (int at = 0; at < port->size * w->kernel->span; at += CACHE_LINE)
-    text_printf(&w->each_group, "__builtin_prefetch(a%d + d%d + %d);\n", cursor, cursor, at);
+    text_printf(&w->each_span, "__builtin_prefetch(a%d + d%d + %d);\n", cursor, cursor, at);
 }
 
 /* `bN` is where the cursor's row begins, and `aN` where its span does. */
@@ -88,10 +48,10 @@ static void open_cursor(Writer *w, int cursor) {
   if (spacing == SPACING_COLUMN) return;
   if (spacing == SPACING_EITHER) {
     text_printf(&w->before, "const int64_t m%d = cursors[%d].stride ? -1 : 0;\n", cursor, cursor);
-    text_printf(&w->each_group, "char *const a%d = b%d + (col & m%d) * %d;\n", cursor, cursor,
+    text_printf(&w->each_span, "char *const a%d = b%d + (col & m%d) * %d;\n", cursor, cursor,
                 cursor, size);
   } else {
-    text_printf(&w->each_group, "char *const a%d = b%d + col * %d;\n", cursor, cursor, size);
+    text_printf(&w->each_span, "char *const a%d = b%d + col * %d;\n", cursor, cursor, size);
   }
   const Port *port = streamed_port(w, cursor, ROLE_LOAD);
   if (port) write_prefetches(w, cursor, port);
@@ -115,8 +75,8 @@ static void read_lane(Writer *w, int instruction, int cursor, int lanes, int lan
     return;
   }
   if (whole && is_first)
-    text_printf(&w->each_group, "_Alignas(64) char r%d[SPAN * %d];\nload_pairs(r%d, a%d);\n",
-                cursor, w->steps->places[cursor].size, cursor, cursor);
+    text_printf(&w->each_span, "_Alignas(64) char r%d[SPAN * %d];\nload_pairs(r%d, a%d);\n", cursor,
+                w->steps->places[cursor].size, cursor, cursor);
   text_printf(&w->body, "const %s v%d = ", type, instruction);
   if (whole)
     text_printf(&w->body, "AT(%s, r%d)[IN_PAIRS(i, %d)];\n", type, cursor, lane);
@@ -146,11 +106,11 @@ static void define(Writer *w, int number) {
   }
 }
 
-/* Keeps a value for the whole group, in the array `kN`. */
+/* Keeps a value for the whole span, in the array `kN`. */
 static void keep(Writer *w, int value) {
   if (w->kept[value]) return;
   w->kept[value] = true;
-  text_printf(&w->each_group, "_Alignas(64) %s k%d[SPAN];\n",
+  text_printf(&w->each_span, "_Alignas(64) %s k%d[SPAN];\n",
               emit_type(w->stage->instructions[value].dtype), value);
   text_printf(&w->body, "k%d[i] = v%d;\n", value, value);
 }
@@ -176,10 +136,10 @@ static void write_lanes(Writer *w, int cursor, const int *values, int lanes) {
                                 : arena_printf(w->body.arena, "AT(%s, a%d)", type, cursor);
   open_cursor(w, cursor);
   if (streamed)
-    text_printf(&w->each_group, "_Alignas(64) %s %s[%d];\n", type, target, w->kernel->span * lanes);
+    text_printf(&w->each_span, "_Alignas(64) %s %s[%d];\n", type, target, w->kernel->span * lanes);
   if (lanes == 1 && instruction_is(first, PRIMITIVE_TO_FLOAT16)) {
     keep(w, first->operands[0]);
-    text_printf(&w->after, "narrow_group(%s, k%d);\n", target, first->operands[0]);
+    text_printf(&w->after, "narrow_span(%s, k%d);\n", target, first->operands[0]);
   } else {
     interleave(w, target, values, lanes);
   }
@@ -249,8 +209,8 @@ static void write_widening(Writer *w, int value) {
     text_printf(&w->each_row, "const float v%d = widen_one(b%d);\n", value, cursor);
     return;
   }
-  text_printf(&w->each_group, "_Alignas(64) float k%d[SPAN];\nwiden_group(k%d, a%d);\n", value,
-              value, cursor);
+  text_printf(&w->each_span, "_Alignas(64) float k%d[SPAN];\nwiden_span(k%d, a%d);\n", value, value,
+              cursor);
   text_printf(&w->body, "const float v%d = k%d[i];\n", value, value);
   w->kept[value] = true;
 }
@@ -285,7 +245,7 @@ static bool report_fault(Writer *w, Segment segment) {
   const int fault =
       w->stage->fault == NO_INSTRUCTION ? NO_CURSOR : w->steps->cursors[w->stage->fault];
   if (fault == NO_CURSOR || w->written[fault] == NO_INSTRUCTION || fault < w->stage->access_count ||
-      next_use(w, fault, segment.end) != USE_NONE)
+      !is_left_alone(w->kernel, fault, segment.end))
     return false;
   redo_if(w, CHAR_BIT * (has_avx512(w->kernel) ? 1 : w->kernel->narrowest),
           arena_printf(w->body.arena, "v%d", w->written[fault]));
@@ -324,7 +284,7 @@ static void compute_step(Writer *w, const Step *step) {
     compute(w, step->source);
     w->written[step->uses[0]] = step->source;
   } else if (step->kind == STEP_JOIN) {
-    for (int lane = 0; lane < use_count(stage, step) - 1; lane++)
+    for (int lane = 0; lane < joined_lanes(stage, step); lane++)
       define(w, stage->stores[step->source].values[lane]);
   } else {
     for (int i = 0; i < stage->instruction_count; i++) {
@@ -355,7 +315,7 @@ static void write_function(Text *text, const Writer *w, int number) {
   text_printf(text, "for (int rows = signals[%d];; rows--) {\n%s", SIGNAL_MORE_ROWS,
               w->each_row.data);
   text_printf(text, "for (int64_t col = 0, next = %s;; next += SPAN) {\n%s", second_span(w),
-              w->each_group.data);
+              w->each_span.data);
   text_printf(text, "#pragma omp simd\nfor (int i = 0; i < SPAN; i++) {\n%s}\n%s", w->body.data,
               w->after.data);
   text_printf(text, "if (col == last) break;\ncol = next < last ? next : last;\n}\n");
@@ -363,40 +323,38 @@ static void write_function(Text *text, const Writer *w, int number) {
   text_printf(text, "if (!slices) break;\n%s}\n%s}\n", w->next_slice.data, w->finally.data);
 }
 
-void segment_write(Text *text, const CpuKernel *kernel, Segment *written, int number) {
-  Arena *arena = text->arena;
-  const Segment segment = *written;
-  const Steps *steps = &kernel->steps;
-  const Text empty = {arena, ""};
+static Writer start_writer(Arena *arena, const CpuKernel *kernel) {
+  const int instructions = kernel->stage->instruction_count, cursors = kernel->steps.cursor_count;
   Writer w = {kernel,
               kernel->stage,
-              steps,
-              empty,
-              empty,
-              empty,
-              empty,
-              empty,
-              empty,
-              empty,
-              empty,
-              .defined = ARENA_NEW(arena, bool, kernel->stage->instruction_count),
-              ARENA_NEW(arena, bool, kernel->stage->instruction_count),
-              ARENA_NEW(arena, bool, steps->cursor_count),
-              ARENA_NEW(arena, int, steps->cursor_count)};
-  for (int i = 0; i < steps->cursor_count; i++) w.written[i] = NO_INSTRUCTION;
+              &kernel->steps,
+              .defined = ARENA_NEW(arena, bool, instructions),
+              ARENA_NEW(arena, bool, instructions),
+              ARENA_NEW(arena, bool, cursors),
+              ARENA_NEW(arena, int, cursors)};
+  w.before = w.each_row = w.each_span = w.body = (Text){arena, ""};
+  w.after = w.next_row = w.next_slice = w.finally = (Text){arena, ""};
+  for (int i = 0; i < cursors; i++) w.written[i] = NO_INSTRUCTION;
+  return w;
+}
+
+void segment_write(Text *text, const CpuKernel *kernel, Segment *written, int number) {
+  const Segment segment = *written;
+  const Steps *steps = &kernel->steps;
+  Writer w = start_writer(text->arena, kernel);
   for (int i = segment.first; i < segment.end; i++) compute_step(&w, &steps->steps[i]);
   written->reports_fault = report_fault(&w, segment);
   for (int i = 0; kernel->nests && i < w.stage->store_count; i++)
     if (w.stage->stores[i].kind == STORE_FOLD) fold_into_columns(&w, &w.stage->stores[i]);
-  const int kept =
-      kernel->nests ? w.stage->access_count : steps->cursor_count; /* it has no slots */
+  /* A nest has no slots. */
+  const int kept = kernel->nests ? w.stage->access_count : steps->cursor_count;
   for (int cursor = 0; cursor < kept; cursor++)
-    if (w.written[cursor] != NO_INSTRUCTION && is_read_later(&w, cursor, segment.end))
+    if (w.written[cursor] != NO_INSTRUCTION && is_read_later(kernel, cursor, segment.end))
       write_lanes(&w, cursor, &w.written[cursor], 1);
   for (const Step *step = steps->steps + segment.first; step < steps->steps + segment.end; step++)
     if (step->kind == STEP_JOIN)
       write_lanes(&w, step->uses[0], w.stage->stores[step->source].values,
-                  use_count(w.stage, step) - 1);
+                  joined_lanes(w.stage, step));
   written->folds = write_folds(&w, segment);
   write_function(text, &w, number);
 }

@@ -1,4 +1,4 @@
-/* Writes the C function of one segment: a loop over groups, around a loop over their elements. */
+/* Writes the C function of one segment: loops over slices, rows, spans and their elements. */
 #pragma once
 
 #include "backends/cpu/kernel.h"
@@ -14,6 +14,3 @@ typedef struct Segment {
 
 /* Fills in the flags of `written`. */
 void segment_write(Text *text, const CpuKernel *kernel, Segment *written, int number);
-
-/* Whether a step from `first` on reads what a cursor holds. */
-bool steps_read(const CpuKernel *kernel, int cursor, int first);

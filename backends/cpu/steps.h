@@ -23,6 +23,10 @@ typedef struct Step {
   int source;
 } Step;
 
+static inline int joined_lanes(const Stage *stage, const Step *join) {
+  return stage->accesses[stage->stores[join->source].access].lanes;
+}
+
 /* What a cursor points at, unless a block points an access's elsewhere. */
 typedef struct Place {
   int size;             /* of an element */

@@ -100,7 +100,7 @@ INLINE void load_pairs(void *to, const char *from) {
 
 /* No compiler vectorises these conversions, and its header for them takes long to read. */
 #ifdef __F16C__
-INLINE void widen_group(float *to, const char *from) {
+INLINE void widen_span(float *to, const char *from) {
 #pragma GCC unroll 8
   for (int i = 0; i < SPAN / FLOATS_IN_A_VECTOR; i++)
     __asm__("vcvtph2ps %1, %0" : "=v"(((Floats *)to)[i]) : "m"(((const Halves *)from)[i]));
@@ -112,7 +112,7 @@ INLINE float widen_one(const char *from) {
   return wide;
 }
 
-INLINE void narrow_group(void *to, const float *from) {
+INLINE void narrow_span(void *to, const float *from) {
 #pragma GCC unroll 8
   for (int i = 0; i < SPAN / FLOATS_IN_A_VECTOR; i++)
     __asm__("vcvtps2ph $0, %1, %0" : "=m"(((Halves *)to)[i]) : "v"(((const Floats *)from)[i]));
