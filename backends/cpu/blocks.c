@@ -36,10 +36,8 @@ static inline void prefetch(const Driver *driver, size_t first, size_t end) {
   for (int i = 0; i < kernel->prefetched_count; i++) {
     const Cursor cursor = driver->scratch->cursors[kernel->prefetched[i]];
     const char *ahead = cursor.at + driver->scratch->hints[kernel->prefetched[i]].ahead;
-    for (size_t at = first * cursor.stride; at < end * cursor.stride; at += CACHE_LINE) {
-      __builtin_prefetch(ahead + at);
-      __asm__ volatile(""); /* or GCC finds that the loop does nothing, and removes it */
-    }
+    for (size_t at = first * cursor.stride; at < end * cursor.stride; at += CACHE_LINE)
+      prefetch_line(ahead + at);
   }
 }
 

@@ -10,7 +10,7 @@ static int64_t misalignment(const Driver *driver, int64_t row, int64_t length) {
   if (access < 0) return 0;
   const Plane plane = plane_at(driver->scratch->feeds[access].plane, row, 0);
   const int64_t size = driver->kernel->ports[access].size;
-  return plane.col_stride == size ? (int64_t)(-(uintptr_t)plane.at % CACHE_LINE) / size : 0;
+  return size && plane.col_stride == size ? (int64_t)(-(uintptr_t)plane.at % CACHE_LINE) / size : 0;
 }
 
 /* Where no harm comes of it, the odd ends of a run are whole groups that overlap the rest. */

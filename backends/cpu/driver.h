@@ -52,6 +52,11 @@ static inline bool has_no_gaps(Plane plane, int64_t width) {
   return plane.row_stride == width * plane.col_stride;
 }
 
+static inline void prefetch_line(const char *at) {
+  __builtin_prefetch(at);
+  __asm__ volatile(""); /* or GCC finds that a loop of these does nothing, and removes it */
+}
+
 /* feeds.c: makes this the block in hand. */
 void point_cursors(Driver *driver, Block block);
 

@@ -9,8 +9,20 @@ static Cursor dense_cursor(char *at, const Port *port) {
   return (Cursor){at, (size_t)port->size * GROUP};
 }
 
+/* The steps prefetch at their cursors, which for a copy is no use. So where the elements are one
+ * close run, this asks for the run after the next. */
+static void prefetch_beyond(Plane from, int64_t rows, int64_t cols) {
+  const int64_t stride = rows > 1 ? from.row_stride : from.col_stride;
+  const int64_t reach = stride * (rows > 1 ? rows : cols);
+  if (abs64(stride) > CACHE_LINE || (rows > 1 && from.col_stride)) return;
+  const char *first = from.at + 2 * reach + min64(reach, 0);
+  for (int64_t at = 0; at < abs64(reach); at += CACHE_LINE) prefetch_line(first + at);
+}
+
 static void pack(const Driver *driver, const Port *port, char *to, Plane from, int64_t rows,
                  int64_t cols) {
+  if (port->role == ROLE_LOAD && driver->kernel->interpreter.prefetches)
+    prefetch_beyond(from, rows, cols);
   if (port->role == ROLE_INDEX)
     driver->kernel->loops->count((int64_t *)to, from, rows, cols);
   else

@@ -85,9 +85,10 @@ typedef struct CpuKernel {
   bool may_only_move; /* see move_rectangle */
   bool may_only_fold; /* see fold_rectangle */
   bool streams;
-  bool nests;        /* see nest.h */
-  int leading_store; /* the access that a nest aligns */
-  bool has_rows;     /* a typical window is more than one */
+  bool copies_from_memory; /* a load from beyond the cache is strided */
+  bool nests;              /* see nest.h */
+  int leading_store;       /* the access that a nest aligns */
+  bool has_rows;           /* a typical window is more than one */
   int narrowest; /* the size of the elements that decide how many compiled code takes at a time */
   int span;      /* elements that compiled code takes at a time: a group, or less in a nest */
 } CpuKernel;

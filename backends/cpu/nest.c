@@ -54,6 +54,15 @@ static bool is_uniform(const Stage *stage, int access) {
   return true;
 }
 
+static void survey_loads(CpuKernel *kernel, const int64_t *col_strides) {
+  for (int i = 0; i < kernel->stage->load_count; i++) {
+    Port *port = &kernel->ports[i];
+    if (!col_strides[i])
+      port->spacing = is_uniform(kernel->stage, i) ? SPACING_COLUMN : SPACING_EITHER;
+    kernel->copies_from_memory |= port->beyond_cache && !port->tile && col_strides[i] != port->size;
+  }
+}
+
 /* A compiler takes as many elements at a time as fill a vector with the narrowest of them. */
 static int narrowest_size(const CpuKernel *kernel) {
   const Stage *stage = kernel->stage;
@@ -147,9 +156,7 @@ void nest_plan(CpuKernel *kernel, Arena *arena, const Tuning *tuning) {
   const Walk walk = typical_walk(stage, arena, tuning);
   kernel->narrowest = narrowest_size(kernel);
   kernel->has_rows = walk.counts[walk.rank - 2] > 1;
-  for (int i = 0; i < stage->load_count; i++)
-    if (!walk_strides(&walk, walk.rank - 1)[i])
-      kernel->ports[i].spacing = is_uniform(stage, i) ? SPACING_COLUMN : SPACING_EITHER;
+  survey_loads(kernel, walk_strides(&walk, walk.rank - 1));
   const int span = choose_span(kernel, width_of(&walk));
   kernel->nests = span && needs_no_driver(kernel) && operands_suit(kernel, &walk) &&
                   (!kernel->streams || streams_whole_lines(kernel, &walk, span));

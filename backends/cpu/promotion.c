@@ -76,7 +76,8 @@ static void describe_tier(Tier *tier, const CpuKernel *kernel, const CSource *so
   const bool is_all =
       __builtin_popcount((unsigned)tier->streamable) == kernel->stage->store_count || tier->folds ||
       !kernel->interpreter.prefetches;
-  tier->block = alone && is_all ? kernel->long_block : kernel->interpreter.block;
+  tier->block = alone && is_all && !kernel->copies_from_memory ? kernel->long_block
+                                                               : kernel->interpreter.block;
   tier->keeps_nothing = alone && !tier->leaves_fault;
   tier->prefetches = !alone && kernel->interpreter.prefetches;
 }
