@@ -96,6 +96,8 @@ ALWAYS_INLINE void pack_short_rows(char *to, Plane from, int64_t rows, int cols,
     pack_rows(to, from.at, size, 0, rows, cols, size);
   else if (from.col_stride == -size && from.row_stride == cols * size) /* BGR as RGB */
     pack_rows(to, from.at, cols * size, -size, rows, cols, size);
+  else if (cols == 3 && from.col_stride == size && from.row_stride == 4 * size) /* RGB of RGBA */
+    pack_rows(to, from.at, 4 * size, size, rows, cols, size);
   else if (from.row_stride == size) /* planes as pixels */
     pack_rows(to, from.at, size, from.col_stride, rows, cols, size);
   else

@@ -65,6 +65,13 @@ def test_beyond_the_cache(cols):
         check(text, values)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32", "float64"])
+def test_three_channels_of_four(dtype):
+    pixels = np.random.default_rng(0).integers(0, 99, (1001, 4)).astype(dtype)
+    for x in (pixels[:, :3], pixels[:, 1:]):
+        assert np.array_equal(graphrun.evaluate("x + 1", x=x, backend="cpu"), x + 1)
+
+
 @pytest.mark.parametrize("cols", [8, 40, 64, 601])
 def test_broadcasts_along_each_of_many_axes(cols):
     rng, shape = np.random.default_rng(cols), (3, 2, 5, 4, cols)
