@@ -96,9 +96,9 @@ def test_two_ops_in_one_loop_give_what_they_do_apart(dtype):
     values["c"][::2] = values["a"][::2]
     signs = ["+", "-", "*", "/"] if "float" in dtype else ["+", "-", "*", "&", "|", "^"]
     shifts = [] if "float" in dtype else ["a << 3", "a >> 3"]
-    for first in [*(f"a {sign} b" for sign in signs), *shifts]:
-        for sign in [*signs, "==", "!="]:
+    for first in [*(f"a {sign} b" for sign in signs), *shifts, "minimum(a, b)", "maximum(a, b)"]:
+        for sign in [*signs, "==", "!=", "<"]:
             for text in (f"({first}) {sign} c", f"c {sign} ({first})"):
                 got = graphrun.evaluate(text, **values, overflow="wrap", backend="cpu")
                 with np.errstate(all="ignore"):
-                    np.testing.assert_array_equal(got, eval(text, {}, values), text)
+                    np.testing.assert_array_equal(got, eval(text, NUMPY | values), text)
