@@ -11,6 +11,7 @@ from test_random_graphs import BINARY, UNARY, pick
 
 WIDTHS = [8, 9, 16, 20, 24, 31, 32, 33, 40, 63, 64, 65, 96, 100, 128, 333, 512, 513, 2049, 17000]
 MATHS = "exp log sin cos tanh arcsin tan".split()
+MORE_BINARY = "minimum maximum not_equal left_shift right_shift hypot power".split()
 REDUCTIONS = "sum sum mean prod min max any".split()
 
 
@@ -18,7 +19,7 @@ def random_expression(rng, depth):
     if depth == 0:
         return pick(rng, "aabc")
     x, y, z = (random_expression(rng, rng.integers(depth) if i else depth - 1) for i in range(3))
-    forms = [f"{pick(rng, BINARY)}({x}, {y})" for _ in range(4)]
+    forms = [f"{pick(rng, names)}({x}, {y})" for names in (BINARY, BINARY, BINARY, MORE_BINARY)]
     forms += [f"{pick(rng, names)}({x})" for names in (UNARY, MATHS, DTYPES, DTYPES)]
     return pick(rng, [*forms, f"where(bool({z}), {x}, {y})"])
 
