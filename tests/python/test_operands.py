@@ -116,7 +116,7 @@ def test_out_must_be_writable_and_native():
 def test_new_outputs_are_in_fortran_order_when_the_full_size_inputs_are():
     c, f = np.ones((4, 5)), np.ones((4, 5), order="F")
     for a, b in [(f, f), (f, c[0]), (f, c[:, :1]), (f[1:, ::2], c[0, 0])]:
-        assert np.isfortran(evaluate("a + b", a=a, b=b))
+        assert evaluate("a + b", a=a, b=b).flags.fnc
     for a, b in [(c, c), (f, c), (c, f[0]), (f[:, :1], f[:1])]:
         assert evaluate("a + b", a=a, b=b).flags.c_contiguous
 
