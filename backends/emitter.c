@@ -82,7 +82,7 @@ void emit_prelude(Text *text, const Dialect *dialect, const Stage *stage) {
     else
       emit_bitcast(text, dialect, from, instruction->dtype);
   }
-  emit_folds(text, dialect, stage, formulas);
+  if (!stage->total_count) emit_folds(text, dialect, stage, formulas); /* or they are above */
 }
 
 /* Shift counts, masks and the numbers around zero let the compiler choose better instructions, and

@@ -11,6 +11,25 @@ Access access_make(const Array *array, const Map *map, int run) {
   return access;
 }
 
+const Stage *stage_with_totals(Arena *arena, const Stage *stage) {
+  if (stage->fold_axis == NO_AXIS || stage->total_count) return stage;
+  Stage *ready = arena_copy(arena, stage, sizeof *stage);
+  ready->stores = arena_copy(arena, stage->stores, (size_t)stage->store_count * sizeof(Store));
+  ready->first_total = stage->instruction_count;
+  ready->instructions = NULL, ready->instruction_count = 0;
+  for (int i = 0; i < stage->instruction_count; i++)
+    *ARENA_PUSH(arena, ready->instructions, ready->instruction_count) = stage->instructions[i];
+  for (Store *store = ready->stores; store < ready->stores + ready->store_count; store++) {
+    if (store->kind != STORE_FOLD) continue;
+    const int term = store->values[0];
+    store->values[0] = ready->first_total + ready->total_count++;
+    *ARENA_PUSH(arena, ready->instructions, ready->instruction_count) =
+        (Instruction){INSTRUCTION_PRIMITIVE, store->fold, stage->instructions[term].dtype,
+                      {term, term},          2,           .needed = true};
+  }
+  return ready;
+}
+
 bool stage_stores_a_fault(const Stage *stage) {
   for (int i = 0; i < stage->store_count; i++)
     for (int lane = 0; lane < stage->accesses[stage->stores[i].access].lanes; lane++)

@@ -122,7 +122,20 @@ typedef struct Stage {
   BackendSet backends; /* that all its nodes allow */
   const Element **nodes;
   int node_count;
+
+  /* Only in a fold that is ready for a device: see stage_with_totals. */
+  int first_total, total_count;
 } Stage;
+
+/* The stage with one more instruction for each fold, which stands for the total of a chunk: its
+ * primitive, with the term for operands. Later instructions are an epilogue, which runs once for
+ * each chunk, and a fold stores any of these. A stage with nothing to add comes back as it is. */
+const Stage *stage_with_totals(Arena *arena, const Stage *stage);
+
+/* The instructions that run at each point of the space, which come first. */
+static inline int stage_point_instructions(const Stage *stage) {
+  return stage->total_count ? stage->first_total : stage->instruction_count;
+}
 
 static inline bool instruction_computes(const Instruction *instruction) {
   return instruction->kind == INSTRUCTION_PRIMITIVE || instruction->kind == INSTRUCTION_CAST ||

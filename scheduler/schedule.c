@@ -1,5 +1,6 @@
 #include "scheduler/schedule.h"
 
+#include "scheduler/epilogues.h"
 #include "scheduler/estimate.h"
 #include "scheduler/feeding.h"
 #include "scheduler/in_place.h"
@@ -172,11 +173,13 @@ static void plan_passes(Planning *planning, const Lowered *lowered, const Layout
   Fused fused;
   fuse(&fused, lowered, layouts);
   protect_inputs(arena, &fused, graph->counts[GRAPHRUN_INPUT]);
-  *schedule = (Schedule){graph, ARENA_NEW(arena, Pass, fused.stage_count), fused.stage_count};
+  *schedule = (Schedule){graph, ARENA_NEW(arena, Pass, fused.stage_count)};
   schedule->residence = residence_find(arena, &fused, layouts);
   planning->placer.residence = &schedule->residence;
   planning->placer.has_ranks = planning->resources.ranks != NULL;
   place_residents(&planning->placer, &fused);
+  attach_epilogues(&planning->placer, &fused);
+  schedule->pass_count = fused.stage_count;
   for (int i = 0; i < fused.stage_count; i++)
     prepare_pass(planning, &schedule->passes[i], &fused.stages[i]);
   form_team(schedule);

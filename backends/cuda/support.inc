@@ -115,6 +115,8 @@ INLINE int32_t lane_id() {
 #define MEMBER lane_id()
 #define PARTNERS(Type, x, bit) (Type) __shfl_xor_sync(0xffffffff, x, bit)
 #define COUNT_BEFORE count_before
+#define SHARED __shared__
+#define await_group __syncthreads
 
 INLINE uint32_t vote(Bool bit) {
   return __ballot_sync(0xffffffff, bit);

@@ -26,11 +26,11 @@ int64_t slice_elements(const Form *form, const int64_t *words) {
 
 /* ---- Whether a slice suits the quick body ---------------------------------------------------- */
 
-/* What is left at the end of a map's only axis goes to the general body. */
+/* What is left at the end of a map's only axis, or of a chunk, goes to the general body. */
 bool batches_stay_in_row(const Form *form, const Body *body, const int64_t *words) {
-  const bool along_fold = body->axis == form->rank;
-  return form->axes == 1 || (extent_of(words, body->axis) % body->batch == 0 &&
-                             (!along_fold || form->stage->fold_chunk % body->batch == 0));
+  const int64_t extent = extent_of(words, body->axis), chunk = form->stage->fold_chunk;
+  if (body->axis == form->rank) return extent <= chunk || chunk % body->batch == 0;
+  return form->axes == 1 || extent % body->batch == 0;
 }
 
 static bool is_flat(const Form *form, const int64_t *words, int access) {
@@ -40,11 +40,30 @@ static bool is_flat(const Form *form, const int64_t *words, int access) {
   return true;
 }
 
+static bool batch_is_dense(const Body *body, Pattern pattern) {
+  return pattern.flat || (body->in_row && pattern.dense >> body->axis & 1);
+}
+
+/* A batch's last word may reach past it. That stays within the operand for all but the last
+ * elements of a chunk, or of a map whose addresses only rise. Those are left to the general body.
+ */
+static bool can_skew(const Form *form, const Body *body, const int64_t *words, int number,
+                     Pattern pattern) {
+  const Access *access = &form->stage->accesses[number];
+  if (number >= form->stage->load_count || dtype_size(access->array->scalar) > 1 ||
+      body->tile.axis != NO_AXIS || body->batch % SKEWED_WORD || !batch_is_dense(body, pattern))
+    return false;
+  if (form_folds(form)) return body->axis == form->rank;
+  for (int axis = 0; axis < body->axis && !pattern.flat; axis++)
+    if (words[stride_word(form, number, axis)] < SKEWED_WORD) return false;
+  return true;
+}
+
 static int width_of(const Form *form, const Body *body, const int64_t *words, int number,
                     Pattern pattern) {
   const Access *access = &form->stage->accesses[number];
   const bool batched = body->batch > 1;
-  if (batched && !pattern.flat && !(body->in_row && pattern.dense >> body->axis & 1)) return 0;
+  if (batched && !batch_is_dense(body, pattern)) return 0;
   int64_t places = WIDEST_ACCESS | (int64_t)body->batch * access->size;
   places |= words[form->access_words[number]];
   for (int axis = 0; axis < form->axes && !pattern.flat; axis++)
@@ -65,11 +84,14 @@ Pattern pattern_of(const Form *form, const Body *body, const int64_t *words, int
   if (!moves) return pattern;
   pattern.flat = !form_folds(form) && body->tile.axis == NO_AXIS && is_flat(form, words, number);
   pattern.width = width_of(form, body, words, number, pattern);
+  pattern.may_skew = can_skew(form, body, words, number, pattern);
   return pattern;
 }
 
-static bool suits_quick_body(const Form *form, const int64_t *words) {
+/* Sets WORD_SKEWED too. */
+static bool suits_quick_body(const Form *form, int64_t *words) {
   const Body *body = &form->quick;
+  words[WORD_SKEWED] = false;
   if (!body->batch || (body->in_row && !batches_stay_in_row(form, body, words))) return false;
   for (int i = 0; i < form->stage->access_count; i++) {
     if (form->access_words[i] == UNUSED) continue;
@@ -77,7 +99,9 @@ static bool suits_quick_body(const Form *form, const int64_t *words) {
     const bool strides_hold =
         assumed.flat ? found.flat
                      : !(assumed.still & ~found.still) && !(assumed.dense & ~found.dense);
-    if (!strides_hold || found.width < assumed.width) return false;
+    const bool unaligned = found.width < assumed.width;
+    if (!strides_hold || (unaligned && !(assumed.may_skew && found.may_skew))) return false;
+    words[WORD_SKEWED] |= unaligned;
   }
   return true;
 }
@@ -116,7 +140,8 @@ static int64_t share_out_map(const Form *form, int64_t *words, bool quick) {
     return words[WORD_QUICK] = set_steps(form, words, body->axis, tile_width(body), body->tile.axis,
                                          tile_height(form, body));
   const int64_t count = set_unit_steps(form, words), share = quick_elements(form);
-  const int64_t quick_groups = words[WORD_QUICK] = quick ? count / share : 0;
+  const int64_t spared = words[WORD_SKEWED] ? SKEWED_WORD : 0;
+  const int64_t quick_groups = words[WORD_QUICK] = quick ? (count - spared) / share : 0;
   return quick_groups +
          divide_up(count - quick_groups * share, body_elements(form, &form->general));
 }
@@ -125,7 +150,7 @@ static int64_t share_out_fold(const Form *form, int64_t *words, bool quick) {
   const Body *body = quick ? &form->quick : &form->general;
   const int64_t chunk = words[WORD_PIECE] = form->stage->fold_chunk;
   words[WORD_COUNT] = set_steps(form, words, body->axis, body->batch, NO_AXIS, 1) *
-                      divide_up(extent_of(words, form->rank), chunk) * form->lanes;
+                      divide_up(extent_of(words, form->rank), chunk) * form->sharers;
   const int64_t groups = divide_up(words[WORD_COUNT], form->group_size);
   words[WORD_QUICK] = quick ? groups : 0;
   return groups;

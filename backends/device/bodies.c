@@ -1,4 +1,4 @@
-/* The limits here were found on an H100, with bench/gpu.py. */
+/* The limits here were chosen for an H100, and bench/gpu.py times their effect. */
 #include "backends/device/bodies.h"
 
 #include "backends/device/arguments.h"
@@ -9,6 +9,8 @@
 enum {
   SECTOR = 32, /* bytes. A thread whose stores fill one writes it in halves, which is slow */
   CACHE_LINE = 128,
+  WORD_BYTES = 4,          /* from each thread of a warp, to fill a line */
+  SHARED_BYTES = 32 << 10, /* that a group may take, beside padding */
   CACHED_BYTES = 4 << 20,  /* that its cache keeps while other operands stream past */
   DEVICE_THREADS = 1 << 18 /* that it runs at once */
 };
@@ -76,21 +78,27 @@ static int affordable_copies(const Choice *choice) {
 
 /* ---- Batches --------------------------------------------------------------------------------- */
 
+static int full_width(const Choice *choice, const Body *body, int access) {
+  return (int)gcd64((int64_t)body->batch * choice->stage->accesses[access].size, WIDEST_ACCESS);
+}
+
 static void assume_patterns(const Choice *choice, Body *body) {
   const Form *form = choice->form;
   body->in_row = batches_stay_in_row(form, body, choice->words);
-  for (int i = 0; i < choice->stage->access_count; i++)
-    if (form->access_words[i] != UNUSED)
-      body->patterns[i] = pattern_of(form, body, choice->words, i);
+  for (int i = 0; i < choice->stage->access_count; i++) {
+    if (form->access_words[i] == UNUSED) continue;
+    body->patterns[i] = pattern_of(form, body, choice->words, i);
+    if (body->patterns[i].may_skew) body->patterns[i].width = full_width(choice, body, i);
+  }
 }
 
 static bool batch_moves_well(const Choice *choice, const Body *body, int access) {
   const int64_t bytes = (int64_t)body->batch * choice->stage->accesses[access].size;
-  const bool wide = body->patterns[access].width == gcd64(bytes, WIDEST_ACCESS);
+  const bool wide = body->patterns[access].width == full_width(choice, body, access);
   if (access >= choice->stage->load_count) return wide && bytes < SECTOR;
   if (!streams(choice, access)) return bytes <= SECTOR || !wide;
   return bytes <= SECTOR && (wide || body->batch <= MOST_SCALAR_BATCH ||
-                             (body->tile.axis != NO_AXIS && !body->tile.is_band));
+                             (body->tile.axis != NO_AXIS && !body->tile.batches_go_down));
 }
 
 static bool batch_will_do(const Choice *choice, const Body *body) {
@@ -133,6 +141,11 @@ static int spread_for(const Choice *choice, int batch, int64_t bytes, int64_t mo
 
 /* ---- Maps ------------------------------------------------------------------------------------ */
 
+static bool lies_along(const Choice *choice, int load, int axis) {
+  return streams(choice, load) && stride_of(choice, load, choice->form->rank - 1) >= SECTOR &&
+         stride_of(choice, load, axis) <= WIDEST_ACCESS;
+}
+
 /* The axis along which a large load lies, if it is not the last. */
 static int crossing_axis(const Choice *choice) {
   const Form *form = choice->form;
@@ -140,9 +153,8 @@ static int crossing_axis(const Choice *choice) {
   if (form->group_size < TILE_SIDE || extent_of(choice->words, last) < SHORTEST_CROSSING)
     return NO_AXIS;
   for (int i = 0; i < choice->stage->load_count; i++)
-    for (int axis = 0; streams(choice, i) && axis < last; axis++)
-      if (stride_of(choice, i, last) >= SECTOR && stride_of(choice, i, axis) <= WIDEST_ACCESS &&
-          extent_of(choice->words, axis) >= SHORTEST_CROSSING)
+    for (int axis = 0; axis < last; axis++)
+      if (lies_along(choice, i, axis) && extent_of(choice->words, axis) >= SHORTEST_CROSSING)
         return axis;
   return NO_AXIS;
 }
@@ -158,6 +170,26 @@ static void shape_tile(const Choice *choice, Body *body) {
                                   choice->copies / body->batch);
 }
 
+/* Rows that are not aligned start within sectors, and so the few columns of a warp waste most of
+ * what they touch. Only where there are warps: PoCL miscompiles a barrier under a condition. */
+static bool pays_to_exchange(const Choice *choice, const Body *body) {
+  int64_t bytes = 0;
+  for (int i = 0; i < choice->stage->load_count; i++)
+    bytes += lies_along(choice, i, body->tile.axis) ? choice->stage->accesses[i].size : 0;
+  const int64_t area = (int64_t)TILE_SIDE * TILE_SIDE;
+  return choice->form->has_warps && body->batch == 1 && bytes * area <= SHARED_BYTES &&
+         area <= (int64_t)choice->copies * choice->form->group_size &&
+         extent_of(choice->words, body->axis) >= TILE_SIDE &&
+         extent_of(choice->words, body->tile.axis) >= TILE_SIDE;
+}
+
+static void shape_exchange(const Choice *choice, Body *body) {
+  body->tile = (Tile){body->tile.axis, TILE_SIDE, true};
+  body->spread = TILE_SIDE * TILE_SIDE / choice->form->group_size;
+  for (int i = 0; i < choice->stage->load_count; i++)
+    body->patterns[i].is_exchanged = lies_along(choice, i, body->tile.axis);
+}
+
 /* What the loads that are the same all along an axis reach on the axes within it. */
 static int64_t bytes_shared_along(const Choice *choice, int axis) {
   int64_t all = 0;
@@ -171,15 +203,26 @@ static int64_t bytes_shared_along(const Choice *choice, int axis) {
   return all;
 }
 
+static bool rows_fill_groups(const Choice *choice) {
+  const Form *form = choice->form;
+  return extent_of(choice->words, form->rank - 1) >= (int64_t)form->group_size * MOST_BATCH;
+}
+
+/* An operand with gaps does, where batches run on into the next row. */
+static bool divides_for_each_element(const Choice *choice, const Body *body) {
+  for (int i = 0; !body->in_row && i < choice->stage->access_count; i++)
+    if (streams(choice, i) && !body->patterns[i].flat) return true;
+  return false;
+}
+
 static Tile choose_tile(const Choice *choice) {
   const Form *form = choice->form;
   const int crossing = crossing_axis(choice);
-  const bool rows_fill_groups =
-      extent_of(choice->words, form->rank - 1) >= (int64_t)form->group_size * MOST_BATCH;
-  for (int axis = 0; crossing == NO_AXIS && rows_fill_groups && axis < form->rank - 1; axis++)
+  if (crossing != NO_AXIS || !rows_fill_groups(choice)) return (Tile){crossing};
+  for (int axis = 0; axis < form->rank - 1; axis++)
     if (bytes_shared_along(choice, axis) > CACHED_BYTES)
-      return (Tile){axis, form->group_size, true};
-  return (Tile){crossing};
+      return (Tile){axis, form->group_size, true, true};
+  return (Tile){NO_AXIS};
 }
 
 static void choose_for_map(const Choice *choice) {
@@ -190,13 +233,19 @@ static void choose_for_map(const Choice *choice) {
   if (ballot_try(choice->arena, form, choice->words)) return;
   body->tile = choose_tile(choice);
   choose_batch(choice, body, MOST_BATCH);
-  if (body->tile.is_band)
+  if (rows_fill_groups(choice) && divides_for_each_element(choice, body)) {
+    body->tile = (Tile){form->rank - 2, form->group_size, true};
+    choose_batch(choice, body, MOST_BATCH);
+  }
+  if (body->tile.batches_go_down)
     body->spread = spread_for(choice, body->batch, LOADED_BYTES,
                               min64(BAND_HEIGHT, extent_of(choice->words, body->tile.axis)));
-  else if (body->tile.axis != NO_AXIS)
-    shape_tile(choice, body);
-  else
+  else if (body->tile.axis == NO_AXIS)
     body->spread = spread_for(choice, body->batch, LOADED_BYTES, MOST_SPREAD);
+  else if (pays_to_exchange(choice, body))
+    shape_exchange(choice, body);
+  else
+    shape_tile(choice, body);
 }
 
 /* ---- Folds ----------------------------------------------------------------------------------- */
@@ -215,9 +264,9 @@ static int64_t chunk_count(const Choice *choice) {
 }
 
 /* Floats have their order fixed, and integers may take any. */
-static int choose_lanes(const Choice *choice, int batch) {
+static int choose_sharers(const Choice *choice, int batch) {
   const Form *form = choice->form;
-  if (choice->stage->fold_lanes) return choice->stage->fold_lanes;
+  if (choice->stage->fold_lanes) return choice->stage->fold_lanes / form->own_lanes;
   const bool rows_fill_warps =
       !fold_axis_is_innermost(choice) && extent_of(choice->words, form->rank - 1) >= WARP_SIZE;
   const int64_t wanted =
@@ -230,12 +279,30 @@ static int choose_lanes(const Choice *choice, int batch) {
 static int fold_spread(const Choice *choice, const Body *body, int64_t most) {
   const Form *form = choice->form;
   const int along = body->axis == form->rank ? body->batch : 1;
-  const int64_t threads = max64(chunk_count(choice) * form->lanes * along / body->batch, 1);
-  const int64_t turns = divide_up(choice->stage->fold_chunk, (int64_t)form->lanes * along);
-  const bool has_own_lines = along > 1 && form->lanes == 1;
+  const int64_t threads = max64(chunk_count(choice) * form->sharers * along / body->batch, 1);
+  const int64_t turns = divide_up(choice->stage->fold_chunk, (int64_t)form->sharers * along);
+  const bool has_own_lines = along > 1 && form->sharers == 1;
   const int64_t bytes =
       max64(FOLDED_BYTES * divide_up(DEVICE_THREADS, threads), has_own_lines ? CACHE_LINE : 0);
   return spread_for(choice, body->batch, bytes, power_of_two_for(turns, most));
+}
+
+static int64_t narrowest_load(const Choice *choice) {
+  int64_t size = WIDEST_ACCESS;
+  for (int i = 0; i < choice->stage->load_count; i++)
+    if (streams(choice, i)) size = min64(size, choice->stage->accesses[i].size);
+  return size;
+}
+
+/* Where the order is fixed, or a batch is of chunks, a wider one leaves fewer threads. */
+static int64_t most_in_fold_batch(const Choice *choice, bool along) {
+  const Stage *stage = choice->stage;
+  if (along && stage->fold_lanes > 1)
+    return min64(WORD_BYTES / narrowest_load(choice), MOST_GUARDED_SPREAD);
+  if (along) return min64(MOST_BATCH, stage->fold_chunk);
+  if (stage->fold_lanes > 1) return 1;
+  return clamp64(chunk_count(choice) / DEVICE_THREADS,
+                 WORD_BYTES / max64(streamed_bytes(choice, 0, stage->load_count), 1), MOST_TOTALS);
 }
 
 static void choose_for_fold(const Choice *choice, bool quick) {
@@ -244,15 +311,13 @@ static void choose_for_fold(const Choice *choice, bool quick) {
   const bool along = fold_axis_is_innermost(choice);
   if (quick) {
     *body = body_of(choice, along ? form->rank : form->rank - 1, 1);
-    const int64_t most =
-        along ? MOST_BATCH
-              : clamp64(chunk_count(choice) / DEVICE_THREADS,
-                        4 / max64(streamed_bytes(choice, 0, choice->stage->load_count), 1),
-                        MOST_TOTALS);
-    choose_batch(choice, body, choice->stage->fold_lanes > 1 ? 1 : most);
+    choose_batch(choice, body, most_in_fold_batch(choice, along));
   }
-  form->lanes = choose_lanes(choice, along && quick ? body->batch : 1);
-  form->general.spread = fold_spread(choice, &form->general, MOST_GUARDED_SPREAD);
+  const int batch = along && quick ? body->batch : 1;
+  form->own_lanes = choice->stage->fold_lanes > 1 ? batch : 1;
+  form->sharers = choose_sharers(choice, batch);
+  form->general.spread =
+      (int)max64(fold_spread(choice, &form->general, MOST_GUARDED_SPREAD), form->own_lanes);
   if (quick) body->spread = fold_spread(choice, body, MOST_FOLD_SPREAD);
 }
 

@@ -33,6 +33,8 @@ enum { KERNEL_POINTERS = 2, WARP_SIZE = 32 };
  *
  *   uint32_t vote(Bool bit)            the bits of the whole warp, its first thread's lowest.
  *   uint32_t mirror_bytes(uint32_t)    reverses the bits of each byte.
+ *   SHARED                             puts a variable in the memory that a group shares.
+ *   void await_group(void)             a barrier for all the group's threads, and that memory.
  */
 typedef struct DeviceDialect {
   Dialect base;

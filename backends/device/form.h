@@ -17,6 +17,7 @@ enum {
   WORD_STORING, /* 0 in a launch that only counts, or only looks for a fault */
   WORD_PIECE,   /* a fold's chunk, or the elements that a team extracts from */
   WORD_QUICK,   /* how many groups, from the first, take the quick body */
+  WORD_SKEWED,  /* whether that body must shift bytes into place: see Pattern */
   WORD_AXES
 };
 
@@ -28,7 +29,9 @@ enum { CONTROL_FAULT, CONTROL_EXTRACTED, CONTROL_EXTRACTED_BEFORE, CONTROL_COUNT
 
 enum { MOST_EXTRACTING_GROUPS = 1024, MOST_TEAMS_IN_GROUP = 8, WIDEST_ACCESS = 16, UNUSED = -1 };
 
-/* A fold whose spread is wider than this needs a second loop for the end of a chunk. */
+enum { SKEWED_WORD = 4 }; /* bytes */
+
+/* Of the loop that takes the end of a chunk, or a tile at the edge. */
 enum { MOST_GUARDED_SPREAD = 4 };
 
 /* What a body takes for granted about an access. */
@@ -36,15 +39,18 @@ typedef struct Pattern {
   uint64_t still, dense; /* the axes on which its stride is 0, and one record */
   bool flat;             /* it has no gaps at all, so an element's number says where it is */
   int width;             /* the bytes that move at once, or 0 if scalars go one by one */
+  /* Its batches are runs of bytes, which need not be aligned. Then whole words are loaded, and
+   * shifted into place. */
+  bool may_skew;
+  bool is_exchanged; /* a tile loads it along the other axis, and turns it round in shared memory */
 } Pattern;
 
 /* What a group covers of the last axis and one other, where a run of elements will not do. */
 typedef struct Tile {
-  int axis;    /* the other, or NO_AXIS */
-  int columns; /* its width in threads */
-  /* A band is one thread high. Its batches and its groups follow each other down the other axis, so
-   * that what is the same all along that axis comes from memory only once. */
-  bool is_band;
+  int axis;             /* the other, or NO_AXIS */
+  int columns;          /* its width in threads */
+  bool batches_go_down; /* a thread's follow each other along the other axis, not the last */
+  bool groups_go_down;  /* so that what is the same all along that axis is loaded only once */
 } Tile;
 
 /* A thread's work at one go: `spread` batches of `batch` neighbours along an axis. It loads them
@@ -71,7 +77,8 @@ typedef struct Form {
   bool has_warps; /* they are its teams */
   int rank;       /* axes that threads are spread over; a fold's own axis follows them */
   int axes;       /* with that one */
-  int lanes;      /* threads that share a chunk of a fold */
+  int sharers;    /* threads that share a chunk of a fold */
+  int own_lanes;  /* the neighbouring lanes of a fixed order that each of them keeps, or 1 */
   Body quick, general;
   Ballot ballot;
   const bool *resident; /* by access: its offset counts from the kernel's `resident`. May be NULL */
@@ -120,11 +127,11 @@ static inline int body_elements(const Form *form, const Body *body) {
 }
 
 static inline int tile_width(const Body *body) {
-  return body->tile.columns * body->batch * (body->tile.is_band ? 1 : body->spread);
+  return body->tile.columns * body->batch * (body->tile.batches_go_down ? 1 : body->spread);
 }
 
 static inline int tile_height(const Form *form, const Body *body) {
-  return body->tile.is_band ? body->spread : form->group_size / body->tile.columns;
+  return form->group_size / body->tile.columns * (body->tile.batches_go_down ? body->spread : 1);
 }
 
 static inline int quick_elements(const Form *form) {

@@ -117,6 +117,7 @@ Kernel *device_prepare(Arena *arena, const Stage *stage, const Tuning *tuning) {
   if (shape_count(tuning->window) > MOST_ELEMENTS)
     arena_fail(arena, GRAPHRUN_ERROR_BACKEND, "a window of %s is too large for one launch",
                shape_label(tuning->window).text);
+  stage = stage_with_totals(arena, stage);
   Passage *passages = choose_passages(arena, stage, tuning);
   const Work work = typical_work(arena, stage, tuning);
   Cargo cargo;

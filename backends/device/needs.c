@@ -54,7 +54,7 @@ int64_t stage_length(const Stage *stage) {
     ROUTINE_WEIGHT = 3
   }; /* a cost is for the usual case, and a routine has the rare ones too */
   int64_t length = 1;
-  for (int i = 0; i < stage->instruction_count; i++) {
+  for (int i = 0; i < stage_point_instructions(stage); i++) {
     const Instruction *instruction = &stage->instructions[i];
     if (!instruction->needed || !instruction_computes(instruction)) continue;
     const int cost = instruction->kind == INSTRUCTION_PRIMITIVE

@@ -41,6 +41,17 @@ const char *coordinates_of(Writer *writer, const char *number, const char *const
   return text.data;
 }
 
+const char *numbered(Writer *writer, const char *number) {
+  return FORMAT(writer, "const int32_t e = %s;\n%s", number,
+                coordinates_of(writer, "e", NULL, NO_AXIS));
+}
+
+static const char *wide_coordinate(Writer *writer, int axis) {
+  return writer->steps && axis == writer->stepping_axis
+             ? FORMAT(writer, "(int64_t)(i%d - %s) + %s", axis, writer->steps, writer->steps)
+             : FORMAT(writer, "(int64_t)i%d", axis);
+}
+
 /* `j` is " + j" for an element of the batch, and empty for its first. */
 static const char *offset_with(Writer *writer, int access, const char *j) {
   const Body *body = writer->body;
@@ -51,7 +62,8 @@ static const char *offset_with(Writer *writer, int access, const char *j) {
   text_printf(&text, "0");
   for (int axis = 0; axis < writer->form->axes; axis++) {
     if (pattern.still >> axis & 1) continue;
-    text_printf(&text, " + ((int64_t)i%d%s) * ", axis, axis == body->axis && body->in_row ? j : "");
+    text_printf(&text, " + (%s%s) * ", wide_coordinate(writer, axis),
+                axis == body->axis && body->in_row ? j : "");
     if (pattern.dense >> axis & 1)
       text_printf(&text, "%d", size);
     else
@@ -96,6 +108,12 @@ static int wide_count(const Writer *writer, int access) {
   return width ? writer->body->batch * writer->stage->accesses[access].size / width : 0;
 }
 
+static int skewed_words(const Writer *writer, int access) {
+  return writer->body->patterns[access].may_skew
+             ? writer->body->batch * writer->stage->accesses[access].size / SKEWED_WORD
+             : 0;
+}
+
 static void declare_records(Writer *writer, int access) {
   const Body *body = writer->body;
   WRITE(writer, "union { %s lanes[%d];", scalar_type(writer, access),
@@ -103,6 +121,8 @@ static void declare_records(Writer *writer, int access) {
   if (wide_count(writer, access))
     WRITE(writer, " %s wide[%d];", wide_type(body->patterns[access].width),
           wide_count(writer, access));
+  if (skewed_words(writer, access))
+    WRITE(writer, " uint32_t words[%d];", skewed_words(writer, access));
   WRITE(writer, " } r%d[%d];\n", access, body->spread);
 }
 
@@ -131,12 +151,47 @@ static void write_scalar_moves(Writer *writer, int access) {
   WRITE(writer, "}\n");
 }
 
-static void write_moves(Writer *writer, int first, int end) {
+/* The word after the last is loaded only if a byte of it is wanted. */
+static void write_skewed_load(Writer *writer, int access) {
+  const int count = skewed_words(writer, access);
+  const char *offset = offset_of_batch(writer, access);
+  WRITE(writer, "{ const int skew = (W[%d] + %s) & 3;\nuint32_t words[%d] = {",
+        writer->form->access_words[access], offset, count + 1);
+  const char *first = pointer_into(writer, access, "uint32_t", FORMAT(writer, "%s - skew", offset));
+  for (int i = 0; i < count; i++) WRITE(writer, "%s[%d], ", first, i);
+  WRITE(writer, "skew ? %s[%d] : 0};\n", first, count);
+  open_loop(writer, "k", count);
+  WRITE(writer, "r%d[u].words[k] = ((uint64_t)words[k + 1] << 32 | words[k]) >> 8 * skew;\n}}\n",
+        access);
+}
+
+static void write_moves(Writer *writer, int first, int end, bool skewed) {
   open_batches(writer);
-  for (int i = first; i < end; i++)
-    if (moves_records(writer->form, i))
+  for (int i = first; i < end; i++) {
+    if (!moves_records(writer->form, i) || writer->body->patterns[i].is_exchanged) continue;
+    if (skewed && skewed_words(writer, i))
+      write_skewed_load(writer, i);
+    else
       (wide_count(writer, i) ? write_wide_moves : write_scalar_moves)(writer, i);
+  }
   WRITE(writer, "}}\n");
+}
+
+void write_loads(Writer *writer) {
+  const int count = writer->stage->load_count;
+  bool may_skew = false;
+  for (int i = 0; i < count; i++) {
+    if (moves_records(writer->form, i)) declare_records(writer, i);
+    may_skew |= writer->body->patterns[i].may_skew;
+  }
+  if (may_skew) {
+    WRITE(writer, "if (W[%d]) {\n", WORD_SKEWED);
+    write_moves(writer, 0, count, true);
+    WRITE(writer, "} else ");
+  }
+  WRITE(writer, "{\n");
+  write_moves(writer, 0, count, false);
+  WRITE(writer, "}\n");
 }
 
 /* ---- Faults of NVIDIA's compilers ------------------------------------------------------------
@@ -176,13 +231,13 @@ static bool must_stand_alone(const Stage *stage, const Instruction *instruction)
   }
 }
 
-const char *folded(Writer *writer, const Store *store, const char *total, const char *term) {
-  const Dtype dtype = writer->stage->instructions[store->values[0]].dtype;
+const char *folded(Writer *writer, int number, const char *total, const char *term) {
+  const Instruction *fold = &writer->stage->instructions[number];
   /* A narrower one is hidden already. */
   const bool may_meet_negation =
-      is_extreme(store->fold) && fits_a_register(dtype) && dtype_bits(dtype) == 32;
+      is_extreme(fold->primitive) && fits_a_register(fold->dtype) && dtype_bits(fold->dtype) == 32;
   return FORMAT(writer, "%s(%s_%s(%s, %s, 0))", may_meet_negation ? "hidden" : "",
-                primitive_table[store->fold].name, emit_type(dtype), total, term);
+                primitive_table[fold->primitive].name, emit_type(fold->dtype), total, term);
 }
 
 /* ---- Instructions ---------------------------------------------------------------------------- */
@@ -239,15 +294,23 @@ static void write_instruction(Writer *writer, int number) {
     write_statement(writer, number);
 }
 
+void write_instructions(Writer *writer, int first, int end) {
+  for (int i = first; i < end; i++)
+    if (writer->stage->instructions[i].needed) write_instruction(writer, i);
+}
+
+static void write_term(Writer *writer, int number) {
+  const char *total = batch_has_totals(writer)
+                          ? FORMAT(writer, "total%d[j]", number)
+                          : FORMAT(writer, "total%d[(u * %d + j) %% %d]", number,
+                                   writer->body->batch, writer->form->own_lanes);
+  const int term = writer->stage->instructions[number].operands[0];
+  WRITE(writer, "%s = %s;\n", total, folded(writer, number, total, FORMAT(writer, "v%d", term)));
+}
+
 static void write_result(Writer *writer, const Store *store) {
   const int number = store->access, lanes = writer->stage->accesses[number].lanes;
-  if (store->kind == STORE_FOLD) {
-    const char *total = FORMAT(writer, "total%d[%s]", number, batch_has_totals(writer) ? "j" : "0");
-    WRITE(writer, "%s = %s;\n", total,
-          folded(writer, store, total, FORMAT(writer, "v%d", store->values[0])));
-    return;
-  }
-  for (int lane = 0; lane < lanes; lane++)
+  for (int lane = 0; store->kind != STORE_FOLD && lane < lanes; lane++)
     WRITE(writer, "r%d[u].lanes[j * %d + %d] = v%d;\n", number, lanes, lane, store->values[lane]);
 }
 
@@ -255,26 +318,24 @@ static void write_arithmetic(Writer *writer) {
   const Stage *stage = writer->stage;
   open_batches(writer);
   open_elements(writer);
-  for (int i = 0; i < stage->instruction_count; i++)
-    if (stage->instructions[i].needed) write_instruction(writer, i);
+  write_instructions(writer, 0, stage_point_instructions(stage));
+  for (int i = 0; i < stage->total_count; i++) write_term(writer, stage->first_total + i);
   if (stage->fault != NO_INSTRUCTION) WRITE(writer, "fault |= v%d;\n", stage->fault);
   if (writer->mask != NO_INSTRUCTION) WRITE(writer, "keep[u] = v%d;\n", writer->mask);
   for (int i = 0; i < stage->store_count; i++) write_result(writer, &stage->stores[i]);
   WRITE(writer, "}}}\n");
 }
 
-/* It loads all before it stores any, so a store may overwrite an input. */
-void write_body(Writer *writer) {
+void write_results(Writer *writer) {
   const Stage *stage = writer->stage;
-  for (int i = 0; i < stage->access_count; i++)
+  for (int i = stage->load_count; i < stage->access_count; i++)
     if (moves_records(writer->form, i) || access_stores(stage, i, STORE_EXTRACT))
       declare_records(writer, i);
   if (writer->mask != NO_INSTRUCTION) WRITE(writer, "Bool keep[%d] = {0};\n", writer->body->spread);
-  write_moves(writer, 0, stage->load_count);
   write_arithmetic(writer);
   if (writer->form->rehearses)
     WRITE(writer, "if (W[%d] && !CONTROL[%d])\n", WORD_STORING, CONTROL_FAULT);
   WRITE(writer, "{\n");
-  write_moves(writer, stage->load_count, stage->access_count);
+  write_moves(writer, stage->load_count, stage->access_count, false);
   WRITE(writer, "}\n");
 }

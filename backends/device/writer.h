@@ -1,8 +1,8 @@
-/* Writes a body: the loads, instructions and stores of a thread's batches. source.c puts the kinds
- * of kernel around it.
+/* Writes a body: the loads, instructions and stores of a thread's batches. The kinds of kernel
+ * are put around it by source.c, tiles.c, folds.c and extracts.c.
  *
  * In a kernel, W is the arguments, `i2` a coordinate, `r3[u]` the records of batch `u` of an
- * access, `j` an element of that batch, and `total3` an access's running totals. */
+ * access, `j` an element of that batch, and `total3` the running totals of an instruction. */
 #pragma once
 
 #include "backends/device/form.h"
@@ -11,7 +11,7 @@ typedef struct Writer {
   Text text;
   const Form *form;
   const DeviceDialect *dialect;
-  const char *unroll; /* what precedes a loop whose count is known */
+  const char *unroll, *keep_rolled; /* what precedes such loops */
 
   /* The body in hand. */
   const Stage *stage;
@@ -19,6 +19,10 @@ typedef struct Writer {
   /* Statements that say where batch `u` starts: the coordinates, and in a map its number, `e`. They
    * may end in an `if (...)` that passes the batch over. */
   const char *whereabouts;
+  /* The part of one coordinate that is a constant once loops are unrolled, or NULL. With that
+   * apart, the compiler steps from address to address rather than multiplying for each. */
+  const char *steps;
+  int stepping_axis;
   int mask; /* an instruction that goes to `keep[u]`, or NO_INSTRUCTION */
 } Writer;
 
@@ -32,15 +36,26 @@ void open_loop(Writer *writer, const char *variable, int count);
  * named. */
 const char *coordinates_of(Writer *writer, const char *number, const char *const *scales,
                            int fastest);
+/* The same for the number of an element, which becomes `e`. */
+const char *numbered(Writer *writer, const char *number);
 /* In bytes, from the start of the access. */
 const char *offset_of_batch(Writer *writer, int access);
 /* A pointer to a type, `offset` bytes after the start of the access. */
 const char *pointer_into(Writer *writer, int access, const char *type, const char *offset);
 
 const char *scalar_type(const Writer *writer, int access);
-/* An expression for a running total with one more term. */
-const char *folded(Writer *writer, const Store *store, const char *total, const char *term);
+/* An expression for a running total of that instruction, with one more term. */
+const char *folded(Writer *writer, int number, const char *total, const char *term);
 /* Whether each element of a batch has running totals of its own. */
 bool batch_has_totals(const Writer *writer);
 
-void write_body(Writer *writer);
+/* Those that are needed. */
+void write_instructions(Writer *writer, int first, int end);
+/* A body is these two in turn. It loads all before it stores any, so it may overwrite an input. */
+void write_loads(Writer *writer);
+void write_results(Writer *writer);
+
+static inline void write_body(Writer *writer) {
+  write_loads(writer);
+  write_results(writer);
+}

@@ -6,6 +6,7 @@ typedef struct Thread {
   unsigned block, number;
   /* Every thread offers a value, and gets what each thread of its warp has offered. */
   const unsigned long long *(*exchange)(unsigned long long value);
+  void (*await_block)(void);
 } Thread;
 
 /* A kernel's library exports one, named `emulation`. */

@@ -12,6 +12,8 @@ static const Index blockIdx{running.block}, threadIdx{running.number};
 
 #define __device__
 #define __global__
+#define __shared__ static
+#define __syncthreads running.await_block
 #define __noinline__
 #define __forceinline__ inline
 #define __launch_bounds__(...)

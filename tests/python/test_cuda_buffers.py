@@ -64,12 +64,50 @@ def test_an_output_may_be_its_input():
     assert_same(evaluate("x[::-1] + x", x=x, out=x).fetch(), A[::-1] + A)
 
 
+def test_an_output_may_be_its_input_beside_a_transposed_one():
+    x, y = OnDevice(A[:, :299].repeat(2, axis=0)), B[:, :299].repeat(2, axis=0)
+    want = x.whole - y
+    assert_same(evaluate("x - transpose(t)", x=x, t=OnDevice(y.T), out=x).fetch(), want)
+
+
 def test_reductions_gathers_and_extracts():
     x = seeded().integers(-1000, 1000, (37, 300))
     on_device, at = OnDevice(x), np.array([5, 0, -1])
     assert_same(fetch(evaluate("max(x, axis=0)", x=on_device)), x.max(axis=0))
     assert_same(fetch(evaluate("take(x, at, axis=1)", x=on_device, at=at)), x[:, at])
     assert_same(fetch(evaluate("extract(x > 0, x)", x=on_device)), x[x > 0])
+
+
+# The outputs, their number of stages, and what NumPy gives. The sums of small integers are exact.
+EPILOGUES = {
+    "rounding": (["sum(x, axis=1)"], 1, lambda x: [x.sum(1)]),
+    "two results": (
+        ["sqrt(max(x, axis=0))", "-max(x, axis=0)"],
+        1,
+        lambda x: [np.sqrt(x.max(0)), -x.max(0)],
+    ),
+    "two totals": (
+        ["complex(sum(x, axis=1), min(x, axis=1))"],
+        1,
+        lambda x: [x.sum(1) + 1j * x.min(1)],
+    ),
+    "beside a map": (["x * 2", "sum(x * 2, axis=1)"], 1, lambda x: [x * 2, 2 * x.sum(1)]),
+    "then broadcast": (["x - max(x, axis=0)"], 2, lambda x: [x - x.max(0)]),
+    "reversed": (["sum(x, axis=1)[::-1]"], 2, lambda x: [x.sum(1)[::-1]]),
+    "with an input": (["sum(x, axis=1) + x[:, 0]"], 2, lambda x: [x.sum(1) + x[:, 0]]),
+    "used twice": (["max(x, axis=0)", "x - max(x, axis=0)"], 3, lambda x: [x.max(0), x - x.max(0)]),
+}
+
+
+@each("name", EPILOGUES)
+def test_what_only_finishes_a_fold_takes_no_stage_of_its_own(name):
+    expressions, stages, reference = EPILOGUES[name]
+    outputs = "".join(f'<output name="y{i}" expr="{e}"/>' for i, e in enumerate(expressions))
+    graph = graphrun.parse(f'<graph><input name="x"/>{outputs}</graph>')
+    x = seeded().integers(1, 100, (37, 200)).astype(np.float32)
+    assert len(graph.plan({"x": OnDevice(x)})) == stages
+    for got, want in zip(graph.run({"x": OnDevice(x)}).values(), reference(x), strict=True):
+        assert_same(fetch(got), want)
 
 
 def test_a_fault_is_explained_from_the_device():

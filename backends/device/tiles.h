@@ -1,0 +1,6 @@
+/* The quick body of a map whose groups each take a tile. */
+#pragma once
+
+#include "backends/device/writer.h"
+
+void write_tile(Writer *writer);
