@@ -19,8 +19,7 @@ Label nvrtc_identity(int architecture) {
   return label;
 }
 
-/* The newest that the compiler knows and the device runs, or 0. */
-static int nearest_architecture(int architecture) {
+int nvrtc_nearest_architecture(int architecture) {
   int known[256], count = 0, nearest = 0;
   if (nvrtc.architecture_count(&count) || count > COUNT_OF(known) || nvrtc.architectures(known))
     return 0;
@@ -61,7 +60,7 @@ static bool can_be_minimal(void) {
 /* A driver refuses PTX from a newer compiler, so a cubin is better wherever one fits the device:
  * within its major architecture. */
 bool nvrtc_build(const char *source, int architecture, Binary *binary, Error *error) {
-  const int nearest = nearest_architecture(architecture);
+  const int nearest = nvrtc_nearest_architecture(architecture);
   if (!nearest)
     return FAIL(error, GRAPHRUN_ERROR_BACKEND,
                 "this NVRTC does not compile for sm_%d; use that of an earlier CUDA", architecture);

@@ -21,10 +21,13 @@ extern const char cuda_support_text[];
 
 enum { GROUP_SIZE = 256, ARGUMENT_BYTES = 4096, PARTS_KEPT_IN_POOL = 16 };
 
+enum { FIRST_TO_START_EARLY = 90 };
+
 #define CORES_IN_A_PROCESSOR 1.5 /* the least that an H100 was measured at */
 
 typedef struct Card {
   int ordinal, device, architecture;
+  bool starts_early; /* its kernels wait by themselves for those before them: see support.inc */
   _Atomic(void *) context; /* NULL until it is needed; then kept for the life of the process */
   void *pool; /* of borrowed memory; set before the context, and NULL if the device has no pools */
 } Card;
@@ -64,6 +67,8 @@ static int describe_device(int ordinal, Card *card, Device *device) {
   const double cores = processors * CORES_IN_A_PROCESSOR;
   device->worth = (Worth){cores, cores * 2 / slowness}; /* a CPU's slowness is 2 */
   card->architecture = 10 * major + minor;
+  card->starts_early =
+      cuda.launch_with && nvrtc_nearest_architecture(card->architecture) >= FIRST_TO_START_EARLY;
   device->memory_bytes = device->largest_buffer = (int64_t)bytes;
   snprintf(device->identity, sizeof device->identity, "%s",
            nvrtc_identity(card->architecture).text);
@@ -277,12 +282,20 @@ static bool download(const Device *device, DeviceQueue *queue, Transfer transfer
                "return data", error);
 }
 
-static bool launch(const Device *device, DeviceQueue *queue, Launch work, Error *error) {
+static int add_launch(const Card *card, DeviceQueue *queue, Launch work) {
+  static const CudaLaunchAttribute early = {CUDA_LAUNCH_MAY_START_EARLY, true};
   void *parameters[] = {&work.block, &work.resident, (void *)work.arguments};
-  return enter(device, error) && leave(device,
-                                       cuda.launch(work.program->function, (unsigned)work.groups, 1,
-                                                   1, GROUP_SIZE, 1, 1, 0, queue, parameters, NULL),
-                                       "launch a kernel", error);
+  const unsigned groups = (unsigned)work.groups;
+  if (!card->starts_early)
+    return cuda.launch(work.program->function, groups, 1, 1, GROUP_SIZE, 1, 1, 0, queue, parameters,
+                       NULL);
+  const CudaLaunch launch = {{groups, 1, 1}, {GROUP_SIZE, 1, 1}, 0, queue, &early, 1};
+  return cuda.launch_with(&launch, work.program->function, parameters, NULL);
+}
+
+static bool launch(const Device *device, DeviceQueue *queue, Launch work, Error *error) {
+  return enter(device, error) &&
+         leave(device, add_launch(device->handle, queue, work), "launch a kernel", error);
 }
 
 static bool finish(const Device *device, DeviceQueue *queue, Error *error) {

@@ -43,6 +43,8 @@ static const Symbol cuda_symbols[] = {{"cuInit", &cuda.init},
                                       {"cuLaunchKernel", &cuda.launch},
                                       {NULL}};
 
+static const Symbol newer_symbols[] = {{"cuLaunchKernelEx", &cuda.launch_with}, {NULL}};
+
 static const Symbol nvrtc_symbols[] = {{"nvrtcVersion", &nvrtc.version},
                                        {"nvrtcGetNumSupportedArchs", &nvrtc.architecture_count},
                                        {"nvrtcGetSupportedArchs", &nvrtc.architectures},
@@ -60,6 +62,7 @@ static const Symbol nvrtc_symbols[] = {{"nvrtcVersion", &nvrtc.version},
 bool cuda_load(Label *absence) {
   void *library = dlopen("libcuda.so.1", RTLD_LAZY);
   if (!library) snprintf(absence->text, sizeof absence->text, "no driver: %s", dlerror());
+  if (library) library_bind(library, newer_symbols, &(Label){0});
   return library && library_bind(library, cuda_symbols, absence);
 }
 

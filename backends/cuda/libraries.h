@@ -24,6 +24,19 @@ typedef struct CudaPoolProperties {
   uint64_t zeros[9];
 } CudaPoolProperties;
 
+enum { CUDA_LAUNCH_MAY_START_EARLY = 6 };
+
+typedef struct CudaLaunchAttribute {
+  int64_t name, value, zeros[7];
+} CudaLaunchAttribute;
+
+typedef struct CudaLaunch {
+  unsigned grid[3], block[3], shared_bytes;
+  void *stream;
+  const CudaLaunchAttribute *attributes;
+  unsigned attribute_count;
+} CudaLaunch;
+
 typedef struct CudaApi {
   int (*init)(unsigned flags);
   int (*version)(int *version);
@@ -62,6 +75,8 @@ typedef struct CudaApi {
   int (*launch)(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                 unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream,
                 void **parameters, void **extra);
+  /* NULL before CUDA 11.8. */
+  int (*launch_with)(const CudaLaunch *launch, void *function, void **parameters, void **extra);
 } CudaApi;
 
 typedef struct NvrtcApi {

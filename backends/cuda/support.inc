@@ -103,6 +103,20 @@ INLINE uint64_t insert_field64(uint64_t value, uint64_t x, uint64_t pos, uint64_
   return x;
 }
 
+/* ---- The start ------------------------------------------------------------------------------- */
+
+/* From sm_90 on a kernel may start before the last one's results are visible, and waits for them
+ * here. That closes most of the gap between the two. */
+INLINE void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+#define BEGIN_KERNEL                                                                               \
+  const int32_t group = blockIdx.x, thread = threadIdx.x;                                          \
+  await_earlier_kernels();
+
 /* ---- Warps ----------------------------------------------------------------------------------- */
 
 INLINE int32_t lane_id() {
@@ -111,7 +125,6 @@ INLINE int32_t lane_id() {
   return lane;
 }
 
-#define BEGIN_KERNEL const int32_t group = blockIdx.x, thread = threadIdx.x;
 #define MEMBER lane_id()
 #define PARTNERS(Type, x, bit) (Type) __shfl_xor_sync(0xffffffff, x, bit)
 #define COUNT_BEFORE count_before

@@ -23,11 +23,11 @@ enum { FEWEST_QUICK_ELEMENTS = 8192, LONG_CHUNK = 2048 };
 enum { LOADED_BYTES = 32, FOLDED_BYTES = 64 };
 
 enum {
-  MOST_UNROLLED_COST = 640, /* where arithmetic outweighs memory, more only costs registers */
+  MOST_UNROLLED_COST = 768, /* where arithmetic outweighs memory, more only costs registers */
   MOST_HELD_BYTES = 192,    /* in a thread's registers */
   MOST_BATCH = 16,
   MOST_SCALAR_BATCH = 4, /* beyond this, each of a warp's scalar loads touches too many lines */
-  MOST_TOTALS = 4        /* of a thread, which stores them one by one */
+  MOST_TOTALS = 8        /* of a thread, which stores them one by one */
 };
 enum { MOST_SPREAD = 16, MOST_FOLD_SPREAD = 32, MOST_GENERAL_SPREAD = 8 };
 enum { SHORTEST_CROSSING = 8, TILE_SIDE = 64, BAND_HEIGHT = 8 };
@@ -170,22 +170,23 @@ static void shape_tile(const Choice *choice, Body *body) {
                                   choice->copies / body->batch);
 }
 
-/* Rows that are not aligned start within sectors, and so the few columns of a warp waste most of
- * what they touch. Only where there are warps: PoCL miscompiles a barrier under a condition. */
+/* Not for narrow elements in aligned rows, which would go through shared memory one by one. Only
+ * where there are warps: PoCL miscompiles a barrier under a condition. */
 static bool pays_to_exchange(const Choice *choice, const Body *body) {
   int64_t bytes = 0;
   for (int i = 0; i < choice->stage->load_count; i++)
     bytes += lies_along(choice, i, body->tile.axis) ? choice->stage->accesses[i].size : 0;
   const int64_t area = (int64_t)TILE_SIDE * TILE_SIDE;
-  return choice->form->has_warps && body->batch == 1 && bytes * area <= SHARED_BYTES &&
+  return choice->form->has_warps && (body->batch == 1 || bytes >= WORD_BYTES) &&
+         bytes * area <= SHARED_BYTES &&
          area <= (int64_t)choice->copies * choice->form->group_size &&
          extent_of(choice->words, body->axis) >= TILE_SIDE &&
          extent_of(choice->words, body->tile.axis) >= TILE_SIDE;
 }
 
 static void shape_exchange(const Choice *choice, Body *body) {
-  body->tile = (Tile){body->tile.axis, TILE_SIDE, true};
-  body->spread = TILE_SIDE * TILE_SIDE / choice->form->group_size;
+  body->tile = (Tile){body->tile.axis, TILE_SIDE / body->batch, true};
+  body->spread = TILE_SIDE * TILE_SIDE / choice->form->group_size / body->batch;
   for (int i = 0; i < choice->stage->load_count; i++)
     body->patterns[i].is_exchanged = lies_along(choice, i, body->tile.axis);
 }
@@ -302,7 +303,8 @@ static int64_t most_in_fold_batch(const Choice *choice, bool along) {
   if (along) return min64(MOST_BATCH, stage->fold_chunk);
   if (stage->fold_lanes > 1) return 1;
   return clamp64(chunk_count(choice) / DEVICE_THREADS,
-                 WORD_BYTES / max64(streamed_bytes(choice, 0, stage->load_count), 1), MOST_TOTALS);
+                 2 * (int64_t)WORD_BYTES / max64(streamed_bytes(choice, 0, stage->load_count), 1),
+                 MOST_TOTALS);
 }
 
 static void choose_for_fold(const Choice *choice, bool quick) {

@@ -19,7 +19,8 @@ enum { KERNEL_POINTERS = 2, WARP_SIZE = 32 };
  *   Bytes8, Bytes16
  *       types of that size and alignment, which move in one access and may be in a union.
  *   BEGIN_KERNEL
- *       declares the int32_t `group` and `thread`, the latter within its group.
+ *       declares the int32_t `group` and `thread`, the latter within its group. It comes before
+ *       any access to memory.
  *   uint32_t hidden(uint32_t x)
  *       `x`, in a way that NVIDIA's compilers cannot see through.
  *   MEMBER

@@ -16,6 +16,11 @@ static_assert(+CUDA_HOST_PORTABLE == CU_MEMHOSTALLOC_PORTABLE);
 static_assert(+CUDA_POOL_PINNED == CU_MEM_ALLOCATION_TYPE_PINNED);
 static_assert(+CUDA_LOCATION_DEVICE == CU_MEM_LOCATION_TYPE_DEVICE);
 static_assert(+CUDA_POOL_RELEASE_THRESHOLD == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
+static_assert(+CUDA_LAUNCH_MAY_START_EARLY ==
+              CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+static_assert(sizeof(CudaLaunchAttribute) == sizeof(CUlaunchAttribute));
+static_assert(offsetof(CudaLaunchAttribute, value) == offsetof(CUlaunchAttribute, value));
+static_assert(offsetof(CudaLaunch, attribute_count) == offsetof(CUlaunchConfig, numAttrs));
 static_assert(offsetof(CudaPoolProperties, ordinal) == offsetof(CUmemPoolProps, location.id));
 
 // Whether two types are passed alike. `void *` stands for any handle.

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/cuda/libraries.h"
 #include "tests/cuda/double.h"
 
 enum { MOST_PARAMETER_BYTES = 4096, LAST_DEFAULT_STREAM = 2, NON_BLOCKING = 1 };
@@ -147,4 +148,14 @@ EXPORT int cuLaunchKernel(const Module *function, unsigned grid_x, unsigned grid
   for (int i = 0; i < 2; i++) work->pointers[i] = *(char **)parameters[i];
   memcpy(work->arguments, parameters[2], kernel->argument_bytes);
   return 0;
+}
+
+EXPORT int cuLaunchKernelEx(const CudaLaunch *launch, const Module *function, void **parameters,
+                            void **extra) {
+  require(launch->attribute_count == 1 && launch->attributes->name == CUDA_LAUNCH_MAY_START_EARLY,
+          "the double knows only one attribute");
+  require(function->context->architecture >= 90, "no kernel can start early before sm_90");
+  return cuLaunchKernel(function, launch->grid[0], launch->grid[1], launch->grid[2],
+                        launch->block[0], launch->block[1], launch->block[2], launch->shared_bytes,
+                        launch->stream, parameters, extra);
 }

@@ -223,7 +223,8 @@ def test_a_missing_driver_is_explained(tmp_path):
         except graphrun.Error as error:
             print(error.status, error)
     """
-    result, message = run_python(script, OCL_ICD_VENDORS=str(tmp_path)).splitlines()
+    no_drivers = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
+    result, message = run_python(script, **no_drivers).splitlines()
     assert result == "3"
     assert message.startswith("backend")
     assert "opencl: no driver" in message or "opencl: not built" in message

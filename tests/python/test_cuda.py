@@ -137,7 +137,7 @@ INSTRUCTIONS = [
     ("uint8", "a | b", r"ld\.global\S*\.v4\.[bu]32 st\.global\S*\.v4\.[bu]32"),
     ("float32", "a + b", r"ld\.global\S*\.v4\.[bfu]32 st\.global\S*\.v4\.[bfu]32"),
     ("complex64", "a * conj(b)", r"ld\.global\S*\.v4\.[bfu]32 st\.global\S*\.v4\.[bfu]32"),
-    ("float32", "mean(a)", r"shfl\.sync"),
+    ("float32", "mean(a)", r"shfl\.sync griddepcontrol\.wait"),
     ("uint16", "get_bits(a, 3, 5)", r"bfe\.u32"),
     ("int64", "get_bits(a, b, c)", r"bfe\.u64"),
     ("int32", "get_bits(a, 3, 5, signed=True)", r"bfe\.s32"),
