@@ -46,7 +46,7 @@ class Timer:
     def prepare(self, row: str, size: str) -> float | None:
         """Gives the seconds of the first call, or None if the engine cannot express the row."""
         self.row, self.size, self.job = ROWS[row], size, None
-        inputs = self.row.inputs(size)
+        self.inputs = inputs = self.row.inputs(size)  # OpenVINO does not keep them alive
         self.answers = self.row.answers(inputs)
         self.outputs = [np.empty(answer.shape, answer.dtype) for answer in self.answers]
         spoil(self.outputs)  # touches their pages
