@@ -75,7 +75,9 @@ static Directory directory_at(TiffFile *tiff, int64_t offset) {
 static Field field_of(Directory directory, int tag) {
   TiffFile *tiff = directory.tiff;
   for (int64_t entry = directory.entries; entry < directory.end; entry += entry_size(tiff)) {
-    if (number_at(tiff, entry, 2) != tag) continue;
+    const int64_t found = number_at(tiff, entry, 2);
+    if (found < 0) break; /* a damaged count runs past the end of the file */
+    if (found != tag) continue;
     Field field = {entry + 4 + tiff->word, number_at(tiff, entry + 4, tiff->word),
                    tiff_type_width(number_at(tiff, entry + 2, 2))};
     if (field.count * field.width > tiff->word)
