@@ -6,6 +6,7 @@ Usage: seeds.py FOLDER, which gets NAME/ and NAME.dict for each target.
 import io
 import json
 import re
+import struct
 import sys
 from pathlib import Path
 
@@ -99,6 +100,21 @@ def safetensors():
         yield len(header).to_bytes(8, "little") + header + bytes(range(6 * size + 1))
 
 
+def raster_header():
+    fields = [(256, 4), (257, 4), (259, 8), (273, 200), (279, 9), (330, 8)]
+    for order, mark in [("<", b"II"), (">", b"MM")]:
+        entries = b"".join(struct.pack(order + "HHII", tag, 4, 1, value) for tag, value in fields)
+        yield mark + struct.pack(order + "HIH", 42, 8, len(fields)) + entries + bytes(140)
+    entries = b"".join(struct.pack("<HHQQ", tag, 16, 1, value) for tag, value in fields)
+    yield b"II" + struct.pack("<HHHQQ", 43, 8, 0, 16, len(fields)) + entries + bytes(80)
+    # Two records, their dimension, no attributes, and one variable of int32.
+    words = [2, 10, 1, 1, 0, 0, 0, 0, 11, 1, 1, 0, 1, 0, 0, 0, 4, 4, 80, 7, 7]
+    for version in (1, 2, 5):
+        yield b"CDF" + struct.pack(f">B{len(words)}{'Q' if version == 5 else 'I'}", version, *words)
+    yield b"SQLite format 3\0\x10\0"
+    yield b"PCIDSK" + b"1".rjust(26)
+
+
 def pattern():
     return [b"in/{id}_B4.TIF\nin/a_b_B4.TIF", b"{a}_{b}/{a}.h5:/{{x}}/{c}\np_q/p.h5:/{x}/data"]
 
@@ -119,6 +135,7 @@ TARGETS = {
     npy: ["formats/npy_header.c", "core/dtype.c"],
     npz: ["formats/npy_header.c"],
     safetensors: ["formats/safetensors_header.c", "formats/float8.c"],
+    raster_header: [],
     pattern: [],
     job_list: ["batch/job_list.c", "batch/records.c"],
 }
