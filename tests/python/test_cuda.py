@@ -137,7 +137,7 @@ INSTRUCTIONS = [
     ("uint8", "a | b", r"ld\.global\S*\.v4\.[bu]32 st\.global\S*\.v4\.[bu]32"),
     ("float32", "a + b", r"ld\.global\S*\.v4\.[bfu]32 st\.global\S*\.v4\.[bfu]32"),
     ("complex64", "a * conj(b)", r"ld\.global\S*\.v4\.[bfu]32 st\.global\S*\.v4\.[bfu]32"),
-    ("float32", "mean(a)", r"shfl\.sync griddepcontrol\.wait"),
+    ("float32", "mean(a)", r"shfl\.sync"),
     ("uint16", "get_bits(a, 3, 5)", r"bfe\.u32"),
     ("int64", "get_bits(a, b, c)", r"bfe\.u64"),
     ("int32", "get_bits(a, 3, 5, signed=True)", r"bfe\.s32"),
@@ -158,6 +158,9 @@ def test_kernels_use_the_instructions_meant_and_stay_in_registers(
     ptx = ptx_of(tmp_path, dtype, expression)
     assert [pattern for pattern in patterns.split() if not re.search(pattern, ptx)] == []
     assert ".local" not in ptx
+    # A kernel that starts early waits first, and has no load that may be moved above the wait.
+    assert re.search(r"griddepcontrol\.wait|\.global\.", ptx)[0] == "griddepcontrol.wait"
+    assert ".global.nc" not in ptx
 
 
 @pytest.mark.skipif(not (TOOLKIT / "include/nvrtc.h").exists(), reason="no CUDA headers")
