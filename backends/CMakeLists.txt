@@ -13,6 +13,7 @@ target_sources(graphrun_objects PRIVATE ${sources})
 embed_text(formula_support_text ${PROJECT_SOURCE_DIR}/ops/formula_support.h)
 embed_text(vector_options_text ${PROJECT_SOURCE_DIR}/ops/vector_options.h)
 embed_text(elementary_text ${PROJECT_SOURCE_DIR}/ops/elementary.h)
+embed_text(hasty_text ${PROJECT_SOURCE_DIR}/ops/hasty.h)
 embed_text(segment_support_text ${CMAKE_CURRENT_SOURCE_DIR}/cpu/support.inc)
 
 # Both drivers are loaded at run time, so building them takes no library. OpenCL takes its headers.

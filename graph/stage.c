@@ -37,6 +37,12 @@ bool stage_stores_a_fault(const Stage *stage) {
   return false;
 }
 
+bool stage_overwrites_at_once(const Stage *stage) {
+  for (int i = 0; i < stage->store_count; i++)
+    if (stage->stores[i].in_place && !stage->stores[i].deferred) return true;
+  return false;
+}
+
 bool stage_is_periodic(const Stage *stage) {
   for (int i = 0; i < stage->instruction_count; i++)
     if (instruction_is_periodic(&stage->instructions[i])) return true;

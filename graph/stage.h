@@ -150,6 +150,11 @@ static inline bool instruction_is_periodic(const Instruction *instruction) {
   return instruction_is(instruction, PRIMITIVE_SIN) || instruction_is(instruction, PRIMITIVE_COS);
 }
 
+static inline bool instruction_has_hasty_twin(const Instruction *instruction) {
+  return instruction->kind == INSTRUCTION_PRIMITIVE &&
+         primitive_has_hasty_twin(instruction->primitive);
+}
+
 /* The operands that a kernel computes; a check's others are left out. */
 static inline int needed_operands(const Instruction *instruction) {
   return instruction->kind == INSTRUCTION_CHECK ? 1 : instruction->operand_count;
@@ -165,6 +170,9 @@ static inline bool stage_extracts(const Stage *stage) {
 }
 
 bool stage_is_periodic(const Stage *stage);
+
+/* Whether a store overwrites an input while the kernel is still at work. */
+bool stage_overwrites_at_once(const Stage *stage);
 
 /* Such a fault is explained after later stages have run, from what this one loaded. */
 bool stage_stores_a_fault(const Stage *stage);

@@ -95,7 +95,9 @@ static ValueId real_power(Call *call, const ValueId *x) {
   if (exponent == 2) return real_square(call, x);
   if (exponent == 3) return multiply(p, real_square(call, x), x[0]);
   if (exponent == 4) return real_square(call, (const ValueId[]){real_square(call, x)});
-  return binary(p, PRIMITIVE_POW, x[0], x[1]);
+  /* Whole numbers often have whole roots and powers, which only the full routine keeps exact. */
+  const bool is_mild = fabs(exponent) < 6 && 4 * exponent != rint(4 * exponent);
+  return binary(p, is_mild ? PRIMITIVE_MILD_POW : PRIMITIVE_POW, x[0], x[1]);
 }
 
 /* fmax and fmin: a NaN loses. */

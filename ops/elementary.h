@@ -4,6 +4,10 @@
  * This text follows formula_support.h twice, with BITS as 32 and as 64, to define exp_float,
  * exp_double and so on. Each polynomial is a minimax fit, lowest power first, whose own error is at
  * most a third of an ULP of the result. */
+#undef Real
+#undef Word
+#undef TYPED
+#undef EITHER
 #if BITS == 32
 #define Real float
 #define Word uint32_t
@@ -27,7 +31,9 @@
 #define LN2 ((Real)0.6931471805599453)
 #define LN2_REST EITHER(-0x1.05c61p-29F, 0x1.abc9e3b39803fp-56)
 #define LOG2_E ((Real)1.4426950408889634)
+#define LOG2_E_REST EITHER(0x1.4ae0cp-26F, 0x1.777d0ffda0d24p-56)
 #define HALF_PI ((Real)1.5707963267948966)
+#define SMALLEST_NORMAL EITHER(0x1p-126F, 0x1p-1022)
 #define POLYNOMIAL(x, terms) TYPED(polynomial)(x, TYPED(terms), sizeof TYPED(terms) / sizeof(Real))
 
 /* clang-format off */
@@ -93,10 +99,16 @@ INLINE Real TYPED(within)(Real x, Real limit) {
 /* As ROUNDER, but the lowest bits are then two biased exponents added together. */
 #define EXPONENT_ROUNDER (ROUNDER + 2 * BIAS)
 
+/* A factor near 1, and the power of two to scale it by, added to EXPONENT_ROUNDER. */
+#define Scaled TYPED(scaled)
+typedef struct {
+  Real factor, rounded;
+} Scaled;
+
 /* In two steps, so that the result may overflow or be subnormal. */
-INLINE Real TYPED(times_power_of_two)(Real x, Real rounded) {
-  const Word first = BITS_OF(rounded) >> 1 << FRACTION_BITS;
-  return x * FROM_BITS(first) * FROM_BITS((BITS_OF(rounded) << FRACTION_BITS) - first);
+INLINE Real TYPED(join)(Scaled scaled) {
+  const Word both = BITS_OF(scaled.rounded), first = both >> 1 << FRACTION_BITS;
+  return scaled.factor * FROM_BITS(first) * FROM_BITS((both << FRACTION_BITS) - first);
 }
 
 /* For |r| up to ln(2) / 2. */
@@ -104,17 +116,22 @@ INLINE Real TYPED(exp_near_zero)(Real r) {
   return fma(fma(POLYNOMIAL(r, exp_terms), r, (Real)1), r, (Real)1);
 }
 
-INLINE Real TYPED(exp)(Real x) {
-  x = TYPED(within)(x, EXP_LIMIT);
+INLINE Scaled TYPED(scaled_exp)(Real x) {
   const Real rounded = fma(x, LOG2_E, EXPONENT_ROUNDER), n = rounded - EXPONENT_ROUNDER;
-  const Real r = fma(n, -LN2_REST, fma(n, -LN2, x));
-  return TYPED(times_power_of_two)(TYPED(exp_near_zero)(r), rounded);
+  return (Scaled){TYPED(exp_near_zero)(fma(n, -LN2_REST, fma(n, -LN2, x))), rounded};
+}
+
+INLINE Scaled TYPED(scaled_exp2)(Real x) {
+  const Real rounded = x + EXPONENT_ROUNDER;
+  return (Scaled){TYPED(exp_near_zero)((x - (rounded - EXPONENT_ROUNDER)) * LN2), rounded};
+}
+
+INLINE Real TYPED(exp)(Real x) {
+  return TYPED(join)(TYPED(scaled_exp)(TYPED(within)(x, EXP_LIMIT)));
 }
 
 INLINE Real TYPED(exp2)(Real x) {
-  x = TYPED(within)(x, EXP_LIMIT * LOG2_E);
-  const Real rounded = x + EXPONENT_ROUNDER, r = (x - (rounded - EXPONENT_ROUNDER)) * LN2;
-  return TYPED(times_power_of_two)(TYPED(exp_near_zero)(r), rounded);
+  return TYPED(join)(TYPED(scaled_exp2)(TYPED(within)(x, EXP_LIMIT * LOG2_E)));
 }
 
 /* Half of e^x - 1, which keeps the digits of a small x, and overflows no sooner than it should. */
@@ -138,22 +155,61 @@ INLINE Real TYPED(tanh)(Real x) {
 
 /* ---- Logarithms ------------------------------------------------------------------------------ */
 
-/* A positive x is m 2^e, with m between the roots of 1/2 and of 2. */
-INLINE Real TYPED(mantissa)(Real x, Real *e) {
+/* A positive number as m 2^e, with m between the roots of 1/2 and of 2. */
+#define Split TYPED(split_number)
+typedef struct {
+  Real m, e;
+} Split;
+
+/* Of x / 2^raised. */
+INLINE Split TYPED(split_normal)(Real x, Real raised) {
   const Real unit = (Real)((Word)1 << FRACTION_BITS);
-  const Word low = BITS_OF((Real)0.7071067811865476);
-  const int subnormal = x < EITHER(0x1p-126F, 0x1p-1022);
-  const Word shifted = BITS_OF(x * (subnormal ? unit : 1)) + (BITS_OF(1) - low);
-  *e = FROM_BITS(shifted >> FRACTION_BITS | BITS_OF(unit)) -
-       (subnormal ? unit + BIAS + FRACTION_BITS : unit + BIAS);
-  return FROM_BITS((shifted & (((Word)1 << FRACTION_BITS) - 1)) + low);
+  const Word low = BITS_OF((Real)0.7071067811865476), shifted = BITS_OF(x) + (BITS_OF(1) - low);
+  return (Split){FROM_BITS((shifted & (((Word)1 << FRACTION_BITS) - 1)) + low),
+                 FROM_BITS(shifted >> FRACTION_BITS | BITS_OF(unit)) - (unit + BIAS + raised)};
 }
 
-/* The series of 2 atanh(s), where s = (m - 1) / (m + 1), arranged so that s's rounding is damped.
- */
-INLINE Real TYPED(log_near_one)(Real m) {
+INLINE Split TYPED(split)(Real x) {
+  const int subnormal = x < SMALLEST_NORMAL;
+  return TYPED(split_normal)(x * (subnormal ? (Real)((Word)1 << FRACTION_BITS) : 1),
+                             subnormal ? (Real)FRACTION_BITS : 0);
+}
+
+/* By the series of 2 atanh(s), log(m) is f + s t. Arranged so, s's rounding is damped. */
+#define Series TYPED(log_series)
+typedef struct {
+  Real f, s, t;
+} Series;
+
+INLINE Series TYPED(series_for)(Real m) {
   const Real f = m - 1, s = f / (m + 1), z = s * s;
-  return fma(s, fma(z, POLYNOMIAL(z, log_terms), -f), f);
+  return (Series){f, s, fma(z, POLYNOMIAL(z, log_terms), -f)};
+}
+
+INLINE Real TYPED(log_near_one)(Real m) {
+  const Series series = TYPED(series_for)(m);
+  return fma(series.s, series.t, series.f);
+}
+
+INLINE Real TYPED(log_of)(Split x) {
+  return fma(x.e, LN2, TYPED(log_near_one)(x.m));
+}
+
+INLINE Real TYPED(log2_of)(Split x) {
+  return fma(TYPED(log_near_one)(x.m), LOG2_E, x.e);
+}
+
+/* The second part of log10(2) makes the powers of ten come out whole. */
+INLINE Real TYPED(log10_of)(Split x) {
+  const Real small = fma(TYPED(log_near_one)(x.m), (Real)0.4342944819032518,
+                         x.e * EITHER(-0x1.ec10cp-27F, -0x1.9dc1da994fd21p-59));
+  return fma(x.e, (Real)0.3010299956639812, small);
+}
+
+/* Adds back what the sum of x and 1 has lost. */
+INLINE Real TYPED(log1p_of)(Split sum, Real x) {
+  const Real lost = (x - (1 + x - 1)) / (1 + x);
+  return fma(sum.e, LN2, TYPED(log_near_one)(sum.m) + lost);
 }
 
 INLINE Real TYPED(unless_log_is_special)(Real result, Real x) {
@@ -163,32 +219,19 @@ INLINE Real TYPED(unless_log_is_special)(Real result, Real x) {
 }
 
 INLINE Real TYPED(log)(Real x) {
-  Real e;
-  const Real rest = TYPED(log_near_one)(TYPED(mantissa)(x, &e));
-  return TYPED(unless_log_is_special)(fma(e, LN2, rest), x);
-}
-
-/* Adds back what the sum with 1 has lost. */
-INLINE Real TYPED(log1p)(Real x) {
-  Real e;
-  const Real sum = 1 + x, lost = (x - (sum - 1)) / sum;
-  const Real rest = TYPED(log_near_one)(TYPED(mantissa)(sum, &e)) + lost;
-  return copysign(TYPED(unless_log_is_special)(fma(e, LN2, rest), sum), x);
+  return TYPED(unless_log_is_special)(TYPED(log_of)(TYPED(split)(x)), x);
 }
 
 INLINE Real TYPED(log2)(Real x) {
-  Real e;
-  const Real rest = TYPED(log_near_one)(TYPED(mantissa)(x, &e));
-  return TYPED(unless_log_is_special)(fma(rest, LOG2_E, e), x);
+  return TYPED(unless_log_is_special)(TYPED(log2_of)(TYPED(split)(x)), x);
 }
 
-/* The second part of log10(2) makes the powers of ten come out whole. */
 INLINE Real TYPED(log10)(Real x) {
-  Real e;
-  const Real rest = TYPED(log_near_one)(TYPED(mantissa)(x, &e));
-  const Real small =
-      fma(rest, (Real)0.4342944819032518, e * EITHER(-0x1.ec10cp-27F, -0x1.9dc1da994fd21p-59));
-  return TYPED(unless_log_is_special)(fma(e, (Real)0.3010299956639812, small), x);
+  return TYPED(unless_log_is_special)(TYPED(log10_of)(TYPED(split)(x)), x);
+}
+
+INLINE Real TYPED(log1p)(Real x) {
+  return copysign(TYPED(unless_log_is_special)(TYPED(log1p_of)(TYPED(split)(1 + x), x), 1 + x), x);
 }
 
 /* ---- Powers ---------------------------------------------------------------------------------- */
@@ -201,10 +244,9 @@ INLINE Real TYPED(sum_keeping)(Real larger, Real smaller, Real *rest) {
 }
 
 /* The same series, as the result plus `*rest`: an exponent may magnify its error 700 times. */
-INLINE Real TYPED(precise_log)(Real x, Real *rest) {
+INLINE Real TYPED(precise_log)(Split x, Real *rest) {
   const Real two_thirds = (Real)2 / 3, its_rest = EITHER(-0x1.555556p-26F, 0x1.5555555555555p-55);
-  Real e;
-  const Real m = TYPED(mantissa)(x, &e), f = m - 1, inverse = 1 / (m + 1), s = f * inverse;
+  const Real e = x.e, f = x.m - 1, inverse = 1 / (x.m + 1), s = f * inverse;
   const Real s_rest = fma(-s, f, fma(s, (Real)-2, f)) * inverse;
   const Real z = s * s, cube = z * s, cube_rest = fma(fma(s, s, -z), s, fma(z, s, -cube));
   const Real small = fma(cube, fma(z, POLYNOMIAL(z, log_tail_terms), its_rest),
@@ -215,22 +257,17 @@ INLINE Real TYPED(precise_log)(Real x, Real *rest) {
 }
 
 /* e^(x + rest). The last sum is all but the only rounding, so a result that is exact stays so. */
-INLINE Real TYPED(precise_exp)(Real x, Real rest) {
-  rest = fabs(x) < EXP_LIMIT ? rest : 0;
-  x = TYPED(within)(x, EXP_LIMIT);
+INLINE Scaled TYPED(precise_exp)(Real x, Real rest) {
   const Real rounded = fma(x, LOG2_E, EXPONENT_ROUNDER), n = rounded - EXPONENT_ROUNDER;
   const Real high = fma(n, -LN2, x), low = fma(n, -LN2_REST, rest), r = high + low;
   const Real excess = high + fma(POLYNOMIAL(r, exp_terms), r * r, low);
-  return TYPED(times_power_of_two)(1 + excess, rounded);
+  return (Scaled){1 + excess, rounded};
 }
 
-/* log|x^y|, as the result plus `*rest`. */
-INLINE Real TYPED(log_of_power)(Real x, Real y, Real *rest) {
-  Real log = TYPED(precise_log)(fabs(x), rest);
-  log = fabs(x) < INFINITY ? log : fabs(x);
-  log = x == 0 ? -INFINITY : log;
-  *rest = fma(y, *rest, fma(y, log, -(y * log)));
-  return y * log;
+/* y (x + `*rest`), as the result plus a new `*rest`. */
+INLINE Real TYPED(product_keeping)(Real y, Real x, Real *rest) {
+  *rest = fma(y, *rest, fma(y, x, -(y * x)));
+  return y * x;
 }
 
 /* The special cases are masks, since GCC cannot vectorise a choice that a constant makes. */
@@ -244,16 +281,40 @@ INLINE Real TYPED(signed_power)(Real size, Real x, Real y) {
 }
 
 INLINE Real TYPED(pow)(Real x, Real y) {
-  Real rest;
-  const Real log = TYPED(log_of_power)(x, y, &rest);
-  return TYPED(signed_power)(TYPED(precise_exp)(log, rest), x, y);
+  Real rest, log = TYPED(precise_log)(TYPED(split)(fabs(x)), &rest);
+  log = fabs(x) < INFINITY ? log : fabs(x);
+  log = TYPED(product_keeping)(y, x == 0 ? -INFINITY : log, &rest);
+  const Scaled size =
+      TYPED(precise_exp)(TYPED(within)(log, EXP_LIMIT), fabs(log) < EXP_LIMIT ? rest : 0);
+  return TYPED(signed_power)(TYPED(join)(size), x, y);
+}
+
+/* 2^(y e + y log2 m), for a y so small that the plain series will do. */
+INLINE Scaled TYPED(scaled_power)(Split x, Real y) {
+  const Real k = y * LOG2_E, k_rest = fma(y, LOG2_E_REST, fma(y, LOG2_E, -k));
+  const Series log = TYPED(series_for)(x.m);
+  const Real tail = fma(k * log.s, log.t, k_rest * log.f);
+  const Real rounded = fma(k, log.f, y * x.e) + tail + EXPONENT_ROUNDER;
+  const Real r = fma(k, log.f, fma(y, x.e, EXPONENT_ROUNDER - rounded)) + tail;
+  return (Scaled){TYPED(exp_near_zero)(r * LN2), rounded};
+}
+
+INLINE Real TYPED(mild_pow)(Real x, Real y) {
+  Scaled power = TYPED(scaled_power)(TYPED(split)(x), y);
+  power.rounded = TYPED(within)(power.rounded - EXPONENT_ROUNDER, 2 * BIAS - 2) + EXPONENT_ROUNDER;
+  const Word at_zero = y < 0 ? BITS_OF(INFINITY) : 0;
+  Real result = x > 0 ? TYPED(join)(power) : NAN;
+  result = fabs(x) == INFINITY ? FROM_BITS(at_zero ^ BITS_OF(INFINITY)) : result;
+  return x == 0 ? FROM_BITS(at_zero) : result;
 }
 
 /* ---- Angles ---------------------------------------------------------------------------------- */
 
 /* Beyond this, three parts of pi no longer place an angle within its turn. */
+#define FARTHEST_ANGLE EITHER(0x1p19F, 0x1p44)
+
 INLINE int TYPED(is_too_far_round)(Real x) {
-  return fabs(x) > EITHER(0x1p19F, 0x1p44);
+  return fabs(x) > FARTHEST_ANGLE;
 }
 
 /* The sine, so many quarter turns on from x. */
@@ -269,12 +330,11 @@ INLINE Real TYPED(sin_after)(Real x, Word quarters) {
 }
 
 INLINE Real TYPED(sin)(Real x) {
-  const Real sine = TYPED(sin_after)(x, 0);
-  return x == 0 ? x : sine;
+  return FROM_BITS(BITS_OF(TYPED(sin_after)(fabs(x), 0)) ^ (BITS_OF(x) & SIGN));
 }
 
 INLINE Real TYPED(cos)(Real x) {
-  return TYPED(sin_after)(x, 1);
+  return TYPED(sin_after)(fabs(x), 1);
 }
 
 /* asin(|x|) up to 1/2; beyond that, half of acos(|x|). */
@@ -296,27 +356,26 @@ INLINE Real TYPED(acos)(Real x) {
   return fabs(x) > (Real)0.5 ? steep : shallow;
 }
 
-/* The angle from the x axis of a point in the first quadrant. Two zeros or infinities have no
- * quotient. */
-INLINE Real TYPED(first_angle)(Real y, Real x) {
-  const int steep = y > x;
-  const Real quotient = (steep ? x : y) / (steep ? y : x), level = x == 0 ? 0 : 1;
-  const Real t = x == y ? level : quotient, z = t * t;
-  const Real angle = fma(POLYNOMIAL(z, atan_terms), z * t, t), complement = HALF_PI - angle;
+/* Of a point in the first quadrant, towards the nearer axis. */
+INLINE Real TYPED(gentle_slope)(Real y, Real x) {
+  return (y > x ? x : y) / (y > x ? y : x);
+}
+
+/* From the x axis. */
+INLINE Real TYPED(first_angle)(Real slope, int steep) {
+  const Real z = slope * slope, angle = fma(POLYNOMIAL(z, atan_terms), z * slope, slope);
+  const Real complement = HALF_PI - angle;
   return steep ? complement : angle;
 }
 
+/* Two zeros or infinities have no quotient. */
 INLINE Real TYPED(atan2)(Real y, Real x) {
-  const Real angle = TYPED(first_angle)(fabs(y), fabs(x)), supplement = 2 * HALF_PI - angle;
+  const Real slope = TYPED(gentle_slope)(fabs(y), fabs(x)), level = x == 0 ? 0 : 1;
+  const Real angle = TYPED(first_angle)(fabs(x) == fabs(y) ? level : slope, fabs(y) > fabs(x));
+  const Real supplement = 2 * HALF_PI - angle;
   return copysign(copysign((Real)1, x) < 0 ? supplement : angle, y);
 }
 
 INLINE Real TYPED(atan)(Real x) {
-  return copysign(TYPED(first_angle)(fabs(x), 1), x);
+  return copysign(TYPED(first_angle)(TYPED(gentle_slope)(fabs(x), 1), fabs(x) > 1), x);
 }
-
-#undef BITS
-#undef Real
-#undef Word
-#undef TYPED
-#undef EITHER

@@ -16,6 +16,7 @@ typedef float Single;
 #define swap_bytes16 __builtin_bswap16
 #define swap_bytes32 __builtin_bswap32
 #define swap_bytes64 __builtin_bswap64
+#define mild_pow pow
 #define quotient32(a, b) ((double)(a) / (double)(b))
 
 static inline float float_from_bits(uint32_t bits) {

@@ -27,6 +27,11 @@ static inline bool primitive_is_elementary(Primitive primitive) {
   return primitive >= PRIMITIVE_POW && primitive <= PRIMITIVE_COS;
 }
 
+/* See hasty.h. */
+static inline bool primitive_has_hasty_twin(Primitive primitive) {
+  return primitive_is_elementary(primitive) || primitive == PRIMITIVE_HYPOT;
+}
+
 /* One value of a machine type, in the low bytes. The rest are zero. */
 typedef uint64_t Scalar;
 

@@ -3,13 +3,12 @@
 #include "backends/cpu/liveness.h"
 #include "backends/emitter.h"
 
-extern const char vector_options_text[], formula_support_text[], elementary_text[],
+extern const char vector_options_text[], formula_support_text[], elementary_text[], hasty_text[],
     segment_support_text[];
 
 /* An angle may send its block back to the interpreter, which needs the inputs as they were. */
 static bool can_inline(const CpuKernel *kernel, const Instruction *routine) {
-  for (int i = 0; instruction_is_periodic(routine) && i < kernel->stage->store_count; i++)
-    if (kernel->stage->stores[i].in_place && !kernel->stage->stores[i].deferred) return false;
+  if (instruction_is_periodic(routine) && stage_overwrites_at_once(kernel->stage)) return false;
   return kernel->loops->has_elementary && primitive_is_elementary(routine->primitive);
 }
 
@@ -40,8 +39,10 @@ bool c_source_is_one_loop(const CpuKernel *kernel) {
 
 static const char *support_for(Arena *arena, const CpuKernel *kernel) {
   Text names = {arena, ""};
+  bool needs_maths = false;
   for (int i = 0; i < kernel->stage->instruction_count; i++) {
     const Instruction *routine = &kernel->stage->instructions[i];
+    needs_maths |= instruction_has_hasty_twin(routine) && kernel->loops->has_elementary;
     if (routine->kind != INSTRUCTION_PRIMITIVE || !can_inline(kernel, routine)) continue;
     const char *name = primitive_table[routine->primitive].formula;
     text_printf(&names,
@@ -49,9 +50,10 @@ static const char *support_for(Arena *arena, const CpuKernel *kernel) {
                 "_Generic(x, float: %s_float, double: %s_double)(x, ##__VA_ARGS__)\n",
                 name, name, name, name);
   }
-  if (names.length == 0) return formula_support_text;
+  if (!needs_maths) return formula_support_text;
+  const char *maths = arena_printf(arena, "%s%s#undef BITS\n", elementary_text, hasty_text);
   return arena_printf(arena, "%s#define BITS 32\n%s#define BITS 64\n%s%s", formula_support_text,
-                      elementary_text, elementary_text, names.data);
+                      maths, maths, names.data);
 }
 
 void c_source_write(CSource *source, Arena *arena, const CpuKernel *kernel) {

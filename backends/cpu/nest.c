@@ -72,8 +72,7 @@ static int narrowest_size(const CpuKernel *kernel) {
     const bool is_mask = at->dtype == GRAPHRUN_BOOL && at->kind != INSTRUCTION_LOAD;
     const bool is_flagged =
         at->kind == INSTRUCTION_PRIMITIVE && primitive_is_elementary(at->primitive);
-    if (at->needed && !is_mask)
-      size = (int)min64(size, dtype_size(at->dtype) / (is_flagged ? 4 : 1));
+    if (at->needed && !is_mask) size = (int)min64(size, is_flagged ? 1 : dtype_size(at->dtype));
   }
   for (int i = stage->load_count; i < stage->access_count; i++)
     size = (int)min64(size, stage->accesses[i].size / stage->accesses[i].lanes);

@@ -1,23 +1,8 @@
 #include "backends/cpu/segment.h"
 
-#include <limits.h>
-
 #include "backends/cpu/liveness.h"
+#include "backends/cpu/writer.h"
 #include "backends/emitter.h"
-
-typedef struct Writer {
-  const CpuKernel *kernel;
-  const Stage *stage;
-  const Steps *steps;
-  /* The parts of the function, in their order there. */
-  Text before, each_row, each_span;
-  Text body; /* of the loop over a span's elements */
-  Text after, next_row, next_slice, finally;
-
-  bool *defined, *kept; /* by instruction */
-  bool *opened;         /* by cursor */
-  int *written; /* by cursor: the instruction that the segment leaves there, or NO_INSTRUCTION */
-} Writer;
 
 static const Port *streamed_port(const Writer *w, int cursor, Role role) {
   const Port *port = cursor < w->stage->access_count ? &w->kernel->ports[cursor] : NULL;
@@ -134,6 +119,7 @@ static void write_lanes(Writer *w, int cursor, const int *values, int lanes) {
   const bool streamed = streamed_port(w, cursor, ROLE_STORE) != NULL;
   const char *target = streamed ? arena_printf(w->body.arena, "s%d", cursor)
                                 : arena_printf(w->body.arena, "AT(%s, a%d)", type, cursor);
+  w->overwrites |= w->opened[cursor];
   open_cursor(w, cursor);
   if (streamed)
     text_printf(&w->each_span, "_Alignas(64) %s %s[%d];\n", type, target, w->kernel->span * lanes);
@@ -215,44 +201,6 @@ static void write_widening(Writer *w, int value) {
   w->kept[value] = true;
 }
 
-static void redo_if(Writer *w, int flag_bits, const char *condition) {
-  if (w->finally.length == 0) {
-    text_printf(&w->before, "_Alignas(64) uint%d_t redo[SPAN] = {0};\n", flag_bits);
-    text_printf(&w->finally,
-                "uint%d_t any = 0;\nfor (int i = 0; i < SPAN; i++) any |= redo[i];\nif (any) "
-                "signals[%d] = 1;\n",
-                flag_bits, SIGNAL_REDO);
-  }
-  text_printf(&w->body, "redo[i] |= %s;\n", condition);
-}
-
-/* Flags that are a quarter as wide as the floats make the compiler take four vectors at a time.
- * That hides the latency of a long function, and pays even where no flag can be set. */
-static void watch_argument(Writer *w, const Instruction *function) {
-  const int flag_bits = dtype_bits(function->dtype) / 4;
-
-  if (instruction_is_periodic(function))
-    redo_if(w, flag_bits,
-            arena_printf(w->body.arena, "is_too_far_round_%s(v%d)", emit_type(function->dtype),
-                         function->operands[0]));
-  else if (w->finally.length == 0)
-    redo_if(w, flag_bits, "streams >> 31");
-}
-
-/* A fault need not be stored, since the interpreter will find it again. Without mask registers,
- * its flags are as wide as what is compared, and need no packing. */
-static bool report_fault(Writer *w, Segment segment) {
-  const int fault =
-      w->stage->fault == NO_INSTRUCTION ? NO_CURSOR : w->steps->cursors[w->stage->fault];
-  if (fault == NO_CURSOR || w->written[fault] == NO_INSTRUCTION || fault < w->stage->access_count ||
-      !is_left_alone(w->kernel, fault, segment.end))
-    return false;
-  redo_if(w, CHAR_BIT * (has_avx512(w->kernel) ? 1 : w->kernel->narrowest),
-          arena_printf(w->body.arena, "v%d", w->written[fault]));
-  w->written[fault] = NO_INSTRUCTION;
-  return true;
-}
-
 static void compute(Writer *w, int number) {
   const Instruction *instruction = &w->stage->instructions[number];
   for (int i = 0; i < instruction->operand_count; i++) define(w, instruction->operands[i]);
@@ -260,10 +208,10 @@ static void compute(Writer *w, int number) {
     write_opaque_cast(w, number);
   else if (instruction_is(instruction, PRIMITIVE_FROM_FLOAT16))
     write_widening(w, number);
+  else if (instruction_has_hasty_twin(instruction) && w->kernel->loops->has_elementary)
+    write_watched_call(w, number);
   else
     emit_statement(&w->body, w->stage, number);
-  if (instruction->kind == INSTRUCTION_PRIMITIVE && primitive_is_elementary(instruction->primitive))
-    watch_argument(w, instruction);
   w->defined[number] = true;
 }
 
@@ -274,6 +222,7 @@ static void fold_into_columns(Writer *w, const Store *store) {
   if (!w->steps->users[value]) compute(w, value); /* which the interpreter leaves to the fold */
   define(w, value);
   open_cursor(w, totals);
+  w->overwrites = true;
   text_printf(&w->body, "AT(%s, a%d)[i] = %s_%s(AT(%s, a%d)[i], v%d, 0);\n", type, totals,
               primitive_table[store->fold].name, type, type, totals, value);
 }
@@ -305,7 +254,8 @@ static const char *second_span(const Writer *w) {
                       SIGNAL_ALIGNS, CACHE_LINE - 1, size);
 }
 
-static void write_function(Text *text, const Writer *w, int number) {
+static void write_function(Text *text, Writer *w, int number) {
+  const char *loop = span_loop(w);
   text_printf(text, "void segment_%d(size_t groups, const Cursor *cursors, int *signals) {\n",
               number);
   text_printf(text, "const int streams = signals[%d];\n", SIGNAL_STREAMS);
@@ -316,8 +266,7 @@ static void write_function(Text *text, const Writer *w, int number) {
               w->each_row.data);
   text_printf(text, "for (int64_t col = 0, next = %s;; next += SPAN) {\n%s", second_span(w),
               w->each_span.data);
-  text_printf(text, "#pragma omp simd\nfor (int i = 0; i < SPAN; i++) {\n%s}\n%s", w->body.data,
-              w->after.data);
+  text_printf(text, "%s%s", loop, w->after.data);
   text_printf(text, "if (col == last) break;\ncol = next < last ? next : last;\n}\n");
   text_printf(text, "if (!rows) break;\n%s}\n", w->next_row.data);
   text_printf(text, "if (!slices) break;\n%s}\n%s}\n", w->next_slice.data, w->finally.data);

@@ -22,6 +22,7 @@ typedef uint4 Bytes16;
 #define bits_of_float __float_as_uint
 #define double_from_bits __longlong_as_double
 #define multiply_high64 __umul64hi
+#define mild_pow pow
 #define quotient32(a, b) ((a) / (b))
 
 INLINE uint16_t swap_bytes16(uint16_t x) {

@@ -27,6 +27,7 @@ typedef uint4 Bytes16;
 #define swap_bytes16(x) as_ushort(as_uchar2((ushort)(x)).s10)
 #define swap_bytes32(x) as_uint(as_uchar4((uint)(x)).s3210)
 #define swap_bytes64(x) as_ulong(as_uchar8((ulong)(x)).s76543210)
+#define mild_pow pow
 #define quotient32(a, b) ((a) / (b))
 #define invert_power_of_two(x) (1 / (x))
 #define multiply_high64(a, b) mul_hi((ulong)(a), (ulong)(b))

@@ -1,4 +1,4 @@
-/* The loops of elementary.h, in place of the maths library's. */
+/* The loops of elementary.h and hasty.h, in place of the maths library's. */
 #include "ops/vector_options.h"
 
 #include "ops/formula_support.h"
@@ -7,23 +7,33 @@
 #if defined __FMA__ || defined __ARM_FEATURE_FMA
 #define BITS 32
 #include "ops/elementary.h"
+#include "ops/hasty.h"
+#undef BITS
 #define BITS 64
 #include "ops/elementary.h"
+#include "ops/hasty.h"
 
-/* Beside a store that is a quarter as wide, the compiler takes four vectors at a time, which hides
- * the latency of a long function. */
-#define DEFINE_PACED_LOOP(name, T, Quarter, expression)                                            \
+typedef uint8_t Quarter_float;
+typedef uint16_t Quarter_double;
+typedef uint32_t Word_float;
+typedef uint64_t Word_double;
+
+/* Runs `statement` on each `a` and `b` of a group. Beside a store that is a quarter as wide, the
+ * compiler takes four vectors at a time, which hides the latency of a long function. */
+#define FOR_GROUP(T, statement)                                                                    \
+  Quarter_##T pace[GROUP];                                                                         \
+  _Pragma("omp simd") for (int i = 0; i < GROUP; i++) {                                            \
+    __attribute__((unused)) const T a = ((T UNALIGNED *)x.at)[i], b = ((T UNALIGNED *)y.at)[i];    \
+    statement;                                                                                     \
+    pace[i] = (Quarter_##T)i;                                                                      \
+  }                                                                                                \
+  __asm__ volatile("" : : "m"(pace))
+
+#define DEFINE_CAREFUL(name, T, expression)                                                        \
   static void name(size_t groups, const Cursor *cursors, const int *uses) {                        \
-    typedef T UNALIGNED Loose;                                                                     \
     Cursor to = cursors[uses[0]], x = cursors[uses[1]], y = cursors[uses[2]];                      \
     for (; groups; groups--, to.at += to.stride, x.at += x.stride, y.at += y.stride) {             \
-      Quarter pace[GROUP];                                                                         \
-      _Pragma("omp simd") for (int i = 0; i < GROUP; i++) {                                        \
-        __attribute__((unused)) const T a = ((Loose *)x.at)[i], b = ((Loose *)y.at)[i];            \
-        ((Loose *)to.at)[i] = expression;                                                          \
-        pace[i] = (Quarter)i;                                                                      \
-      }                                                                                            \
-      __asm__ volatile("" : : "m"(pace));                                                          \
+      FOR_GROUP(T, ((T UNALIGNED *)to.at)[i] = expression);                                        \
     }                                                                                              \
   }
 
@@ -31,8 +41,8 @@
 #define CALL_2(function) function(a, b)
 #define ON_ELEMENTARY 1
 #define ROUTINE(name, operands, R, cost, function)                                                 \
-  DEFINE_PACED_LOOP(floats_##name, float, uint8_t, CALL_##operands(function##_float))              \
-  DEFINE_PACED_LOOP(doubles_##name, double, uint16_t, CALL_##operands(function##_double))
+  DEFINE_CAREFUL(floats_##name, float, CALL_##operands(function##_float))                          \
+  DEFINE_CAREFUL(doubles_##name, double, CALL_##operands(function##_double))
 #include "ops/formulas.def"
 #undef ROUTINE
 
@@ -60,7 +70,55 @@ DEFINE_PERIODIC(cos_of_floats, float, floats_COS)
 DEFINE_PERIODIC(sin_of_doubles, double, doubles_SIN)
 DEFINE_PERIODIC(cos_of_doubles, double, doubles_COS)
 
-void PASTE(install_elementary, ISA)(Loops *loops) {
+static Loop *careful_float[PRIMITIVE_COUNT], *careful_double[PRIMITIVE_COUNT];
+
+/* From the first doubt on, the careful loop does the block. `first` and `second` are the arguments:
+ * `a` and `b`, or where all are alike `a0` and `b0`, so that their own work is done once. */
+#define DEFINE_HASTY(name, primitive, T, first, second)                                            \
+  static void name(size_t groups, const Cursor *cursors, const int *uses) {                        \
+    Cursor to = cursors[uses[0]], x = cursors[uses[1]], y = cursors[uses[2]];                      \
+    __attribute__((unused)) const T a0 = *(T UNALIGNED *)x.at, b0 = *(T UNALIGNED *)y.at;          \
+    for (; groups; groups--, to.at += to.stride, x.at += x.stride, y.at += y.stride) {             \
+      T results[GROUP];                                                                            \
+      Word_##T doubts[GROUP];                                                                      \
+      FOR_GROUP(T,                                                                                 \
+                (doubts[i] = 0, results[i] = hasty_##primitive##_##T(first, second, &doubts[i]))); \
+      if (has_doubt_##T(doubts, GROUP)) break;                                                     \
+      _Pragma("omp simd") for (int i = 0; i < GROUP; i++)((T UNALIGNED *)to.at)[i] = results[i];   \
+    }                                                                                              \
+    if (groups)                                                                                    \
+      careful_##T[PRIMITIVE_##primitive](groups, (Cursor[]){to, x, y}, (int[]){0, 1, 2, 2});       \
+  }
+
+#define DEFINE_TWINS(name, primitive, first, second)                                               \
+  DEFINE_HASTY(name##_floats, primitive, float, first, second)                                     \
+  DEFINE_HASTY(name##_doubles, primitive, double, first, second)
+
+DEFINE_TWINS(hasty_exp, EXP, a, b)
+DEFINE_TWINS(hasty_exp2, EXP2, a, b)
+DEFINE_TWINS(hasty_log, LOG, a, b)
+DEFINE_TWINS(hasty_log2, LOG2, a, b)
+DEFINE_TWINS(hasty_log10, LOG10, a, b)
+DEFINE_TWINS(hasty_log1p, LOG1P, a, b)
+DEFINE_TWINS(hasty_sin, SIN, a, b)
+DEFINE_TWINS(hasty_cos, COS, a, b)
+DEFINE_TWINS(hasty_atan2, ATAN2, a, b)
+DEFINE_TWINS(hasty_hypot, HYPOT, a, b)
+DEFINE_TWINS(hasty_mild_pow, MILD_POW, a, b0)
+DEFINE_TWINS(powers_of_one_base, POW, a0, b)
+DEFINE_TWINS(powers_of_any_base, POW, a, b)
+
+static void hasty_pow_floats(size_t groups, const Cursor *cursors, const int *uses) {
+  (cursors[uses[1]].stride ? powers_of_any_base_floats : powers_of_one_base_floats)(groups, cursors,
+                                                                                    uses);
+}
+
+static void hasty_pow_doubles(size_t groups, const Cursor *cursors, const int *uses) {
+  (cursors[uses[1]].stride ? powers_of_any_base_doubles
+                           : powers_of_one_base_doubles)(groups, cursors, uses);
+}
+
+static void install_careful(Loops *loops) {
   Loop **sines = loops->primitives[PRIMITIVE_SIN], **cosines = loops->primitives[PRIMITIVE_COS];
   sin_of_floats_by_library = sines[GRAPHRUN_FLOAT32];
   sin_of_doubles_by_library = sines[GRAPHRUN_FLOAT64];
@@ -72,6 +130,28 @@ void PASTE(install_elementary, ISA)(Loops *loops) {
 #include "ops/formulas.def"
   sines[GRAPHRUN_FLOAT32] = sin_of_floats, sines[GRAPHRUN_FLOAT64] = sin_of_doubles;
   cosines[GRAPHRUN_FLOAT32] = cos_of_floats, cosines[GRAPHRUN_FLOAT64] = cos_of_doubles;
+}
+
+static void hasten(Loops *loops, Primitive primitive, Loop *floats, Loop *doubles) {
+  Loop **by_dtype = loops->primitives[primitive];
+  careful_float[primitive] = by_dtype[GRAPHRUN_FLOAT32], by_dtype[GRAPHRUN_FLOAT32] = floats;
+  careful_double[primitive] = by_dtype[GRAPHRUN_FLOAT64], by_dtype[GRAPHRUN_FLOAT64] = doubles;
+}
+
+void PASTE(install_elementary, ISA)(Loops *loops) {
+  install_careful(loops);
+  hasten(loops, PRIMITIVE_EXP, hasty_exp_floats, hasty_exp_doubles);
+  hasten(loops, PRIMITIVE_EXP2, hasty_exp2_floats, hasty_exp2_doubles);
+  hasten(loops, PRIMITIVE_LOG, hasty_log_floats, hasty_log_doubles);
+  hasten(loops, PRIMITIVE_LOG2, hasty_log2_floats, hasty_log2_doubles);
+  hasten(loops, PRIMITIVE_LOG10, hasty_log10_floats, hasty_log10_doubles);
+  hasten(loops, PRIMITIVE_LOG1P, hasty_log1p_floats, hasty_log1p_doubles);
+  hasten(loops, PRIMITIVE_SIN, hasty_sin_floats, hasty_sin_doubles);
+  hasten(loops, PRIMITIVE_COS, hasty_cos_floats, hasty_cos_doubles);
+  hasten(loops, PRIMITIVE_ATAN2, hasty_atan2_floats, hasty_atan2_doubles);
+  hasten(loops, PRIMITIVE_HYPOT, hasty_hypot_floats, hasty_hypot_doubles);
+  hasten(loops, PRIMITIVE_MILD_POW, hasty_mild_pow_floats, hasty_mild_pow_doubles);
+  hasten(loops, PRIMITIVE_POW, hasty_pow_floats, hasty_pow_doubles);
   loops->has_elementary = true;
 }
 #else

@@ -23,11 +23,17 @@ def arguments(dtype, seed):
     return np.concatenate([any_bits, *(np.array(x, dtype) for x in [turns, SPECIAL, *parts])])
 
 
+def on_both_tiers(name, **operands):
+    """The results share one stage with other work, so that there is a loop to compile."""
+    terms = [key if x.ndim else repr(float(x)) for key, x in operands.items()]
+    arrays = {key: x for key, x in operands.items() if x.ndim}
+    text = f"result = {name}({', '.join(terms)}); other = {' + '.join(arrays)} + 1"
+    return [evaluate(text, **arrays, compile=tier)["result"] for tier in ("off", "wait")]
+
+
 @np.errstate(all="ignore")
 def check_against_long_double(name, **operands):
-    """The results share one stage with the operands' sum, so that there is a loop to compile."""
-    text = f"result = {name}({', '.join(operands)}); other = {' + '.join(operands)} + 1"
-    got, compiled = (evaluate(text, **operands, compile=c)["result"] for c in ("off", "wait"))
+    got, compiled = on_both_tiers(name, **operands)
     want = getattr(np, name)(*(x.astype(np.longdouble) for x in operands.values()))
     rounded = want.astype(got.dtype)
     ordinary, numbers = np.isfinite(rounded), ~np.isnan(rounded)
@@ -56,6 +62,57 @@ def test_functions_of_two_arguments(name, dtype):
         x=np.concatenate([arguments(dtype, 3), *x], dtype=dtype),
         y=np.concatenate([arguments(dtype, 4), *y], dtype=dtype),
     )
+
+
+@both_types
+@pytest.mark.parametrize("exponent", [0.286, -1 / 3, 2.2, -5.99, 1e-30, 1.5])
+def test_a_constant_exponent(exponent, dtype):
+    check_against_long_double("power", x=arguments(dtype, 5), y=dtype(exponent))
+
+
+@both_types
+@pytest.mark.parametrize("base", [10, 0.9, -2])
+def test_a_constant_base(base, dtype):
+    check_against_long_double("power", x=dtype(base), y=arguments(dtype, 6))
+
+
+def every_size(dtype):
+    """In order, so that all the elements of a vector are near any limit that one of them is."""
+    bits = np.dtype(f"u{dtype().itemsize}")
+    step = np.iinfo(bits).max // 600_011
+    return np.concatenate([(np.arange(600_011, dtype=bits) * step).view(dtype), np.zeros(9999, dtype)])
+
+
+@both_types
+@pytest.mark.parametrize(
+    ("name", "other"),
+    [(name, None) for name in "exp exp2 log log1p log2 log10 sin cos".split()]
+    + [("power", 5.99), ("power", -0.3), ("power", 7.5), ("hypot", "x"), ("arctan2", "x")],
+)
+def test_haste_changes_no_bit(name, other, dtype):
+    """Beside a NaN, an element always goes the careful way."""
+    x = every_size(dtype)
+    beside_nan = np.stack([x, np.full_like(x, np.nan)], axis=1).ravel()
+
+    def results(x):
+        second = {} if other is None else {"y": x * dtype(-0.7) if other == "x" else dtype(other)}
+        return on_both_tiers(name, x=x, **second)
+
+    with np.errstate(all="ignore"):
+        want, hasty = results(beside_nan)[0][::2], results(x)
+    numbers = ~np.isnan(want)
+    for got in hasty:
+        np.testing.assert_array_equal(got, want)
+        assert np.array_equal(np.signbit(got[numbers]), np.signbit(want[numbers]))
+
+
+@pytest.mark.parametrize("tier", ["off", "wait"])
+def test_an_odd_value_is_right_in_place_and_is_no_fault(tier):
+    x = np.tile(np.float32([1, 10, 1000]), 100_000)
+    want = np.tile([0, 1, 3], 100_000)
+    x[7::5003], want[7::5003] = 0, -9
+    assert np.array_equal(evaluate("int8(maximum(log10(x), -9))", x=x, compile=tier), want)
+    assert np.array_equal(evaluate("maximum(log10(x), -9)", x=x, out=x, compile=tier), want)
 
 
 @both_types

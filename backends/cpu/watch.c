@@ -1,0 +1,80 @@
+/* What compiled code does about the values that it cannot handle at full speed.
+ *
+ * It first takes a span with the hasty functions of ops/hasty.h. At a doubt it takes the span
+ * again, and the next few, with the careful ones: such values tend to come together. A fault or a
+ * huge angle that is still there sends all its work back to the interpreter. */
+#include <limits.h>
+
+#include "backends/cpu/liveness.h"
+#include "backends/cpu/writer.h"
+#include "backends/emitter.h"
+
+enum { CAREFUL_SPANS = 32 };
+
+static void declare_redo(Writer *w, int flag_bits) {
+  if (w->finally.length) return;
+  text_printf(&w->before, "_Alignas(64) uint%d_t redo[SPAN] = {0};\n", flag_bits);
+  text_printf(&w->finally,
+              "uint%d_t any = 0;\nfor (int i = 0; i < SPAN; i++) any |= redo[i];\nif (any) "
+              "signals[%d] = 1;\n",
+              flag_bits, SIGNAL_REDO);
+}
+
+/* Flags of one byte make the compiler take four vectors of floats at a time, or eight of doubles.
+ * That hides the latency of a long function, and pays even where no flag can be set. */
+static void set_pace(Writer *w) {
+  if (!w->finally.length) text_printf(&w->body, "redo[i] |= streams >> 31;\n");
+  declare_redo(w, CHAR_BIT);
+}
+
+void write_watched_call(Writer *w, int number) {
+  const Instruction *call = &w->stage->instructions[number];
+  const char *type = emit_type(call->dtype), *name = primitive_table[call->primitive].name;
+  const int x = call->operands[0], y = call->operands[call->operand_count - 1];
+  text_printf(&w->body,
+              "const %s v%d = HASTY ? hasty_%s_%s(v%d, v%d, &doubt_%s) : %s_%s(v%d, v%d, 0);\n",
+              type, number, name, type, x, y, type, name, type, x, y);
+  if (w->doubted != GRAPHRUN_FLOAT64) w->doubted = call->dtype;
+  if (primitive_is_elementary(call->primitive)) set_pace(w);
+  if (instruction_is_periodic(call))
+    text_printf(&w->body, "if (!HASTY) redo[i] |= is_too_far_round_%s(v%d);\n", type, x);
+}
+
+/* Without mask registers, the flags are as wide as what is compared, and need no packing. In haste
+ * a fault may be false, and so only raises doubt. */
+bool report_fault(Writer *w, Segment segment) {
+  const int fault =
+      w->stage->fault == NO_INSTRUCTION ? NO_CURSOR : w->steps->cursors[w->stage->fault];
+  if (fault == NO_CURSOR || w->written[fault] == NO_INSTRUCTION || fault < w->stage->access_count ||
+      !is_left_alone(w->kernel, fault, segment.end))
+    return false;
+  declare_redo(w, CHAR_BIT * (has_avx512(w->kernel) ? 1 : w->kernel->narrowest));
+  if (w->doubted)
+    text_printf(&w->body, "if (HASTY) doubt_%s |= v%d ? -1 : 0; else ", emit_type(w->doubted),
+                w->written[fault]);
+  text_printf(&w->body, "redo[i] |= v%d;\n", w->written[fault]);
+  w->written[fault] = NO_INSTRUCTION;
+  return true;
+}
+
+static const char *loop_in(const Writer *w, bool haste, const char *ending) {
+  return arena_printf(w->body.arena,
+                      "#pragma omp simd\nfor (int i = 0; i < SPAN; i++) {\nenum { HASTY = %d };\n"
+                      "uint32_t doubt_float = 0;\nuint64_t doubt_double = 0;\n%s%s}\n",
+                      haste, w->body.data, ending);
+}
+
+const char *span_loop(Writer *w) {
+  const char *careful = loop_in(w, false, "");
+  if (!w->doubted || w->overwrites || stage_overwrites_at_once(w->stage)) return careful;
+  const char *hasty = loop_in(w, true,
+                              w->doubted == GRAPHRUN_FLOAT32
+                                  ? "doubts[i] = doubt_float;\n"
+                                  : "doubts[i] = doubt_double | (uint64_t)doubt_float << 32;\n");
+  text_printf(&w->before, "int wary = 0;\n");
+  return arena_printf(w->body.arena,
+                      "if (__builtin_expect(!wary, 1)) {\n_Alignas(64) uint%d_t doubts[SPAN];\n%s"
+                      "if (has_doubt_%s(doubts, SPAN)) wary = %d;\n}\n"
+                      "if (__builtin_expect(wary, 0)) {\nwary--;\n%s}\n",
+                      dtype_bits(w->doubted), hasty, emit_type(w->doubted), CAREFUL_SPANS, careful);
+}

@@ -1,0 +1,30 @@
+/* The source of a segment, while segment.c and watch.c write it. */
+#pragma once
+
+#include "backends/cpu/segment.h"
+
+typedef struct Writer {
+  const CpuKernel *kernel;
+  const Stage *stage;
+  const Steps *steps;
+  /* The parts of the function, in their order there. */
+  Text before, each_row, each_span;
+  Text body; /* of the loop over a span's elements */
+  Text after, next_row, next_slice, finally;
+
+  bool *defined, *kept; /* by instruction */
+  bool *opened;         /* by cursor */
+  int *written; /* by cursor: the instruction that the segment leaves there, or NO_INSTRUCTION */
+
+  Dtype doubted;   /* the widest type in which the body calls a hasty function, if any */
+  bool overwrites; /* the body stores where it loads, and so cannot run twice */
+} Writer;
+
+/* watch.c: writes the call of a function that has a hasty twin. */
+void write_watched_call(Writer *w, int number);
+
+/* Has the code hand its work back at a fault, if it can. Then the fault need not be stored. */
+bool report_fault(Writer *w, Segment segment);
+
+/* The loop over a span's elements. It must be asked for once the body is complete. */
+const char *span_loop(Writer *w);
