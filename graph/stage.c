@@ -43,8 +43,22 @@ bool stage_overwrites_at_once(const Stage *stage) {
   return false;
 }
 
+void stage_mark_needed(Stage *stage) {
+  Instruction *instructions = stage->instructions;
+  for (int i = 0; i < stage->instruction_count; i++) instructions[i].needed = i == stage->fault;
+  for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
+    for (int lane = 0; lane < stage->accesses[store->access].lanes; lane++)
+      instructions[store->values[lane]].needed = true;
+    if (store->mask != NO_INSTRUCTION) instructions[store->mask].needed = true;
+  }
+  for (int i = stage->instruction_count - 1; i >= 0; i--)
+    for (int j = 0; instructions[i].needed && j < needed_operands(&instructions[i]); j++)
+      instructions[instructions[i].operands[j]].needed = true;
+}
+
 bool stage_is_periodic(const Stage *stage) {
   for (int i = 0; i < stage->instruction_count; i++)
-    if (instruction_is_periodic(&stage->instructions[i])) return true;
+    if (stage->instructions[i].needed && instruction_is_periodic(&stage->instructions[i]))
+      return true;
   return false;
 }

@@ -66,7 +66,8 @@ typedef enum InstructionKind {
   INSTRUCTION_PRIMITIVE,
   INSTRUCTION_CAST,
   INSTRUCTION_BITCAST,
-  INSTRUCTION_CHECK /* its first operand; the others only explain it */
+  INSTRUCTION_LOOK_UP, /* its operand, a byte, in `table`. Only a backend makes these, for itself */
+  INSTRUCTION_CHECK    /* its first operand; the others only explain it */
 } InstructionKind;
 
 enum { NO_INSTRUCTION = -1 };
@@ -79,6 +80,7 @@ typedef struct Instruction {
   int access, lane; /* an OR of faults has a lane too: that of its second within a record */
   Scalar bits;
   const Site *site;
+  const void *table;
   bool carries_fault;
   bool needed; /* by a store or the fault flag, not just by an explanation */
 } Instruction;
@@ -139,7 +141,7 @@ static inline int stage_point_instructions(const Stage *stage) {
 
 static inline bool instruction_computes(const Instruction *instruction) {
   return instruction->kind == INSTRUCTION_PRIMITIVE || instruction->kind == INSTRUCTION_CAST ||
-         instruction->kind == INSTRUCTION_GATHER;
+         instruction->kind == INSTRUCTION_GATHER || instruction->kind == INSTRUCTION_LOOK_UP;
 }
 
 static inline bool instruction_is(const Instruction *instruction, Primitive primitive) {
@@ -168,6 +170,9 @@ static inline const Store *store_at(const Stage *stage, int access) {
 static inline bool stage_extracts(const Stage *stage) {
   return stage->store_count && stage->stores[0].kind == STORE_EXTRACT;
 }
+
+/* Sets `needed` in every instruction. */
+void stage_mark_needed(Stage *stage);
 
 bool stage_is_periodic(const Stage *stage);
 

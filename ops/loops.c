@@ -15,6 +15,7 @@ static void install_baseline(void) {
   install_formulas_baseline(&baseline);
   install_elementary_baseline(&baseline);
   install_moves_baseline(&baseline);
+  install_look_ups_baseline(&baseline);
 }
 
 const Loops *loops_baseline(void) {
@@ -44,12 +45,14 @@ static void install_best(void) {
     install_routines_avx2(&best);
     install_elementary_avx2(&best);
     install_moves_avx2(&best);
+    install_look_ups_avx2(&best);
   } else {
     best.instruction_set = "avx512", best.vector_bytes = AVX512_BYTES;
     install_formulas_avx512(&best);
     install_routines_avx512(&best);
     install_elementary_avx512(&best);
     install_moves_avx512(&best);
+    install_look_ups_avx512(&best);
   }
 }
 #else

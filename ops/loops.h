@@ -10,6 +10,7 @@ enum {
   GROUP = 64,                        /* elements */
   MAX_LANES = 8,                     /* scalars that one element of an operand may interleave */
   FOLD_LANES = 16,                   /* running totals of a reduction, where it keeps several */
+  TABLE_ENTRIES = 256,               /* one for each byte */
   FOLD_KINDS = PRIMITIVE_MINIMUM + 1 /* the primitives that can fold come first */
 };
 
@@ -72,6 +73,9 @@ typedef struct Loops {
   Fold *sums[DTYPE_COUNT][DTYPE_COUNT], *folds_of_keys[FOLD_KINDS][DTYPE_COUNT];
   /* By scalar size and lanes; NULL where that many lanes are not interleaved. */
   Loop *split[sizeof(Scalar) + 1][MAX_LANES + 1], *join[sizeof(Scalar) + 1][MAX_LANES + 1];
+  /* By the size of an entry. The operands are the bytes, and the whole table. */
+  Loop *look_up[sizeof(Scalar) + 1];
+  int look_up_costs[sizeof(Scalar) + 1]; /* as a primitive's cost, times its operands' size */
 
   /* These move elements of `size` bytes, and take any count. */
   void (*copy)(Plane to, Plane from, int64_t rows, int64_t cols, int64_t size);

@@ -299,19 +299,6 @@ static int compare_lines(const void *left, const void *right) {
   return (*(const Element *const *)left)->line - (*(const Element *const *)right)->line;
 }
 
-static void mark_needed(Stage *stage) {
-  Instruction *instructions = stage->instructions;
-  if (stage->fault != NO_INSTRUCTION) instructions[stage->fault].needed = true;
-  for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
-    for (int lane = 0; lane < stage->accesses[store->access].lanes; lane++)
-      instructions[store->values[lane]].needed = true;
-    if (store->mask != NO_INSTRUCTION) instructions[store->mask].needed = true;
-  }
-  for (int i = stage->instruction_count - 1; i >= 0; i--)
-    for (int j = 0; instructions[i].needed && j < needed_operands(&instructions[i]); j++)
-      instructions[instructions[i].operands[j]].needed = true;
-}
-
 static Stage empty_stage(const Root *roots, int count) {
   Stage stage = {*roots->shape, roots->shape, .fault = NO_INSTRUCTION, .fold_axis = NO_AXIS};
   for (const Root *root = roots; root < roots + count; root++) {
@@ -346,7 +333,7 @@ void build_stage(Fuser *fuser, Stage *stage, const Root *roots, int count) {
       compute_root(&builder, &roots[i]);
     if (builder.split.axis == NO_AXIS) {
       add_store_accesses(&builder, roots, count);
-      mark_needed(stage);
+      stage_mark_needed(stage);
       if (stage->nodes)
         qsort(stage->nodes, (size_t)stage->node_count, sizeof(const Element *), compare_lines);
       return;

@@ -23,8 +23,8 @@ static bool can_convert(const CpuKernel *kernel, const Step *step, Primitive pri
 static bool can_compile(const CpuKernel *kernel, const Step *step) {
   if (step->kind != STEP_INSTRUCTION) return step->kind != STEP_GATHER;
   const Instruction *instruction = &kernel->stage->instructions[step->source];
-  return instruction->kind == INSTRUCTION_CAST ||
-         !primitive_table[instruction->primitive].is_routine || can_inline(kernel, instruction) ||
+  if (instruction->kind != INSTRUCTION_PRIMITIVE) return instruction->kind == INSTRUCTION_CAST;
+  return !primitive_table[instruction->primitive].is_routine || can_inline(kernel, instruction) ||
          can_convert(kernel, step, instruction->primitive);
 }
 
@@ -42,6 +42,7 @@ static const char *support_for(Arena *arena, const CpuKernel *kernel) {
   bool needs_maths = false;
   for (int i = 0; i < kernel->stage->instruction_count; i++) {
     const Instruction *routine = &kernel->stage->instructions[i];
+    if (!routine->needed) continue;
     needs_maths |= instruction_has_hasty_twin(routine) && kernel->loops->has_elementary;
     if (routine->kind != INSTRUCTION_PRIMITIVE || !can_inline(kernel, routine)) continue;
     const char *name = primitive_table[routine->primitive].formula;

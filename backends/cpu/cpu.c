@@ -6,6 +6,7 @@
 #include "backends/cpu/nest.h"
 #include "backends/cpu/pairing.h"
 #include "backends/cpu/promotion.h"
+#include "backends/cpu/tables.h"
 
 enum {
   LARGEST_BLOCK = 8192,
@@ -205,6 +206,7 @@ static void release(Kernel *kernel) {
 
 static Kernel *prepare(Arena *arena, const Stage *stage, const Tuning *tuning) {
   CpuKernel *kernel = ARENA_NEW(arena, CpuKernel, 1);
+  stage = tabulate(arena, stage, loops_for_this_cpu());
   *kernel = (CpuKernel){{run_window, release}, stage, loops_for_this_cpu()};
   steps_build(&kernel->steps, arena, stage, kernel->loops);
   kernel->ports = ARENA_NEW(arena, Port, stage->access_count + 1);

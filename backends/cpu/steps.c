@@ -156,8 +156,12 @@ static int translate_computation(Translation *t, int number) {
     step.kind = STEP_GATHER;
   else if (instruction->kind == INSTRUCTION_CAST)
     step.loop = t->loops->casts[from][instruction->dtype];
+  else if (instruction->kind == INSTRUCTION_LOOK_UP)
+    step.loop = t->loops->look_up[dtype_size(instruction->dtype)];
   else
     step.loop = t->loops->primitives[instruction->primitive][from];
+  if (instruction->table)
+    uses[2] = add_cursor(t, (Place){dtype_size(instruction->dtype), instruction->table});
   add_step(t, step, uses, COUNT_OF(uses));
   if (step.kind == STEP_GATHER && t->last_uses[t->origins[instruction->operands[0]]] == number)
     release_slot(t, uses[1]);

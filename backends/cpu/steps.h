@@ -9,7 +9,7 @@
 enum { NO_CURSOR = -1, CACHE_LINE = 64 };
 
 typedef enum StepKind {
-  STEP_INSTRUCTION, /* `source` is a primitive or a cast */
+  STEP_INSTRUCTION, /* `source` is a primitive, a cast or a look-up */
   STEP_GATHER,      /* `source` is the instruction; it has no loop */
   STEP_SPLIT,       /* `source` is the access whose records it takes apart */
   STEP_JOIN,        /* `source` is the store whose records it puts together */
@@ -30,7 +30,7 @@ static inline int joined_lanes(const Stage *stage, const Step *join) {
 /* What a cursor points at, unless a block points an access's elsewhere. */
 typedef struct Place {
   int size;             /* of an element */
-  const void *constant; /* one group; otherwise the cursor has a slot */
+  const void *constant; /* one group, or a table; otherwise the cursor has a slot */
 } Place;
 
 typedef struct FoldStep {

@@ -1,7 +1,7 @@
 # The loops are compiled once for each instruction set, and chosen among at run time.
 function(add_loops isa)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FLAGS;SOURCES")
-  add_library(loops_${isa} OBJECT formulas.c elementary.c moves.c ${arg_SOURCES})
+  add_library(loops_${isa} OBJECT formulas.c elementary.c moves.c look_ups.c ${arg_SOURCES})
   target_link_libraries(loops_${isa} PRIVATE graphrun_internal)
   target_compile_definitions(loops_${isa} PRIVATE ISA=${isa})
   # A formula is written once for all types, so parts of it are idle in each.
