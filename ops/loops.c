@@ -66,32 +66,6 @@ const Loops *loops_for_this_cpu(void) {
   return &best;
 }
 
-static bool ignores_sign(Primitive primitive) {
-  switch (primitive) {
-  case PRIMITIVE_ADD:
-  case PRIMITIVE_SUBTRACT:
-  case PRIMITIVE_MULTIPLY:
-  case PRIMITIVE_AND:
-  case PRIMITIVE_OR:
-  case PRIMITIVE_XOR:
-  case PRIMITIVE_SHIFT_LEFT_BY:
-  case PRIMITIVE_EQUAL:
-  case PRIMITIVE_NOT_EQUAL: return true;
-  default: return false;
-  }
-}
-
-/* Signed integers have no pairs of their own, and borrow those of the unsigned where they can. */
-Loop *loops_pair(const Loops *loops, Primitive first, Primitive second, bool swapped, Dtype dtype) {
-  if (dtype_is(dtype, KIND_SIGNED) && ignores_sign(first) && ignores_sign(second))
-    dtype = dtype_of(KIND_UNSIGNED, dtype_size(dtype));
-  swapped &= second == PRIMITIVE_SUBTRACT || second == PRIMITIVE_DIVIDE;
-  for (const Pair *pair = loops->pairs[dtype]; pair && pair->loop; pair++)
-    if (pair->first == first && pair->second == second && pair->swapped == swapped)
-      return pair->loop;
-  return NULL;
-}
-
 Scalar loop_evaluate(Loop *loop, const Scalar operands[MAX_OPERANDS], Dtype from, Dtype to) {
   Scalar groups[1 + MAX_OPERANDS][GROUP], value = 0;
   Cursor cursors[1 + MAX_OPERANDS];

@@ -51,12 +51,27 @@ static inline Plane plane_at(Plane plane, int64_t row, int64_t col) {
   return plane;
 }
 
-/* A loop for second(first(a, b), c), or if `swapped` for second(c, first(a, b)). */
-typedef struct Pair {
-  Primitive first, second;
-  bool swapped;
-  Loop *loop;
-} Pair;
+enum { IDIOM_OPERANDS = 5, IDIOM_CLAUSES = 9 };
+
+typedef enum ClauseKind {
+  CLAUSE_PRIMITIVE,
+  CLAUSE_CAST,
+  CLAUSE_OPERAND,
+  CLAUSE_CONSTANT
+} ClauseKind;
+
+typedef struct Clause {
+  ClauseKind kind;
+  Dtype dtype; /* of a primitive's or a cast's first operand */
+  Primitive primitive;
+  int operand; /* its place among the loop's uses */
+} Clause;
+
+/* A loop for a short expression. Each clause is followed by those of its operands. */
+typedef struct Idiom {
+  Loop *loop; /* it takes one result and IDIOM_OPERANDS operands */
+  Clause clauses[IDIOM_CLAUSES];
+} Idiom;
 
 typedef struct Loops {
   const char *instruction_set;
@@ -64,7 +79,7 @@ typedef struct Loops {
   bool converts_halves; /* in hardware */
   bool has_elementary;  /* its loops use elementary.h */
   Loop *primitives[PRIMITIVE_COUNT][DTYPE_COUNT];
-  const Pair *pairs[DTYPE_COUNT];        /* up to one without a loop; or NULL */
+  const Idiom *idioms[DTYPE_COUNT];      /* up to one without a loop; or NULL */
   Loop *casts[DTYPE_COUNT][DTYPE_COUNT]; /* from, to */
   Fold *folds[FOLD_KINDS][DTYPE_COUNT];
   FoldLanes *fold_lanes[FOLD_KINDS][DTYPE_COUNT];
@@ -101,9 +116,6 @@ static inline bool lanes_can_interleave(int64_t lanes) {
 const Loops *loops_for_this_cpu(void);
 /* The formulas as they stand, on the scalar maths library. */
 const Loops *loops_baseline(void);
-
-/* NULL if there is none. */
-Loop *loops_pair(const Loops *loops, Primitive first, Primitive second, bool swapped, Dtype dtype);
 
 /* Runs a primitive's loop, or a cast, on one element. */
 Scalar loop_evaluate(Loop *loop, const Scalar operands[MAX_OPERANDS], Dtype from, Dtype to);

@@ -16,6 +16,21 @@ const PrimitiveInfo primitive_table[PRIMITIVE_COUNT] = {
 #include "ops/all_formulas.def"
 };
 
+bool primitive_commutes(Primitive primitive, Dtype dtype) {
+  switch (primitive) {
+  case PRIMITIVE_ADD:
+  case PRIMITIVE_MULTIPLY:
+  case PRIMITIVE_AND:
+  case PRIMITIVE_OR:
+  case PRIMITIVE_XOR:
+  case PRIMITIVE_EQUAL:
+  case PRIMITIVE_NOT_EQUAL: return true;
+  case PRIMITIVE_MAXIMUM:
+  case PRIMITIVE_MINIMUM: return dtype_is(dtype, KINDS_EXACT); /* floats have two zeros */
+  default: return false;
+  }
+}
+
 Scalar scalar_from_number(Number number, Dtype dtype) {
   if (dtype == GRAPHRUN_FLOAT32) return bits_of_float((float)number.real);
   if (dtype == GRAPHRUN_FLOAT64) return bits_of_double(number.real);

@@ -27,6 +27,8 @@ static inline bool primitive_is_elementary(Primitive primitive) {
   return primitive >= PRIMITIVE_POW && primitive <= PRIMITIVE_COS;
 }
 
+bool primitive_commutes(Primitive primitive, Dtype dtype);
+
 /* See hasty.h. */
 static inline bool primitive_has_hasty_twin(Primitive primitive) {
   return primitive_is_elementary(primitive) || primitive == PRIMITIVE_HYPOT;

@@ -6,21 +6,6 @@
 #include "ops/truth.h"
 #include "ops/values.h"
 
-static bool commutes(Primitive primitive, Dtype dtype) {
-  switch (primitive) {
-  case PRIMITIVE_ADD:
-  case PRIMITIVE_MULTIPLY:
-  case PRIMITIVE_AND:
-  case PRIMITIVE_OR:
-  case PRIMITIVE_XOR:
-  case PRIMITIVE_EQUAL:
-  case PRIMITIVE_NOT_EQUAL: return true;
-  case PRIMITIVE_MAXIMUM:
-  case PRIMITIVE_MINIMUM: return dtype_is(dtype, KINDS_EXACT); /* floats have two zeros */
-  default: return false;
-  }
-}
-
 /* A constant goes last; otherwise the earlier value goes first, which also makes the first fault
  * that an explanation meets the one that happened first. */
 static void order_operands(const Program *p, ValueId *operands) {
@@ -159,7 +144,7 @@ static ValueId absorb_negation(Program *p, Primitive primitive, ValueId a, Value
 ValueId simplify_primitive(Program *p, Value *value) {
   const Primitive primitive = value->primitive;
   const Dtype dtype = dtype_of_value(p, value->operands[0]);
-  if (commutes(primitive, dtype)) order_operands(p, value->operands);
+  if (primitive_commutes(primitive, dtype)) order_operands(p, value->operands);
   const ValueId a = value->operands[0], b = value->operands[1];
   if (primitive == PRIMITIVE_SELECT) return simplify_select(p, a, b, value->operands[CONDITION]);
   if (!b) return simplify_unary(p, primitive, value_of(p, a));

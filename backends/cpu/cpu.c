@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "backends/cpu/nest.h"
-#include "backends/cpu/pairing.h"
 #include "backends/cpu/promotion.h"
 #include "backends/cpu/tables.h"
 
@@ -141,17 +140,18 @@ static int64_t block_within(int64_t elements, const Stage *stage) {
   return INT64_C(1) << (bit_length((uint64_t)elements) - 1);
 }
 
-/* The slots, and a block of each operand, should fit the L1 cache together. */
+/* The slots and a block of each operand should about fit the L1 cache: not all are in use at once.
+ * What comes from memory or goes there takes twice the room. */
 static void choose_blocks(CpuKernel *kernel, const Tuning *tuning) {
   const Stage *stage = kernel->stage;
-  int64_t operands = 1, slots = 0, widest_stream = 0;
+  int64_t operands = 1, slots = 0, streamed = 0, widest_stream = 0;
   for (int i = 0; i < kernel->steps.cursor_count; i++) {
     const Place *place = &kernel->steps.places[i];
     if (!place->constant) *(i < stage->access_count ? &operands : &slots) += place->size;
     if (i < stage->access_count && kernel->ports[i].beyond_cache)
-      widest_stream = max64(widest_stream, place->size);
+      streamed += place->size, widest_stream = max64(widest_stream, place->size);
   }
-  int64_t block = tuning->l1_bytes * 3 / 4 / (operands + slots);
+  int64_t block = tuning->l1_bytes * 5 / 4 / (operands + slots + streamed);
   const int64_t streamed_bytes =
       clamp64((int64_t)kernel->steps.step_count * STREAMING_BYTES_PER_STEP,
               STREAMING_BYTES_PER_STEP, MOST_STREAMING_BYTES);
@@ -211,7 +211,7 @@ static Kernel *prepare(Arena *arena, const Stage *stage, const Tuning *tuning) {
   steps_build(&kernel->steps, arena, stage, kernel->loops);
   kernel->ports = ARENA_NEW(arena, Port, stage->access_count + 1);
   kernel->slots = ARENA_NEW(arena, size_t, kernel->steps.cursor_count);
-  pair_steps(kernel, arena);
+  kernel->interpreter = (Tier){kernel->steps.with_idioms, kernel->steps.count_with_idioms};
   assign_roles(kernel, tuning);
   choose_prefetches(kernel, arena);
   choose_blocks(kernel, tuning);

@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <string.h>
 
+#include "backends/cpu/idioms.h"
+
 typedef struct Translation {
   Steps *steps;
   Arena *arena;
@@ -14,6 +16,7 @@ typedef struct Translation {
   int (*lanes)[MAX_LANES]; /* by access: the load of each lane */
   bool *split;             /* by access */
   int *users;              /* the steps' */
+  const Fit *fits;         /* by instruction */
   int *free_slots[sizeof(Scalar) + 1], free_counts[sizeof(Scalar) + 1]; /* by size */
 } Translation;
 
@@ -33,9 +36,28 @@ static void release_slot(Translation *t, int cursor) {
     t->free_slots[place->size][t->free_counts[place->size]++] = cursor;
 }
 
+/* Frees the slot of an operand that this instruction is the last to need. */
+static void release_operand(Translation *t, int operand, int user) {
+  const int origin = t->origins[operand];
+  if (t->last_uses[origin] != user) return;
+  release_slot(t, t->steps->cursors[origin]);
+  t->last_uses[origin] = NO_INSTRUCTION;
+}
+
+static const int *uses_of_idiom(const Translation *t, const Fit *fit, int result) {
+  int *uses = ARENA_NEW(t->arena, int, 1 + IDIOM_OPERANDS);
+  for (int i = 0; i <= IDIOM_OPERANDS; i++)
+    uses[i] = fit->operands[i] == NO_INSTRUCTION ? result : t->steps->cursors[fit->operands[i]];
+  return uses;
+}
+
 static void add_step(Translation *t, Step step, const int *uses, int count) {
   step.uses = arena_copy(t->arena, uses, (size_t)count * sizeof *uses);
   *ARENA_PUSH(t->arena, t->steps->steps, t->steps->step_count) = step;
+  const Fit *fit = step.kind == STEP_INSTRUCTION ? &t->fits[step.source] : &(Fit){0};
+  if (fit->loop) step.loop = fit->loop, step.uses = uses_of_idiom(t, fit, uses[0]);
+  if (!fit->absorbed)
+    *ARENA_PUSH(t->arena, t->steps->with_idioms, t->steps->count_with_idioms) = step;
 }
 
 static void count_users(Translation *t) {
@@ -112,6 +134,17 @@ static void choose_fold(Translation *t, int number) {
   t->last_uses[t->origins[last->operands[0]]] = INT_MAX;
 }
 
+/* An idiom reads all its operands at its last instruction. */
+static void choose_idioms(Translation *t) {
+  t->fits = fit_idioms(t->arena, t->stage, t->loops, t->users);
+  for (int i = 0; i < t->stage->instruction_count; i++)
+    for (int j = 1; t->fits[i].loop && j <= IDIOM_OPERANDS; j++) {
+      const int operand = t->fits[i].operands[j];
+      if (operand != NO_INSTRUCTION && t->last_uses[t->origins[operand]] < i)
+        t->last_uses[t->origins[operand]] = i;
+    }
+}
+
 static int translate_constant(Translation *t, const Instruction *instruction) {
   const int size = dtype_size(instruction->dtype);
   char *group = arena_array(t->arena, 1, (size_t)size * GROUP + CACHE_LINE);
@@ -143,12 +176,13 @@ static int translate_computation(Translation *t, int number) {
   const Dtype from = t->stage->instructions[instruction->operands[0]].dtype;
   int uses[1 + MAX_OPERANDS];
   for (int i = 0; i < MAX_OPERANDS; i++) {
-    const int origin = t->origins[instruction->operands[i < instruction->operand_count ? i : 0]];
-    uses[1 + i] = t->steps->cursors[origin];
-    if (t->last_uses[origin] != number || instruction->kind == INSTRUCTION_GATHER) continue;
-    release_slot(t, uses[1 + i]);
-    t->last_uses[origin] = NO_INSTRUCTION;
+    const int operand = instruction->operands[i < instruction->operand_count ? i : 0];
+    uses[1 + i] = t->steps->cursors[operand];
+    if (instruction->kind != INSTRUCTION_GATHER) release_operand(t, operand, number);
   }
+  const Fit *fit = &t->fits[number];
+  for (int i = 1; fit->loop && i <= IDIOM_OPERANDS; i++)
+    if (fit->operands[i] != NO_INSTRUCTION) release_operand(t, fit->operands[i], number);
   uses[0] = t->targets[number] != NO_CURSOR ? t->targets[number]
                                             : take_slot(t, dtype_size(instruction->dtype));
   Step step = {NULL, NULL, STEP_INSTRUCTION, number};
@@ -163,8 +197,7 @@ static int translate_computation(Translation *t, int number) {
   if (instruction->table)
     uses[2] = add_cursor(t, (Place){dtype_size(instruction->dtype), instruction->table});
   add_step(t, step, uses, COUNT_OF(uses));
-  if (step.kind == STEP_GATHER && t->last_uses[t->origins[instruction->operands[0]]] == number)
-    release_slot(t, uses[1]);
+  if (step.kind == STEP_GATHER) release_operand(t, instruction->operands[0], number);
   return uses[0];
 }
 
@@ -271,6 +304,7 @@ void steps_build(Steps *steps, Arena *arena, const Stage *stage, const Loops *lo
   }
   steps->takes_records = only_stores_a_gather(&t);
   if (steps->takes_records) set_gather_aside(&t);
+  choose_idioms(&t);
   for (int i = 0; i < count; i++) steps->cursors[i] = t.users[i] ? translate(&t, i) : NO_CURSOR;
   for (int i = 0; i < stage->store_count; i++)
     steps->sources[i] = steps->takes_records ? translate_record_gather(&t) : translate_store(&t, i);

@@ -40,8 +40,9 @@ typedef struct FoldStep {
 
 typedef struct Steps {
   Step *steps;
+  Step *with_idioms; /* fewer steps, which leave the same results in the same cursors */
   Place *places;
-  int step_count, cursor_count;
+  int step_count, count_with_idioms, cursor_count;
   int *cursors;       /* by instruction */
   int *sources;       /* by store: the cursor that holds its records after the last step */
   FoldStep *folds;    /* by store */

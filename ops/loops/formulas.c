@@ -2,7 +2,7 @@
 #include "ops/formula_support.h"
 #include "ops/loops/folding.h"
 
-/* A Loop that sets each result, of type R, to `expression` of a, b, k, and c or `third`. */
+/* A Loop that sets each result, of type R, to `expression` of a, b, c and k. */
 #define DEFINE_LOOP(name, R, expression)                                                           \
   static void name(size_t groups, const Cursor *cursors, const int *uses) {                        \
     typedef R UNALIGNED Result;                                                                    \
@@ -14,7 +14,6 @@
       _Pragma("omp simd") for (int i = 0; i < GROUP; i++) {                                        \
         __attribute__((unused)) const T a = ((Operand *)x.at)[i], b = ((Operand *)y.at)[i];        \
         __attribute__((unused)) const Bool c = ((Bool *)z.at)[i];                                  \
-        __attribute__((unused)) const T third = ((Operand *)z.at)[i];                              \
         ((Result *)to.at)[i] = (R)(expression);                                                    \
       }                                                                                            \
       to.at += to.stride, x.at += x.stride, y.at += y.stride, z.at += z.stride;                    \
@@ -22,6 +21,13 @@
   }
 
 /* clang-format off */
+#define T float /* first, since the integers' idioms use it */
+#define BITS 32
+#define DTYPE GRAPHRUN_FLOAT32
+#define TWICE double
+#define ON_FLOATS 1
+#define ON_FLOAT32 1
+#include "ops/loops/typed_loops.h"
 #define T int8_t
 #define BITS 8
 #define DTYPE GRAPHRUN_INT8
@@ -67,13 +73,6 @@
 #define DTYPE GRAPHRUN_UINT64
 #define TWICE uint64_t
 #include "ops/loops/typed_loops.h"
-#define T float
-#define BITS 32
-#define DTYPE GRAPHRUN_FLOAT32
-#define TWICE double
-#define ON_FLOATS 1
-#define ON_FLOAT32 1
-#include "ops/loops/typed_loops.h"
 #define T double
 #define BITS 64
 #define DTYPE GRAPHRUN_FLOAT64
@@ -88,7 +87,6 @@ static void treat_bool_as_uint8(Loops *loops) {
     loops->fold_lanes[primitive][GRAPHRUN_BOOL] = loops->fold_lanes[primitive][GRAPHRUN_UINT8];
     loops->folds[primitive][GRAPHRUN_BOOL] = loops->folds[primitive][GRAPHRUN_UINT8];
   }
-  loops->pairs[GRAPHRUN_BOOL] = loops->pairs[GRAPHRUN_UINT8];
   memcpy(loops->sums[GRAPHRUN_BOOL], loops->sums[GRAPHRUN_UINT8], sizeof *loops->sums);
   memcpy(loops->casts[GRAPHRUN_BOOL], loops->casts[GRAPHRUN_UINT8], sizeof *loops->casts);
 }

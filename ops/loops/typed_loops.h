@@ -45,24 +45,11 @@ DEFINE_LOOP(TYPED(to_uint64), uint64_t, a)
 DEFINE_LOOP(TYPED(to_float32), float, a)
 DEFINE_LOOP(TYPED(to_float64), double, a)
 
-/* Too few CPUs lack AVX2 for its pairs to repay the time that they take to build. */
-#if (ON_FLOATS || IS_UNSIGNED) && (defined __AVX2__ || !defined __x86_64__)
-#define PAIR(first, second)                                                                        \
-  DEFINE_LOOP(TYPED(first##_##second), T, TYPED(second)(TYPED(first)(a, b, 0, k), third, 0, 0))
-#define TEST(first, second)                                                                        \
-  DEFINE_LOOP(TYPED(first##_##second), Bool, TYPED(second)(TYPED(first)(a, b, 0, k), third, 0, 0))
-#define SWAP(first, second)                                                                        \
-  DEFINE_LOOP(TYPED(second##_by_##first), T, TYPED(second)(third, TYPED(first)(a, b, 0, k), 0, 0))
-#include "ops/loops/pairs.def"
-static const Pair TYPED(pairs)[] = {
-#define PAIR(first, second) {PRIMITIVE_##first, PRIMITIVE_##second, false, TYPED(first##_##second)},
-#define TEST PAIR
-#define SWAP(first, second)                                                                        \
-  {PRIMITIVE_##first, PRIMITIVE_##second, true, TYPED(second##_by_##first)},
-#include "ops/loops/pairs.def"
-    {0}};
+/* Too few CPUs lack AVX2 for its idioms to repay the time that they take to build. */
+#if defined __AVX2__ || !defined __x86_64__
+#include "ops/loops/typed_idioms.h"
 #else
-static const Pair TYPED(pairs)[] = {{0}};
+static const Idiom TYPED(idioms)[] = {{0}};
 #endif
 
 typedef T UNALIGNED TYPED(Loose);
@@ -116,7 +103,7 @@ static void TYPED(install)(Loops *loops) {
 #undef FORMULA
 #undef ROUTINE
 
-  loops->pairs[DTYPE] = TYPED(pairs);
+  loops->idioms[DTYPE] = TYPED(idioms);
   Loop **casts = loops->casts[DTYPE];
   casts[GRAPHRUN_INT8] = TYPED(to_int8);
   casts[GRAPHRUN_INT16] = TYPED(to_int16);
