@@ -29,7 +29,8 @@ typedef void Loop(size_t groups, const Cursor *cursors, const int *uses);
 typedef struct FoldExtras {
   Scalar k;           /* for the folds of keys */
   int64_t row_stride; /* in bytes, from one period's values to the next's; 0 if they are adjacent */
-  size_t ahead;       /* how many elements ahead to prefetch in each of several rows, or 0 */
+  size_t ahead; /* how many elements ahead to prefetch, or 0. Without a row stride, the period is
+                   then 1 or FOLD_LANES, and there is no phase */
 } FoldExtras;
 
 /* Folds element i of `values` into totals[(phase + i) % period], in order. */

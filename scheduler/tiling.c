@@ -266,13 +266,15 @@ static int choose_fold_lanes(const Tiling *tiling, const Stage *stage) {
 }
 
 static int64_t kept_elements(const Tiling *tiling, const Stage *stage, const Traffic *traffic,
-                             int threads) {
+                             int threads, int64_t band) {
   enum { SHORTEST_ROW = 512 };
   if (!traffic->totals) return 0;
   const int64_t share = shape_count(&stage->space) / stage->fold_chunk / threads / TASKS_PER_THREAD;
   /* Rows that need no other work are added four at a time, and so spare the totals. */
   const int64_t room = stage->instruction_count <= 2 ? 4 * (int64_t)TOTALS_BYTES : TOTALS_BYTES;
-  return min64(room / (traffic->totals * tiling->fold_lanes),
+  /* The frames of a band take turns with their totals. */
+  const int64_t turns = band > 1 && !traffic->along[stage->fold_axis] ? band : 1;
+  return min64(turns * room / (traffic->totals * tiling->fold_lanes),
                threads > 1 ? max64(share, SHORTEST_ROW) : INT64_MAX);
 }
 
@@ -332,7 +334,7 @@ static void cut_up(Tiling *tiling, const Stage *stage, const Machine *machine, i
     sizes[axis] =
         min64(sizes[axis], axis == stage->fold_axis ? stage->fold_chunk : stage->space.dims[axis]);
   tiling->fold_lanes = choose_fold_lanes(tiling, stage);
-  grow_window(tiling, stage, elements, kept_elements(tiling, stage, &traffic, threads));
+  grow_window(tiling, stage, elements, kept_elements(tiling, stage, &traffic, threads, band));
   if (large_tiles && !stage_extracts(stage)) share_tiles(tiling, stage, threads);
   fit_buffers(tiling, stage, buffer_bytes);
   close_holes(tiling, stage);

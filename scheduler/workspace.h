@@ -17,7 +17,7 @@ typedef struct Queue {
 typedef struct PassState {
   alignas(WORKSPACE_ALIGNMENT) _Atomic int64_t unfinished; /* tasks */
   _Atomic int64_t extract_turn;                            /* the task whose elements come next */
-  Queue *queues;
+  alignas(WORKSPACE_ALIGNMENT) Queue *queues;              /* these are only read, at every task */
   int queue_count;
   bool backwards;            /* each queue gives its tasks from the last to the first */
   _Atomic int64_t *finished; /* by task, if the pass leads another: 0 or 1 */

@@ -146,7 +146,7 @@ bool kernel_sums_floats(const CpuKernel *kernel);
 bool move_rectangle(const CpuKernel *kernel, const Scratch *scratch, const Work *work, int64_t rows,
                     int64_t cols);
 
-/* Likewise, if it only folds the rows of a load into one. */
+/* Likewise, if it only folds a load. */
 bool fold_rectangle(const CpuKernel *kernel, const Scratch *scratch, const Work *work, int64_t rows,
                     int64_t cols);
 

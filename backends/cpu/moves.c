@@ -45,23 +45,41 @@ static bool take_rows(const CpuKernel *kernel, const Scratch *scratch, const Wor
   return true;
 }
 
+/* All the rows go into one row of totals. */
+static bool fold_down(const CpuKernel *kernel, const Work *work, Plane totals, Plane values,
+                      int64_t rows, int64_t cols) {
+  if (totals.row_stride || totals.col_stride != kernel->ports[kernel->stage->stores->access].size ||
+      work->fold_lanes > 1 || !values.row_stride)
+    return false;
+  const FoldStep fold = kernel->steps.folds[0];
+  const size_t ahead = kernel->prefetched_count ? (size_t)min64(kernel->lookahead / 4, cols) : 0;
+  fold.loop(totals.at, (size_t)cols, 0, values.at, (size_t)(rows * cols),
+            &(FoldExtras){fold.k, values.row_stride, ahead});
+  return true;
+}
+
+/* Each row goes into totals of its own. */
+static bool fold_each_row(const CpuKernel *kernel, const Work *work, Plane totals, Plane values,
+                          Plane position, int64_t rows, int64_t cols) {
+  if ((uintptr_t)position.at % (uintptr_t)work->fold_lanes) return false;
+  const FoldStep fold = kernel->steps.folds[0];
+  const FoldExtras extras = {fold.k, 0, kernel->prefetched_count ? (size_t)kernel->lookahead : 0};
+  for (int64_t row = 0; row < rows; row++)
+    fold.loop(plane_at(totals, row, 0).at, (size_t)work->fold_lanes, 0, plane_at(values, row, 0).at,
+              (size_t)cols, &extras);
+  return true;
+}
+
 bool fold_rectangle(const CpuKernel *kernel, const Scratch *scratch, const Work *work, int64_t rows,
                     int64_t cols) {
   const int source = kernel->steps.sources[0];
   if (source >= kernel->stage->load_count || kernel->ports[source].role != ROLE_LOAD) return false;
   const Plane values = scratch->feeds[source].plane,
-              totals = scratch->feeds[kernel->stage->stores->access].plane;
-  const bool adds_rows = totals.row_stride == 0 &&
-                         totals.col_stride == kernel->ports[kernel->stage->stores->access].size;
-  if (!adds_rows || work->fold_lanes > 1 || cols < GROUP ||
-      values.col_stride != kernel->ports[source].size || !values.row_stride)
-    return false;
-  const FoldStep fold = kernel->steps.folds[0];
-  const size_t ahead =
-      kernel->ports[source].beyond_cache ? (size_t)min64(kernel->lookahead / 4, cols) : 0;
-  fold.loop(totals.at, (size_t)cols, 0, values.at, (size_t)(rows * cols),
-            &(FoldExtras){fold.k, values.row_stride, ahead});
-  return true;
+              totals = scratch->feeds[kernel->stage->stores->access].plane,
+              position = scratch->feeds[kernel->stage->access_count].plane;
+  if (cols < GROUP || values.col_stride != kernel->ports[source].size) return false;
+  return position.col_stride ? fold_each_row(kernel, work, totals, values, position, rows, cols)
+                             : fold_down(kernel, work, totals, values, rows, cols);
 }
 
 bool move_rectangle(const CpuKernel *kernel, const Scratch *scratch, const Work *work, int64_t rows,

@@ -51,11 +51,41 @@ ALWAYS_INLINE void fold_four_rows(FoldRule rule, char *restrict totals, const ch
                  row_stride, extras.k);
 }
 
+/* `period` is 1, or FOLD_LANES; either way the totals stay in registers. */
+ALWAYS_INLINE void fold_along(FoldRule rule, char *restrict totals, size_t period,
+                              const char *restrict values, size_t count, Scalar k) {
+  for (size_t i = 0; period == 1 && i < count; i++)
+    rule.combine(totals, values + i * rule.value_size, k);
+  for (size_t i = 0; period > 1 && i < count; i += FOLD_LANES)
+    fold_across(rule, totals, values + i * rule.value_size, FOLD_LANES, k);
+}
+
+/* Returns how many values it has folded. */
+ALWAYS_INLINE size_t fold_from_memory(FoldRule rule, char *restrict totals, size_t period,
+                                      const char *restrict values, size_t count,
+                                      FoldExtras extras) {
+  enum { LINE = 64, PIECE_BYTES = 16 * LINE };
+  const size_t piece = PIECE_BYTES / rule.value_size;
+  for (size_t left = count / piece; left; left--, values += PIECE_BYTES) {
+#pragma GCC unroll 16
+    for (size_t at = 0; at < PIECE_BYTES; at += LINE)
+      __builtin_prefetch(values + extras.ahead * rule.value_size + at);
+    fold_along(rule, totals, period, values, piece, extras.k);
+  }
+  return count - count % piece;
+}
+
 ALWAYS_INLINE void fold_by(FoldRule rule, char *restrict totals, size_t period, size_t phase,
                            const char *restrict values, size_t count, FoldExtras extras) {
   const Scalar k = extras.k;
+  if (extras.ahead && !extras.row_stride) {
+    const size_t done = period == 1
+                            ? fold_from_memory(rule, totals, 1, values, count, extras)
+                            : fold_from_memory(rule, totals, FOLD_LANES, values, count, extras);
+    count -= done, values += done * rule.value_size;
+  }
   if (period == 1) {
-    for (size_t i = 0; i < count; i++) rule.combine(totals, values + i * rule.value_size, k);
+    fold_along(rule, totals, 1, values, count, k);
     return;
   }
   if (phase) {
