@@ -46,7 +46,7 @@ static void swap(int64_t *a, int64_t *b) {
 void walk_enlarge_slices(Walk *walk) {
   const int rows = walk->rank - 2;
   const int64_t size = walk->counts[rows] * walk->counts[rows + 1];
-  if (rows == 0 || size >= (walk->counts[rows] < BAND_ROWS ? SMALLEST_THIN_SLICE : SMALLEST_SLICE))
+  if (rows == 0 || size >= (walk->counts[rows] < FEW_ROWS ? SMALLEST_THIN_SLICE : SMALLEST_SLICE))
     return;
   int longest = rows;
   for (int axis = 0; axis < rows; axis++)

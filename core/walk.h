@@ -7,7 +7,7 @@
 enum { NO_AXIS = -1 };
 
 /* Rows of a slice that are walked together, so that what they share stays in the L1 cache. */
-enum { BAND_ROWS = 8 };
+enum { FEW_ROWS = 8, BAND_ROWS = 16 };
 
 typedef struct Walk {
   int rank;

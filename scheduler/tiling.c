@@ -160,13 +160,15 @@ static Traffic measure_traffic(const Stage *stage, const Machine *machine) {
   return traffic;
 }
 
-/* Where most of the bytes are shared, a window spans several of the frames that share them. */
+/* Where most of the bytes are shared, a window spans several of the frames that share them. Fewer
+ * if it is buffered, since files need long runs. */
 static int64_t start_band(Tiling *tiling, const Stage *stage, const Traffic *traffic) {
   for (int level = stage->space.rank - 2; level >= 0 && 2 * traffic->shared >= traffic->all;
        level--) {
     const int axis = tiling->order[level];
     if (traffic->along[axis] && stage->space.dims[axis] > 1 && !stage_extracts(stage))
-      return tiling->window.dims[axis] = min64(BAND_ROWS, stage->space.dims[axis]);
+      return tiling->window.dims[axis] =
+                 min64(traffic->buffered ? FEW_ROWS : BAND_ROWS, stage->space.dims[axis]);
   }
   return 1;
 }

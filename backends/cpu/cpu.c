@@ -169,7 +169,7 @@ static bool may_run_across(const Stage *stage, const Access *access) {
   bool near = false, far = false;
   for (int axis = 0; axis < stage->space.rank; axis++) {
     const int64_t stride = abs64(access->strides[axis]);
-    near |= stride == access->size && stage->space.dims[axis] >= TILE_ROWS;
+    near |= stride == access->size && stage->space.dims[axis] >= FEWEST_TILE_ROWS;
     far |= stride >= CACHE_LINE;
   }
   return near && far && !stage_extracts(stage);

@@ -9,7 +9,8 @@
 enum {
   STREAMED_STORES = 31, /* the most that compiled code streams itself */
   STREAM_ALIGNMENT = 16,
-  TILE_ROWS = GROUP
+  TILE_ROWS = GROUP,
+  FEWEST_TILE_ROWS = 16
 };
 
 /* What passes between the block driver and compiled code. */

@@ -53,7 +53,7 @@ static bool run_slice(const CpuKernel *kernel, Scratch *scratch, Work *work, int
     aim_feed(kernel, scratch, i, plane);
     tiled |= kernel->ports[i].tile && runs_across(plane, kernel->ports[i].size);
   }
-  return tiled && rows >= TILE_ROWS && cols > MAX_LANES
+  return tiled && rows >= FEWEST_TILE_ROWS && cols > MAX_LANES
              ? run_tiles(kernel, scratch, work, rows, cols)
              : run_rectangle(kernel, scratch, work, rows, cols);
 }

@@ -5,9 +5,9 @@
 #include <immintrin.h>
 #endif
 
-#include "ops/loops/install.h"
+#include "ops/loops/transposing.h"
 
-enum { SHORT_ROW = 8, LINE = 64, TRANSPOSED_AHEAD = 4096 /* bytes */ };
+enum { SHORT_ROW = 8, LINE = 64 };
 
 ALWAYS_INLINE void split(size_t groups, const Cursor *cursors, const int *uses, int size,
                          int lanes) {
@@ -104,38 +104,6 @@ ALWAYS_INLINE void pack_short_rows(char *to, Plane from, int64_t rows, int cols,
     pack_rows(to, from.at, from.row_stride, from.col_stride, rows, cols, size);
 }
 
-/* Interleaves MAX_LANES columns, so that both sides move whole vectors. */
-ALWAYS_INLINE void transpose_group(Plane to, Plane from, int size) {
-  char strip[GROUP * MAX_LANES * sizeof(Scalar)];
-  Cursor columns[MAX_LANES];
-  for (int lane = 0; lane < MAX_LANES; lane++) columns[lane].at = from.at + lane * from.col_stride;
-  interleave_group(strip, columns, size, MAX_LANES);
-  copy_run(to.at, to.row_stride, strip, MAX_LANES * size, GROUP, MAX_LANES * size);
-}
-
-/* No CPU foresees so many short runs. */
-ALWAYS_INLINE void prefetch_columns(Plane from, int bytes) {
-  for (int lane = 0; lane < MAX_LANES; lane++)
-    for (int at = 0; at < bytes; at += LINE)
-      __builtin_prefetch(from.at + lane * from.col_stride + at);
-}
-
-/* Whole groups of rows. */
-ALWAYS_INLINE void transpose(Plane to, Plane from, int64_t rows, int64_t cols, int size) {
-  const int64_t ahead = MAX_LANES * divide_up(TRANSPOSED_AHEAD, MAX_LANES * rows * size);
-  int64_t col = 0;
-  for (; col + MAX_LANES <= cols; col += MAX_LANES) {
-    const bool has_more = col + ahead + MAX_LANES <= cols;
-    for (int64_t row = 0; row < rows; row += GROUP) {
-      if (has_more) prefetch_columns(plane_at(from, row, col + ahead), GROUP * size);
-      transpose_group(plane_at(to, row, col), plane_at(from, row, col), size);
-    }
-    if (has_more) prefetch_columns(plane_at(from, rows - 1, col + ahead), size);
-  }
-  for (; col < cols; col++)
-    copy_run(plane_at(to, 0, col).at, to.row_stride, plane_at(from, 0, col).at, size, rows, size);
-}
-
 ALWAYS_INLINE void copy_sized(Plane to, Plane from, int64_t rows, int64_t cols, int64_t size) {
   if (to.col_stride == size && to.row_stride == cols * size && rows > 1) {
     switch (cols) {
@@ -148,9 +116,8 @@ ALWAYS_INLINE void copy_sized(Plane to, Plane from, int64_t rows, int64_t cols, 
   }
   const bool transposing = to.col_stride == size && from.row_stride == size &&
                            from.col_stride != 0 && size <= (int64_t)sizeof(Scalar);
-  int64_t row = transposing ? rows & -GROUP : 0;
-  if (row) transpose(to, from, row, cols, (int)size);
-  for (; row < rows; row++)
+  if (transposing && transpose(to, from, rows, cols, size)) return;
+  for (int64_t row = 0; row < rows; row++)
     copy_row(plane_at(to, row, 0).at, to.col_stride, plane_at(from, row, 0).at, from.col_stride,
              cols, size);
 }
