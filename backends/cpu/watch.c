@@ -40,19 +40,35 @@ void write_watched_call(Writer *w, int number) {
     text_printf(&w->body, "if (!HASTY) redo[i] |= is_too_far_round_%s(v%d);\n", type, x);
 }
 
-/* Without mask registers, the flags are as wide as what is compared, and need no packing. In haste
- * a fault may be false, and so only raises doubt. */
+/* The bits of the narrowest value from which a Bool is made. */
+static int narrowest_compared(const Writer *w, int flag) {
+  bool *feeds = ARENA_NEW(w->body.arena, bool, flag + 1);
+  int bits = dtype_bits(GRAPHRUN_UINT64);
+  feeds[flag] = true;
+  for (int i = flag; i >= 0; i--) {
+    const Instruction *instruction = &w->stage->instructions[i];
+    if (!feeds[i] || instruction->kind == INSTRUCTION_CONSTANT) continue;
+    if (instruction->dtype != GRAPHRUN_BOOL || instruction->kind == INSTRUCTION_LOAD)
+      bits = (int)min64(bits, dtype_bits(instruction->dtype));
+    else
+      for (int j = 0; j < needed_operands(instruction); j++) feeds[instruction->operands[j]] = true;
+  }
+  return bits;
+}
+
+/* The flags are as wide as what is compared, and so need no packing. In haste a fault may be false,
+ * and so only raises doubt. */
 bool report_fault(Writer *w, Segment segment) {
   const int fault =
       w->stage->fault == NO_INSTRUCTION ? NO_CURSOR : w->steps->cursors[w->stage->fault];
   if (fault == NO_CURSOR || w->written[fault] == NO_INSTRUCTION || fault < w->stage->access_count ||
       !is_left_alone(w->kernel, fault, segment.end))
     return false;
-  declare_redo(w, CHAR_BIT * (has_avx512(w->kernel) ? 1 : w->kernel->narrowest));
+  declare_redo(w, narrowest_compared(w, w->written[fault]));
   if (w->doubted)
     text_printf(&w->body, "if (HASTY) doubt_%s |= v%d ? -1 : 0; else ", emit_type(w->doubted),
                 w->written[fault]);
-  text_printf(&w->body, "redo[i] |= v%d;\n", w->written[fault]);
+  text_printf(&w->body, "redo[i] = v%d ? -1 : redo[i];\n", w->written[fault]);
   w->written[fault] = NO_INSTRUCTION;
   return true;
 }
