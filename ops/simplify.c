@@ -97,6 +97,10 @@ static ValueId simplify_integer_by_constant(Program *p, Primitive primitive, Val
 static ValueId simplify_float_by_constant(Program *p, Primitive primitive, ValueId a, double k) {
   int exponent;
   if (primitive == PRIMITIVE_MULTIPLY && k == 1) return a;
+  if (primitive == PRIMITIVE_MAXIMUM && fabs(k) > 0)
+    return binary(p, PRIMITIVE_AT_LEAST, a, float_like(p, a, k));
+  if (primitive == PRIMITIVE_MINIMUM && fabs(k) > 0)
+    return binary(p, PRIMITIVE_AT_MOST, a, float_like(p, a, k));
   if (primitive == PRIMITIVE_DIVIDE && fabs(frexp(k, &exponent)) == 0.5 && abs64(exponent) < 100)
     return multiply(p, a, float_like(p, a, 1 / k));
   return NO_VALUE;

@@ -59,6 +59,10 @@ static void read_lane(Writer *w, int instruction, int cursor, int lanes, int lan
                 lane);
     return;
   }
+  if (w->in_word > 1) {
+    read_from_word(w, instruction, cursor);
+    return;
+  }
   if (whole && is_first)
     text_printf(&w->each_span, "_Alignas(64) char r%d[SPAN * %d];\nload_pairs(r%d, a%d);\n", cursor,
                 w->steps->places[cursor].size, cursor, cursor);
@@ -123,7 +127,9 @@ static void write_lanes(Writer *w, int cursor, const int *values, int lanes) {
   open_cursor(w, cursor);
   if (streamed)
     text_printf(&w->each_span, "_Alignas(64) %s %s[%d];\n", type, target, w->kernel->span * lanes);
-  if (lanes == 1 && instruction_is(first, PRIMITIVE_TO_FLOAT16)) {
+  if (w->in_word > 1) {
+    store_in_word(w, target, cursor, *values);
+  } else if (lanes == 1 && instruction_is(first, PRIMITIVE_TO_FLOAT16)) {
     keep(w, first->operands[0]);
     text_printf(&w->after, "narrow_span(%s, k%d);\n", target, first->operands[0]);
   } else {
@@ -210,7 +216,7 @@ static void compute(Writer *w, int number) {
     write_widening(w, number);
   else if (instruction_has_hasty_twin(instruction) && w->kernel->loops->has_elementary)
     write_watched_call(w, number);
-  else
+  else if (!narrow_for_word(w, number))
     emit_statement(&w->body, w->stage, number);
   w->defined[number] = true;
 }
@@ -255,7 +261,7 @@ static const char *second_span(const Writer *w) {
 }
 
 static void write_function(Text *text, Writer *w, int number) {
-  const char *loop = span_loop(w);
+  const char *loop = w->in_word > 1 ? loop_over_words(w) : span_loop(w);
   text_printf(text, "void segment_%d(size_t groups, const Cursor *cursors, int *signals) {\n",
               number);
   text_printf(text, "const int streams = signals[%d];\n", SIGNAL_STREAMS);
@@ -282,6 +288,8 @@ static Writer start_writer(Arena *arena, const CpuKernel *kernel) {
               ARENA_NEW(arena, bool, cursors),
               ARENA_NEW(arena, int, cursors)};
   w.before = w.each_row = w.each_span = w.body = (Text){arena, ""};
+  w.in_word = elements_in_word(kernel);
+  w.before_word = w.after_word = (Text){arena, ""};
   w.after = w.next_row = w.next_slice = w.finally = (Text){arena, ""};
   for (int i = 0; i < cursors; i++) w.written[i] = NO_INSTRUCTION;
   return w;

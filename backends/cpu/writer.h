@@ -1,4 +1,4 @@
-/* The source of a segment, while segment.c and watch.c write it. */
+/* The source of a segment, while segment.c, watch.c and words.c write it. */
 #pragma once
 
 #include "backends/cpu/segment.h"
@@ -8,15 +8,17 @@ typedef struct Writer {
   const Stage *stage;
   const Steps *steps;
   /* The parts of the function, in their order there. */
-  Text before, each_row, each_span;
+  Text before, each_row, each_span, before_word;
   Text body; /* of the loop over a span's elements */
-  Text after, next_row, next_slice, finally;
+  Text after_word, after, next_row, next_slice, finally;
 
   bool *defined, *kept; /* by instruction */
   bool *opened;         /* by cursor */
   int *written; /* by cursor: the instruction that the segment leaves there, or NO_INSTRUCTION */
 
-  Dtype doubted;   /* the widest type in which the body calls a hasty function, if any */
+  int in_word;   /* how many elements the loop takes out of each 32-bit word; 1 if it takes no words
+                  */
+  Dtype doubted; /* the widest type in which the body calls a hasty function, if any */
   bool overwrites; /* the body stores where it loads, and so cannot run twice */
 } Writer;
 
@@ -28,3 +30,11 @@ bool report_fault(Writer *w, Segment segment);
 
 /* The loop over a span's elements. It must be asked for once the body is complete. */
 const char *span_loop(Writer *w);
+
+/* words.c: 1 if the stage does not suit words. */
+int elements_in_word(const CpuKernel *kernel);
+void read_from_word(Writer *w, int instruction, int cursor);
+/* False unless the instruction is a cast whose result goes into a word. */
+bool narrow_for_word(Writer *w, int instruction);
+void store_in_word(Writer *w, const char *target, int cursor, int value);
+const char *loop_over_words(const Writer *w);

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import graphrun
+from compare import assert_same
+from support import each, evaluate
 
 EXPRESSIONS = [
     "(x - column) * row",
@@ -102,3 +104,11 @@ def test_two_ops_in_one_loop_give_what_they_do_apart(dtype):
                 got = graphrun.evaluate(text, **values, overflow="wrap", backend="cpu")
                 with np.errstate(all="ignore"):
                     np.testing.assert_array_equal(got, eval(text, NUMPY | values), text)
+
+
+@each("dtype", ["uint8", "int16", "float32", "complex64"])
+def test_transposes_around_the_sizes_of_vectors(dtype):
+    sides = [2, 4, 7, 8, 15, 16, 17, 33, 63, 64, 65, 129]
+    for shape in [(rows, cols) for rows in sides for cols in sides]:
+        x = np.arange(shape[0] * shape[1]).reshape(shape).astype(dtype)
+        assert_same(evaluate("transpose(x) * y", x=x, y=np.ones(shape[::-1], dtype)), x.T)

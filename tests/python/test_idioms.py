@@ -11,7 +11,9 @@ from support import each, fails, random_values, seeded
 from test_random_graphs import pick
 
 TYPES = "int8 uint8 int16 uint16 int32 uint32 int64 uint64 float32 float64".split()
-BITWISE = {
+NAMES = {
+    "AT_LEAST": "maximum",
+    "AT_MOST": "minimum",
     "AND": "bitwise_and",
     "OR": "bitwise_or",
     "XOR": "bitwise_xor",
@@ -19,7 +21,7 @@ BITWISE = {
     "SHIFT_RIGHT_BY": "right_shift",
 }
 SPELLINGS = [
-    (r"OP\((\w+), ", lambda found: BITWISE.get(found[1], found[1].lower()) + "("),
+    (r"OP\((\w+), ", lambda found: NAMES.get(found[1], found[1].lower()) + "("),
     (r"V\((\d)\)", r"v\1"),
     (r"K\((\d)\)", lambda found: str(2 * int(found[1]) % 7 + 1)),
     (r"FLAG\((\d)\)", r"flag\1"),

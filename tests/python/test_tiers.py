@@ -6,7 +6,7 @@ import numpy as np
 
 import graphrun
 from compare import assert_same
-from support import DTYPES, each, edge_values, random_values, seeded
+from support import DTYPES, each, edge_values, fails, random_values, seeded
 from test_random_graphs import BINARY, UNARY, pick
 
 WIDTHS = [8, 9, 16, 20, 24, 31, 32, 33, 40, 63, 64, 65, 96, 100, 128, 333, 512, 513, 2049, 17000]
@@ -102,3 +102,29 @@ def test_a_double_is_rounded_on_the_way_through_a_float():
     z = np.full(6_000_000, 0.1 + 1j)  # GCC 12 would skip it where the result is streamed
     got = graphrun.evaluate("float64(float32(real(z))) * 2", z=z, compile="wait", backend="cpu")
     assert_same(got, z.real.astype(np.float32).astype(np.float64) * 2)
+
+
+@each("dtype", ["int8", "uint8", "int16", "uint16", "bfloat16"])
+@each("shape", [(5, 1001), (70, 32)])
+def test_wide_work_on_narrow_operands(dtype, shape):
+    rng = seeded("words", dtype)
+    a, b = (random_operand(rng, shape, np.dtype(dtype)) for _ in "ab")
+    column = rng.random((shape[0], 1), np.float32)
+    cases = [
+        (f"{dtype}(float32(a) * c - float32(b))", "saturate"),
+        (f"x = {dtype}(int32(a) * int32(b) ^ 70000); y = {dtype}(float32(b) + c)", "wrap"),
+        (f"{dtype}(float32({dtype}(float32(a) * 3)) / 2 + float32(b))", "wrap"),
+        ("float32(a) * c > float32(b)", "error"),
+    ]
+    for text, overflow in cases:
+        arguments = {"a": a, "b": b, "overflow": overflow} | ({"c": column} if " c" in text else {})
+        want, got = (outcome(text, **arguments, compile=tier) for tier in ("off", "wait"))
+        for name, x in want.items():
+            assert_same(got[name], x)
+
+
+def test_a_fault_within_a_word_is_found():
+    x = np.full(5000, 100, np.uint8)
+    x[4002] = 200
+    with fails("fault", "4002"):
+        graphrun.evaluate("uint8(float32(x) * 0.6 + float32(y))", x=x, y=x, compile="wait")
