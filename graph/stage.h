@@ -148,8 +148,10 @@ static inline bool instruction_is(const Instruction *instruction, Primitive prim
   return instruction->kind == INSTRUCTION_PRIMITIVE && instruction->primitive == primitive;
 }
 
+/* Far from zero, the CPU leaves these to the maths library. */
 static inline bool instruction_is_periodic(const Instruction *instruction) {
-  return instruction_is(instruction, PRIMITIVE_SIN) || instruction_is(instruction, PRIMITIVE_COS);
+  return instruction_is(instruction, PRIMITIVE_SIN) || instruction_is(instruction, PRIMITIVE_COS) ||
+         instruction_is(instruction, PRIMITIVE_FMOD);
 }
 
 static inline bool instruction_has_hasty_twin(const Instruction *instruction) {

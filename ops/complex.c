@@ -172,8 +172,32 @@ static Parts logarithm(Program *p, Parts z) {
   return (Parts){choose(p, is_near, multiply(p, near, half), far), angle};
 }
 
+/* Whether it can only be zero or NaN, as the real part of `2j * pi * x` is. */
+static bool vanishes(const Program *p, ValueId x, int depth) {
+  if (is_constant(p, x)) return constant_of(p, x).real == 0;
+  const Value *value = value_of(p, x);
+  if (!depth || value->kind != VALUE_PRIMITIVE) return false;
+  const ValueId a = value->operands[0], b = value->operands[1];
+  switch (value->primitive) {
+  case PRIMITIVE_NEGATE: return vanishes(p, a, depth - 1);
+  case PRIMITIVE_MULTIPLY: return vanishes(p, b, depth - 1) || vanishes(p, a, depth - 1);
+  case PRIMITIVE_ADD:
+  case PRIMITIVE_SUBTRACT: return vanishes(p, b, depth - 1) && vanishes(p, a, depth - 1);
+  default: return false;
+  }
+}
+
+/* A turn alone is rounded once, and so needs no more digits. The sums pass a NaN on. */
+static Parts pure_turn(Program *p, Parts z) {
+  const ValueId sine = add(p, unary(p, PRIMITIVE_SIN, z.im), z.re);
+  return (Parts){add(p, unary(p, PRIMITIVE_COS, z.im), z.re),
+                 choose(p, is_zero(p, z.im), z.im, sine)};
+}
+
 Parts complex_exp(Call *call, const Parts *z) {
+  enum { DEEPEST_SEARCH = 10 };
   Program *p = call->program;
+  if (vanishes(p, z->re, DEEPEST_SEARCH)) return pure_turn(p, *z);
   return cast_parts(p, exponential(p, *z), dtype_of_value(p, z->re));
 }
 

@@ -312,9 +312,29 @@ INLINE Real TYPED(mild_pow)(Real x, Real y) {
 
 /* Beyond this, three parts of pi no longer place an angle within its turn. */
 #define FARTHEST_ANGLE EITHER(0x1p19F, 0x1p44)
+#define WHOLE_LIMIT EITHER(0x1p22F, 0x1p51)
 
 INLINE int TYPED(is_too_far_round)(Real x) {
   return fabs(x) > FARTHEST_ANGLE;
+}
+
+INLINE int TYPED(needs_library_SIN)(Real x, __attribute__((unused)) Real y) {
+  return TYPED(is_too_far_round)(x);
+}
+
+INLINE int TYPED(needs_library_COS)(Real x, Real y) {
+  return TYPED(needs_library_SIN)(x, y);
+}
+
+INLINE int TYPED(needs_library_FMOD)(Real x, Real y) {
+  return (fabs(x) / fabs(y) > WHOLE_LIMIT) | (fabs(y) == INFINITY);
+}
+
+/* While the quotient is an exact integer, one fused multiply-add gives the exact remainder, or one
+ * divisor too little. */
+INLINE Real TYPED(fmod)(Real x, Real y) {
+  const Real rest = fma(-trunc(fabs(x) / fabs(y)), fabs(y), fabs(x));
+  return copysign(rest < 0 ? rest + fabs(y) : rest, x);
 }
 
 /* The sine, so many quarter turns on from x. */

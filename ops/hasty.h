@@ -90,6 +90,11 @@ HASTY(COS) {
   return TYPED(cos)(TYPED(doubt_beyond)(x, FARTHEST_ANGLE, doubt));
 }
 
+HASTY(FMOD) {
+  TYPED(doubt_beyond)(fabs(x) / fabs(y), WHOLE_LIMIT, doubt);
+  return TYPED(fmod)(x, TYPED(doubt_beyond)(y, 1 / SMALLEST_NORMAL, doubt));
+}
+
 /* As in atan2(), the first argument is the height. */
 HASTY(ATAN2) {
   const Real slope = TYPED(doubt_beyond)(TYPED(gentle_slope)(fabs(x), fabs(y)), 1, doubt);

@@ -24,7 +24,7 @@ typedef struct PrimitiveInfo {
 extern const PrimitiveInfo primitive_table[PRIMITIVE_COUNT];
 
 static inline bool primitive_is_elementary(Primitive primitive) {
-  return primitive >= PRIMITIVE_POW && primitive <= PRIMITIVE_COS;
+  return primitive >= PRIMITIVE_FMOD && primitive <= PRIMITIVE_COS;
 }
 
 bool primitive_commutes(Primitive primitive, Dtype dtype);

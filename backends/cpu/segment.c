@@ -49,6 +49,34 @@ static bool has_float_pairs(const Writer *w, int cursor, int lanes) {
                                 : w->kernel->loops->vector_bytes == AVX2_BYTES);
 }
 
+static void note_in_body(Writer *w, int instruction) {
+  w->loops[instruction] = w->early_count + 1;
+}
+
+/* Keeps a value for the whole span, in the array `kN`. */
+static void keep(Writer *w, int value) {
+  if (w->kept[value]) return;
+  w->kept[value] = true;
+  const int loop = w->loops[value];
+  text_printf(&w->each_span, "_Alignas(64) %s k%d[SPAN];\n",
+              emit_type(w->stage->instructions[value].dtype), value);
+  text_printf(loop && loop <= w->early_count ? &w->early[loop - 1].body : &w->body,
+              "k%d[i] = v%d;\n", value, value);
+}
+
+static void read_kept(Writer *w, int value) {
+  text_printf(&w->body, "const %s v%d = k%d[i];\n", emit_type(w->stage->instructions[value].dtype),
+              value, value);
+  note_in_body(w, value);
+}
+
+/* For a value that the support makes a span at a time. */
+static void declare_kept(Writer *w, int value) {
+  text_printf(&w->each_span, "_Alignas(64) float k%d[SPAN];\n", value);
+  w->kept[value] = true;
+  read_kept(w, value);
+}
+
 static void read_lane(Writer *w, int instruction, int cursor, int lanes, int lane) {
   const char *type = emit_type(w->stage->instructions[instruction].dtype);
   const bool is_first = !w->opened[cursor], whole = has_float_pairs(w, cursor, lanes);
@@ -59,6 +87,7 @@ static void read_lane(Writer *w, int instruction, int cursor, int lanes, int lan
                 lane);
     return;
   }
+  note_in_body(w, instruction);
   if (w->in_word > 1) {
     read_from_word(w, instruction, cursor);
     return;
@@ -73,16 +102,17 @@ static void read_lane(Writer *w, int instruction, int cursor, int lanes, int lan
     text_printf(&w->body, "AT(%s, a%d)[%d * i + %d];\n", type, cursor, lanes, lane);
 }
 
-/* Gives an operand its variable, unless the segment has computed it. */
-static void define(Writer *w, int number) {
+void define_variable(Writer *w, int number) {
+  if (w->loops[number] && w->loops[number] <= w->early_count) keep(w, number), read_kept(w, number);
   if (w->defined[number]) return;
   const Instruction *instruction = &w->stage->instructions[number];
   const int cursor = w->steps->cursors[number];
   const char *type = emit_type(instruction->dtype);
   w->defined[number] = true;
   if (instruction->kind == INSTRUCTION_BITCAST || instruction->kind == INSTRUCTION_CHECK) {
-    define(w, instruction->operands[0]);
+    define_variable(w, instruction->operands[0]);
     emit_statement(&w->body, w->stage, number);
+    note_in_body(w, number);
   } else if (emit_is_immediate(w->stage, number)) {
     emit_statement(&w->before, w->stage, number);
   } else if (instruction->kind == INSTRUCTION_CONSTANT) {
@@ -93,15 +123,6 @@ static void define(Writer *w, int number) {
   } else {
     read_lane(w, number, cursor, 1, 0);
   }
-}
-
-/* Keeps a value for the whole span, in the array `kN`. */
-static void keep(Writer *w, int value) {
-  if (w->kept[value]) return;
-  w->kept[value] = true;
-  text_printf(&w->each_span, "_Alignas(64) %s k%d[SPAN];\n",
-              emit_type(w->stage->instructions[value].dtype), value);
-  text_printf(&w->body, "k%d[i] = v%d;\n", value, value);
 }
 
 /* In a loop of its own: otherwise GCC computes two lanes twice over, and more one by one. */
@@ -123,6 +144,7 @@ static void write_lanes(Writer *w, int cursor, const int *values, int lanes) {
   const bool streamed = streamed_port(w, cursor, ROLE_STORE) != NULL;
   const char *target = streamed ? arena_printf(w->body.arena, "s%d", cursor)
                                 : arena_printf(w->body.arena, "AT(%s, a%d)", type, cursor);
+  for (int lane = 0; lane < lanes; lane++) define_variable(w, values[lane]);
   w->overwrites |= w->opened[cursor];
   open_cursor(w, cursor);
   if (streamed)
@@ -199,21 +221,35 @@ static void write_widening(Writer *w, int value) {
   const int cursor = w->steps->cursors[w->stage->instructions[value].operands[0]];
   if (spacing_of(w, cursor) == SPACING_COLUMN) {
     text_printf(&w->each_row, "const float v%d = widen_one(b%d);\n", value, cursor);
+    w->loops[value] = 0;
     return;
   }
-  text_printf(&w->each_span, "_Alignas(64) float k%d[SPAN];\nwiden_span(k%d, a%d);\n", value, value,
-              cursor);
-  text_printf(&w->body, "const float v%d = k%d[i];\n", value, value);
-  w->kept[value] = true;
+  declare_kept(w, value);
+  text_printf(&w->each_span, "widen_span(k%d, a%d);\n", value, cursor);
+}
+
+/* The CPU's two conversions take a fifth as long as the formula. */
+static void write_rounding(Writer *w, int value) {
+  const int operand = w->stage->instructions[value].operands[0];
+  keep(w, operand);
+  *ARENA_PUSH(w->body.arena, w->early, w->early_count) =
+      (EarlyLoop){w->body, arena_printf(w->body.arena, "round_span(k%d, k%d);\n", value, operand)};
+  w->body = (Text){w->body.arena, ""};
+  w->paced = false;
+  declare_kept(w, value);
 }
 
 static void compute(Writer *w, int number) {
   const Instruction *instruction = &w->stage->instructions[number];
-  for (int i = 0; i < instruction->operand_count; i++) define(w, instruction->operands[i]);
+  for (int i = 0; i < instruction->operand_count; i++) define_variable(w, instruction->operands[i]);
+  note_in_body(w, number);
   if (could_undo_rounding(w->stage, instruction))
     write_opaque_cast(w, number);
   else if (instruction_is(instruction, PRIMITIVE_FROM_FLOAT16))
     write_widening(w, number);
+  else if (instruction_is(instruction, PRIMITIVE_ROUND_FLOAT16) &&
+           w->kernel->loops->converts_halves)
+    write_rounding(w, number);
   else if (instruction_has_hasty_twin(instruction) && w->kernel->loops->has_elementary)
     write_watched_call(w, number);
   else if (!narrow_for_word(w, number))
@@ -226,7 +262,7 @@ static void fold_into_columns(Writer *w, const Store *store) {
   const int value = store->values[0], totals = store->access;
   const char *type = emit_type(w->stage->instructions[value].dtype);
   if (!w->steps->users[value]) compute(w, value); /* which the interpreter leaves to the fold */
-  define(w, value);
+  define_variable(w, value);
   open_cursor(w, totals);
   w->overwrites = true;
   text_printf(&w->body, "AT(%s, a%d)[i] = %s_%s(AT(%s, a%d)[i], v%d, 0);\n", type, totals,
@@ -240,12 +276,12 @@ static void compute_step(Writer *w, const Step *step) {
     w->written[step->uses[0]] = step->source;
   } else if (step->kind == STEP_JOIN) {
     for (int lane = 0; lane < joined_lanes(stage, step); lane++)
-      define(w, stage->stores[step->source].values[lane]);
+      define_variable(w, stage->stores[step->source].values[lane]);
   } else {
     for (int i = 0; i < stage->instruction_count; i++) {
       const Instruction *load = &stage->instructions[i];
       if (load->kind != INSTRUCTION_LOAD || !load->needed || load->access != step->source) continue;
-      define(w, i);
+      define_variable(w, i);
       w->written[w->steps->cursors[i]] = i;
     }
   }
@@ -285,6 +321,7 @@ static Writer start_writer(Arena *arena, const CpuKernel *kernel) {
               &kernel->steps,
               .defined = ARENA_NEW(arena, bool, instructions),
               ARENA_NEW(arena, bool, instructions),
+              ARENA_NEW(arena, int, instructions),
               ARENA_NEW(arena, bool, cursors),
               ARENA_NEW(arena, int, cursors)};
   w.before = w.each_row = w.each_span = w.body = (Text){arena, ""};

@@ -117,6 +117,15 @@ INLINE void narrow_span(void *to, const float *from) {
   for (int i = 0; i < SPAN / FLOATS_IN_A_VECTOR; i++)
     __asm__("vcvtps2ph $0, %1, %0" : "=m"(((Halves *)to)[i]) : "v"(((const Floats *)from)[i]));
 }
+
+INLINE void round_span(float *to, const float *from) {
+#pragma GCC unroll 8
+  for (int i = 0; i < SPAN / FLOATS_IN_A_VECTOR; i++) {
+    Halves narrow;
+    __asm__("vcvtps2ph $0, %1, %0" : "=v"(narrow) : "v"(((const Floats *)from)[i]));
+    __asm__("vcvtph2ps %1, %0" : "=v"(((Floats *)to)[i]) : "v"(narrow));
+  }
+}
 #endif
 
 INLINE Doubles as_doubles(const char *values, int vector, size_t size) {

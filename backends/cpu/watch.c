@@ -23,7 +23,8 @@ static void declare_redo(Writer *w, int flag_bits) {
 /* Flags of one byte make the compiler take four vectors of floats at a time, or eight of doubles.
  * That hides the latency of a long function, and pays even where no flag can be set. */
 static void set_pace(Writer *w) {
-  if (!w->finally.length) text_printf(&w->body, "redo[i] |= streams >> 31;\n");
+  if (!w->paced) text_printf(&w->body, "redo[i] |= streams >> 31;\n");
+  w->paced = true;
   declare_redo(w, CHAR_BIT);
 }
 
@@ -37,7 +38,8 @@ void write_watched_call(Writer *w, int number) {
   if (w->doubted != GRAPHRUN_FLOAT64) w->doubted = call->dtype;
   if (primitive_is_elementary(call->primitive)) set_pace(w);
   if (instruction_is_periodic(call))
-    text_printf(&w->body, "if (!HASTY) redo[i] |= is_too_far_round_%s(v%d);\n", type, x);
+    text_printf(&w->body, "if (!HASTY) redo[i] |= needs_library_%s_%s(v%d, v%d);\n", name, type, x,
+                y);
 }
 
 /* The bits of the narrowest value from which a Bool is made. */
@@ -64,6 +66,7 @@ bool report_fault(Writer *w, Segment segment) {
   if (fault == NO_CURSOR || w->written[fault] == NO_INSTRUCTION || fault < w->stage->access_count ||
       !is_left_alone(w->kernel, fault, segment.end))
     return false;
+  define_variable(w, w->written[fault]);
   declare_redo(w, narrowest_compared(w, w->written[fault]));
   if (w->doubted)
     text_printf(&w->body, "if (HASTY) doubt_%s |= v%d ? -1 : 0; else ", emit_type(w->doubted),
@@ -73,24 +76,30 @@ bool report_fault(Writer *w, Segment segment) {
   return true;
 }
 
-static const char *loop_in(const Writer *w, bool haste, const char *ending) {
-  return arena_printf(w->body.arena,
-                      "#pragma omp simd\nfor (int i = 0; i < SPAN; i++) {\nenum { HASTY = %d };\n"
-                      "uint32_t doubt_float = 0;\nuint64_t doubt_double = 0;\n%s%s}\n",
-                      haste, w->body.data, ending);
+static const char *loops_in(const Writer *w, bool haste) {
+  const char *doubt =
+      w->doubted == GRAPHRUN_FLOAT32 ? "doubt_float" : "doubt_double | (uint64_t)doubt_float << 32";
+  Text text = {w->body.arena, ""};
+  for (int i = 0; i <= w->early_count; i++) {
+    const EarlyLoop loop = i < w->early_count ? w->early[i] : (EarlyLoop){w->body, ""};
+    text_printf(&text,
+                "#pragma omp simd\nfor (int i = 0; i < SPAN; i++) {\nenum { HASTY = %d };\n"
+                "uint32_t doubt_float = 0;\nuint64_t doubt_double = 0;\n%s",
+                haste, loop.body.data);
+    if (haste) text_printf(&text, "doubts[i] %s %s;\n", i ? "|=" : "=", doubt);
+    text_printf(&text, "}\n%s", loop.then);
+  }
+  return text.data;
 }
 
 const char *span_loop(Writer *w) {
-  const char *careful = loop_in(w, false, "");
+  const char *careful = loops_in(w, false);
   if (!w->doubted || w->overwrites || stage_overwrites_at_once(w->stage)) return careful;
-  const char *hasty = loop_in(w, true,
-                              w->doubted == GRAPHRUN_FLOAT32
-                                  ? "doubts[i] = doubt_float;\n"
-                                  : "doubts[i] = doubt_double | (uint64_t)doubt_float << 32;\n");
   text_printf(&w->before, "int wary = 0;\n");
   return arena_printf(w->body.arena,
                       "if (__builtin_expect(!wary, 1)) {\n_Alignas(64) uint%d_t doubts[SPAN];\n%s"
                       "if (has_doubt_%s(doubts, SPAN)) wary = %d;\n}\n"
                       "if (__builtin_expect(wary, 0)) {\nwary--;\n%s}\n",
-                      dtype_bits(w->doubted), hasty, emit_type(w->doubted), CAREFUL_SPANS, careful);
+                      dtype_bits(w->doubted), loops_in(w, true), emit_type(w->doubted),
+                      CAREFUL_SPANS, careful);
 }

@@ -17,6 +17,7 @@ static bool suits_words(const Stage *stage, const Instruction *instruction) {
   if (instruction_has_hasty_twin(instruction) ||
       instruction_is(instruction, PRIMITIVE_FROM_FLOAT16) ||
       instruction_is(instruction, PRIMITIVE_TO_FLOAT16) ||
+      instruction_is(instruction, PRIMITIVE_ROUND_FLOAT16) ||
       dtype_bits(instruction->dtype) > WORD_BITS)
     return false;
   for (int i = 0; i < needed_operands(instruction); i++) {

@@ -3,6 +3,12 @@
 
 #include "backends/cpu/segment.h"
 
+/* A loop over the span that had to end before the rest, for something that takes whole vectors. */
+typedef struct EarlyLoop {
+  Text body;
+  const char *then;
+} EarlyLoop;
+
 typedef struct Writer {
   const CpuKernel *kernel;
   const Stage *stage;
@@ -12,8 +18,14 @@ typedef struct Writer {
   Text body; /* of the loop over a span's elements */
   Text after_word, after, next_row, next_slice, finally;
 
+  EarlyLoop *early;
+  int early_count;
+  bool paced; /* see set_pace */
+
   bool *defined, *kept; /* by instruction */
-  bool *opened;         /* by cursor */
+  int *loops;   /* by instruction: the last that has its variable, counted from 1; 0 if it stands
+                   before them all */
+  bool *opened; /* by cursor */
   int *written; /* by cursor: the instruction that the segment leaves there, or NO_INSTRUCTION */
 
   int in_word;   /* how many elements the loop takes out of each 32-bit word; 1 if it takes no words
@@ -22,13 +34,16 @@ typedef struct Writer {
   bool overwrites; /* the body stores where it loads, and so cannot run twice */
 } Writer;
 
+/* segment.c: makes sure that the body can use an instruction's variable. */
+void define_variable(Writer *w, int number);
+
 /* watch.c: writes the call of a function that has a hasty twin. */
 void write_watched_call(Writer *w, int number);
 
 /* Has the code hand its work back at a fault, if it can. Then the fault need not be stored. */
 bool report_fault(Writer *w, Segment segment);
 
-/* The loop over a span's elements. It must be asked for once the body is complete. */
+/* The loops over a span's elements. They must be asked for once the body is complete. */
 const char *span_loop(Writer *w);
 
 /* words.c: 1 if the stage does not suit words. */

@@ -102,6 +102,7 @@ DEFINE_TWINS(hasty_log10, LOG10, a, b)
 DEFINE_TWINS(hasty_log1p, LOG1P, a, b)
 DEFINE_TWINS(hasty_sin, SIN, a, b)
 DEFINE_TWINS(hasty_cos, COS, a, b)
+DEFINE_TWINS(hasty_fmod, FMOD, a, b)
 DEFINE_TWINS(hasty_atan2, ATAN2, a, b)
 DEFINE_TWINS(hasty_hypot, HYPOT, a, b)
 DEFINE_TWINS(hasty_mild_pow, MILD_POW, a, b0)
@@ -118,6 +119,27 @@ static void hasty_pow_doubles(size_t groups, const Cursor *cursors, const int *u
                            : powers_of_one_base_doubles)(groups, cursors, uses);
 }
 
+/* It works in doubles, whose quotients reach further. The few beyond go to the scalar library. */
+#define DEFINE_FMOD(name, T)                                                                       \
+  static void name(size_t groups, const Cursor *cursors, const int *uses) {                        \
+    Cursor to = cursors[uses[0]], x = cursors[uses[1]], y = cursors[uses[2]];                      \
+    for (; groups; groups--, to.at += to.stride, x.at += x.stride, y.at += y.stride) {             \
+      double a[GROUP], b[GROUP];                                                                   \
+      int far = 0;                                                                                 \
+      for (int i = 0; i < GROUP; i++)                                                              \
+        a[i] = ((T UNALIGNED *)x.at)[i], b[i] = ((T UNALIGNED *)y.at)[i];                          \
+      for (int i = 0; i < GROUP; i++) {                                                            \
+        ((T UNALIGNED *)to.at)[i] = (T)fmod_double(a[i], b[i]);                                    \
+        far |= needs_library_FMOD_double(a[i], b[i]);                                              \
+      }                                                                                            \
+      for (int i = 0; far && i < GROUP; i++)                                                       \
+        if (needs_library_FMOD_double(a[i], b[i]))                                                 \
+          ((T UNALIGNED *)to.at)[i] = (T)fmod(a[i], b[i]);                                         \
+    }                                                                                              \
+  }
+DEFINE_FMOD(floats_FMOD, float)
+DEFINE_FMOD(doubles_FMOD, double)
+
 static void install_careful(Loops *loops) {
   Loop **sines = loops->primitives[PRIMITIVE_SIN], **cosines = loops->primitives[PRIMITIVE_COS];
   sin_of_floats_by_library = sines[GRAPHRUN_FLOAT32];
@@ -128,6 +150,7 @@ static void install_careful(Loops *loops) {
   loops->primitives[PRIMITIVE_##name][GRAPHRUN_FLOAT32] = floats_##name;                           \
   loops->primitives[PRIMITIVE_##name][GRAPHRUN_FLOAT64] = doubles_##name;
 #include "ops/formulas.def"
+  ROUTINE(FMOD)
   sines[GRAPHRUN_FLOAT32] = sin_of_floats, sines[GRAPHRUN_FLOAT64] = sin_of_doubles;
   cosines[GRAPHRUN_FLOAT32] = cos_of_floats, cosines[GRAPHRUN_FLOAT64] = cos_of_doubles;
 }
@@ -148,6 +171,7 @@ void PASTE(install_elementary, ISA)(Loops *loops) {
   hasten(loops, PRIMITIVE_LOG1P, hasty_log1p_floats, hasty_log1p_doubles);
   hasten(loops, PRIMITIVE_SIN, hasty_sin_floats, hasty_sin_doubles);
   hasten(loops, PRIMITIVE_COS, hasty_cos_floats, hasty_cos_doubles);
+  hasten(loops, PRIMITIVE_FMOD, hasty_fmod_floats, hasty_fmod_doubles);
   hasten(loops, PRIMITIVE_ATAN2, hasty_atan2_floats, hasty_atan2_doubles);
   hasten(loops, PRIMITIVE_HYPOT, hasty_hypot_floats, hasty_hypot_doubles);
   hasten(loops, PRIMITIVE_MILD_POW, hasty_mild_pow_floats, hasty_mild_pow_doubles);

@@ -1,6 +1,5 @@
 /* The routines on x86-64 vectors: glibc's libmvec, and the CPU's own float16 conversions. */
 #include <immintrin.h>
-#include <math.h>
 #include <string.h>
 
 #include "ops/loops/install.h"
@@ -65,43 +64,16 @@ DEFINE_VECTOR_LOOP(from_float16, Floats, Halves, FLOAT_LANES, widen_halves(a))
 DEFINE_VECTOR_LOOP(to_float16, Halves, Floats, FLOAT_LANES,
                    narrow_floats(a, _MM_FROUND_TO_NEAREST_INT))
 
-/* While the quotient is an exact integer, one fused multiply-add gives the exact remainder, or one
- * divisor too little. The few other elements go to the scalar library. */
-static inline void fmod_group(double *restrict result, const double *a, const double *b) {
-  int64_t unusual = 0;
-#pragma omp simd reduction(| : unusual)
-  for (int i = 0; i < GROUP; i++) {
-    const double x = fabs(a[i]), y = fabs(b[i]), quotient = trunc(x / y);
-    const double rest = fma(-quotient, y, x);
-    result[i] = copysign(rest < 0 ? rest + y : rest, a[i]);
-    unusual |= (quotient >= 0x1p52) | (y == INFINITY);
-  }
-  for (int i = 0; unusual && i < GROUP; i++)
-    if (fabs(a[i] / b[i]) >= 0x1p52 || isinf(b[i])) result[i] = fmod(a[i], b[i]);
-}
-
-#define DEFINE_FMOD(name, T)                                                                       \
-  static void name(size_t groups, const Cursor *cursors, const int *uses) {                        \
-    typedef T __attribute__((aligned(1))) Loose;                                                   \
-    Cursor to = cursors[uses[0]], x = cursors[uses[1]], y = cursors[uses[2]];                      \
-    for (; groups; groups--, to.at += to.stride, x.at += x.stride, y.at += y.stride) {             \
-      double a[GROUP], b[GROUP], result[GROUP];                                                    \
-      for (int i = 0; i < GROUP; i++) a[i] = ((Loose *)x.at)[i], b[i] = ((Loose *)y.at)[i];        \
-      fmod_group(result, a, b);                                                                    \
-      for (int i = 0; i < GROUP; i++) ((Loose *)to.at)[i] = (T)result[i];                          \
-    }                                                                                              \
-  }
-DEFINE_FMOD(floats_fmod, float)
-DEFINE_FMOD(doubles_fmod, double)
+DEFINE_VECTOR_LOOP(round_float16, Floats, Floats, FLOAT_LANES,
+                   widen_halves(narrow_floats(a, _MM_FROUND_TO_NEAREST_INT)))
 
 void PASTE(install_routines, ISA)(Loops *loops) {
 #define ROUTINE(name, ...)                                                                         \
   loops->primitives[PRIMITIVE_##name][GRAPHRUN_FLOAT32] = floats_##name;                           \
   loops->primitives[PRIMITIVE_##name][GRAPHRUN_FLOAT64] = doubles_##name;
 #include "ops/formulas.def"
-  loops->primitives[PRIMITIVE_FMOD][GRAPHRUN_FLOAT32] = floats_fmod;
-  loops->primitives[PRIMITIVE_FMOD][GRAPHRUN_FLOAT64] = doubles_fmod;
   loops->primitives[PRIMITIVE_FROM_FLOAT16][GRAPHRUN_UINT16] = from_float16;
   loops->primitives[PRIMITIVE_TO_FLOAT16][GRAPHRUN_FLOAT32] = to_float16;
+  loops->primitives[PRIMITIVE_ROUND_FLOAT16][GRAPHRUN_FLOAT32] = round_float16;
   loops->converts_halves = true;
 }

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import graphrun
+from compare import assert_same
 
 COUNT = 20_000
 UNARY = "exp exp2 expm1 log log1p log2 log10 sin cos arcsin arccos arctan tanh".split()
@@ -87,7 +88,7 @@ def every_size(dtype):
 @pytest.mark.parametrize(
     ("name", "other"),
     [(name, None) for name in "exp exp2 log log1p log2 log10 sin cos".split()]
-    + [("power", 5.99), ("power", -0.3), ("power", 7.5), ("hypot", "x"), ("arctan2", "x")],
+    + [("power", 5.99), ("power", -0.3), ("power", 7.5), ("hypot", "x"),("fmod", 6.28), ("fmod", "x"), ("arctan2", "x")],
 )
 def test_haste_changes_no_bit(name, other, dtype):
     """Beside a NaN, an element always goes the careful way."""
@@ -113,6 +114,27 @@ def test_an_odd_value_is_right_in_place_and_is_no_fault(tier):
     x[7::5003], want[7::5003] = 0, -9
     assert np.array_equal(evaluate("int8(maximum(log10(x), -9))", x=x, compile=tier), want)
     assert np.array_equal(evaluate("maximum(log10(x), -9)", x=x, out=x, compile=tier), want)
+
+
+@both_types
+def test_a_remainder_is_exact(dtype):
+    x, y = arguments(dtype, 7), arguments(dtype, 8)[::-1]
+    for a, b in [(x, y), (every_size(dtype), dtype(0.1)), (x, dtype(np.inf)), (x, dtype(0))]:
+        with np.errstate(all="ignore"):
+            want = np.fmod(a, b)
+        for got in on_both_tiers("fmod", x=a, y=b):
+            assert_same(got, want)
+
+
+@both_types
+@pytest.mark.parametrize("text", ["exp(1j * x)", "exp(-4j * x / 3)", "exp(complex(0, x))"])
+def test_a_turn(text, dtype):
+    x = np.concatenate([np.array(SPECIAL, dtype), np.linspace(-900, 900, COUNT, dtype=dtype)])
+    z, got = (evaluate(t, x=x) for t in (text[3:], text))
+    with np.errstate(all="ignore"):
+        want = np.exp(z.astype(np.clongdouble))
+    np.testing.assert_allclose(got, want, rtol=2 * np.finfo(dtype).eps)
+    assert_same(got[:2], want[:2].astype(got.dtype))
 
 
 @both_types

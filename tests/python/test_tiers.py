@@ -128,3 +128,11 @@ def test_a_fault_within_a_word_is_found():
     x[4002] = 200
     with fails("fault", "4002"):
         graphrun.evaluate("uint8(float32(x) * 0.6 + float32(y))", x=x, y=x, compile="wait")
+
+
+@each("text", ["(a * b + a) / (b - a * a)", "where(a > b, exp(a * b) - b, int8(a + b) * a) * a"])
+def test_values_outlive_the_rounding_of_halves(text):
+    a, b = seeded("halves").uniform(-9, 9, (2, 3, 1001)).astype(np.float16)
+    a[1, 500] = 0
+    want, got = (outcome(text, a=a, b=b[:, :1], compile=tier) for tier in ("off", "wait"))
+    assert_same(got["x"], want["x"])
