@@ -92,39 +92,45 @@ INLINE void load_pairs(void *to, const char *from) {
   for (int i = 0; i < VECTORS; i++) {
     const Halves *part = (const Halves *)from + 4 * i;
     const Floats a = load_halves(part, part + 2), b = load_halves(part + 1, part + 3);
-    __asm__("vshufps $0x88, %2, %1, %0" : "=x"(((Floats *)to)[i]) : "x"(a), "x"(b));
-    __asm__("vshufps $0xdd, %2, %1, %0" : "=x"(((Floats *)to)[VECTORS + i]) : "x"(a), "x"(b));
+    Floats even, odd;
+    __asm__("vshufps $0x88, %2, %1, %0" : "=x"(even) : "x"(a), "x"(b));
+    __asm__("vshufps $0xdd, %2, %1, %0" : "=x"(odd) : "x"(a), "x"(b));
+    ((Floats *)to)[i] = even, ((Floats *)to)[VECTORS + i] = odd;
   }
 }
 #endif
 
-/* No compiler vectorises these conversions, and its header for them takes long to read. */
+/* No compiler vectorises these conversions, and its header for them takes long to read. An asm
+ * that wrote an element of an array would keep the array in memory. */
 #ifdef __F16C__
-INLINE void widen_span(float *to, const char *from) {
-#pragma GCC unroll 8
-  for (int i = 0; i < SPAN / FLOATS_IN_A_VECTOR; i++)
-    __asm__("vcvtph2ps %1, %0" : "=v"(((Floats *)to)[i]) : "m"(((const Halves *)from)[i]));
-}
-
-INLINE float widen_one(const char *from) {
-  float wide;
-  __asm__("vmovd %1, %0; vcvtph2ps %0, %0" : "=x"(wide) : "r"((int)*AT(uint16_t, from)));
+INLINE Floats widen(Halves narrow) {
+  Floats wide;
+  __asm__("vcvtph2ps %1, %0" : "=v"(wide) : "v"(narrow));
   return wide;
 }
 
+INLINE Halves narrow(Floats wide) {
+  Halves narrow;
+  __asm__("vcvtps2ph $0, %1, %0" : "=v"(narrow) : "v"(wide));
+  return narrow;
+}
+
+INLINE float widen_one(const char *from) {
+  return widen((Halves){*AT(short, from)})[0];
+}
+
+#define EACH_VECTOR _Pragma("GCC unroll 8") for (int i = 0; i < SPAN / FLOATS_IN_A_VECTOR; i++)
+
+INLINE void widen_span(float *to, const char *from) {
+  EACH_VECTOR ((Floats *)to)[i] = widen(((const Halves *)from)[i]);
+}
+
 INLINE void narrow_span(void *to, const float *from) {
-#pragma GCC unroll 8
-  for (int i = 0; i < SPAN / FLOATS_IN_A_VECTOR; i++)
-    __asm__("vcvtps2ph $0, %1, %0" : "=m"(((Halves *)to)[i]) : "v"(((const Floats *)from)[i]));
+  EACH_VECTOR ((Halves *)to)[i] = narrow(((const Floats *)from)[i]);
 }
 
 INLINE void round_span(float *to, const float *from) {
-#pragma GCC unroll 8
-  for (int i = 0; i < SPAN / FLOATS_IN_A_VECTOR; i++) {
-    Halves narrow;
-    __asm__("vcvtps2ph $0, %1, %0" : "=v"(narrow) : "v"(((const Floats *)from)[i]));
-    __asm__("vcvtph2ps %1, %0" : "=v"(((Floats *)to)[i]) : "v"(narrow));
-  }
+  EACH_VECTOR ((Floats *)to)[i] = widen(narrow(((const Floats *)from)[i]));
 }
 #endif
 
