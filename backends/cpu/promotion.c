@@ -117,8 +117,7 @@ static Phase take_step(Promotion *promotion, bool wait) {
 }
 
 void promotion_prepare(CpuKernel *kernel, Arena *arena, const Tuning *tuning) {
-  const bool spares_the_driver =
-      kernel->streams || kernel_sums_floats(kernel) || (kernel->nests && kernel->has_rows);
+  const bool spares_the_driver = kernel->streams || kernel_sums_floats(kernel) || kernel->nests;
   const bool could_gain = kernel->steps.step_count > (spares_the_driver ? 0 : 1);
   if (tuning->compile == GRAPHRUN_COMPILE_OFF || !could_gain ||
       kernel->stage->instruction_count > MOST_INSTRUCTIONS)
