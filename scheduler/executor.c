@@ -124,7 +124,8 @@ static void work_on_pass(Shift *shift, int number) {
       if (state->backwards) task = queue->start + queue->end - 1 - task;
       run_task(run, &run->workspace->workers[shift->number], number, task);
       if (pass->leads) atomic_store_explicit(&state->finished[task], 1, memory_order_release);
-      if (++untold > pass->tiling.tasks / REPORTS_OF_TASKS_DONE) tell_done(state, &untold);
+      if (++untold > pass->tiling.tasks / REPORTS_OF_TASKS_DONE || shift->reports)
+        tell_done(state, &untold);
       if (shift->reports) report_progress(shift);
     }
   }
