@@ -31,6 +31,7 @@ SUBSET = """
     test_ops.py::test_each_op_rounds_as_if_it_ran_alone[float16]
     test_ops.py::test_each_op_rounds_as_if_it_ran_alone[bfloat16]
     test_ops.py::test_no_shortcut_changes_a_value[uint64]
+    test_ops.py::test_no_shortcut_changes_a_value[float16]
     test_bits.py::test_fields_placed_by_tensors[uint8]
     test_bits.py::test_fields_placed_by_tensors[int64]
     test_bits.py::test_fields_placed_by_literals[int32]
@@ -159,7 +160,9 @@ def test_kernels_use_the_instructions_meant_and_stay_in_registers(
     assert [pattern for pattern in patterns.split() if not re.search(pattern, ptx)] == []
     assert ".local" not in ptx
     # A kernel that starts early waits first, and has no load that may be moved above the wait.
-    assert re.search(r"griddepcontrol\.wait|\.global\.", ptx)[0] == "griddepcontrol.wait"
+    assert (
+        re.search(r"griddepcontrol\.wait|(ld|st|atom|red)\.global", ptx)[0] == "griddepcontrol.wait"
+    )
     assert ".global.nc" not in ptx
 
 

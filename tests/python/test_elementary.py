@@ -81,14 +81,24 @@ def every_size(dtype):
     """In order, so that all the elements of a vector are near any limit that one of them is."""
     bits = np.dtype(f"u{dtype().itemsize}")
     step = np.iinfo(bits).max // 600_011
-    return np.concatenate([(np.arange(600_011, dtype=bits) * step).view(dtype), np.zeros(9999, dtype)])
+    return np.concatenate(
+        [(np.arange(600_011, dtype=bits) * step).view(dtype), np.zeros(9999, dtype)]
+    )
 
 
 @both_types
 @pytest.mark.parametrize(
     ("name", "other"),
     [(name, None) for name in "exp exp2 log log1p log2 log10 sin cos".split()]
-    + [("power", 5.99), ("power", -0.3), ("power", 7.5), ("hypot", "x"),("fmod", 6.28), ("fmod", "x"), ("arctan2", "x")],
+    + [
+        ("power", 5.99),
+        ("power", -0.3),
+        ("power", 7.5),
+        ("hypot", "x"),
+        ("fmod", 6.28),
+        ("fmod", "x"),
+        ("arctan2", "x"),
+    ],
 )
 def test_haste_changes_no_bit(name, other, dtype):
     """Beside a NaN, an element always goes the careful way."""

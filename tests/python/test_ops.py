@@ -196,4 +196,6 @@ def test_no_shortcut_changes_a_value(dtype):
     calls = [f"{op}(x, x)" for op in ("subtract", "divide", "equal", "less_equal", "floor_divide")]
     for op in ("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "fmod"):
         calls += [f"{op}(x, {n})" for n in (0, 1, -1, 2, 3, 8, -7, 10, -0.0)] + [f"{op}(0, x)"]
+    calls += [f"{op}(x, {n})" for op in ("maximum", "minimum") for n in (0, 2, -7.5)]
+    calls += ["power(x, 0.3)", "power(x, -2.2)"]
     check([*calls, "logical_not(less(x, y))", "negative(subtract(x, y))"], operands_for(dtype))
