@@ -8,13 +8,13 @@ function(embed_text name file)
   target_sources(graphrun_objects PRIVATE ${source})
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c cpu/*.c device/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c cpu/*.c cpu/source/*.c device/*.c)
 target_sources(graphrun_objects PRIVATE ${sources})
 embed_text(formula_support_text ${PROJECT_SOURCE_DIR}/ops/formula_support.h)
 embed_text(vector_options_text ${PROJECT_SOURCE_DIR}/ops/vector_options.h)
 embed_text(elementary_text ${PROJECT_SOURCE_DIR}/ops/elementary.h)
 embed_text(hasty_text ${PROJECT_SOURCE_DIR}/ops/hasty.h)
-embed_text(segment_support_text ${CMAKE_CURRENT_SOURCE_DIR}/cpu/support.inc)
+embed_text(segment_support_text ${CMAKE_CURRENT_SOURCE_DIR}/cpu/source/support.inc)
 
 # Both drivers are loaded at run time, so building them takes no library. OpenCL takes its headers.
 option(GRAPHRUN_OPENCL "Build the OpenCL backend, if its headers are found" ON)

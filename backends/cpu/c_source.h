@@ -4,7 +4,7 @@
  * the interpreter's own. */
 #pragma once
 
-#include "backends/cpu/segment.h"
+#include "backends/cpu/source/segment.h"
 
 typedef struct CSource {
   Text text;

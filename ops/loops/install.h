@@ -8,6 +8,8 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+#define MAY_BE_IDLE __attribute__((unused))
+
 /* A caller's buffer may have any alignment. */
 #define UNALIGNED __attribute__((aligned(1)))
 

@@ -17,7 +17,6 @@
 #define Modular Unsigned
 #endif
 
-#define MAY_BE_IDLE __attribute__((unused))
 #define FORMULA(name, operands, R, cost, expression)                                               \
   ALWAYS_INLINE R TYPED(name)(T a, MAY_BE_IDLE T b, MAY_BE_IDLE Bool c, MAY_BE_IDLE T k) {         \
     MAY_BE_IDLE T t;                                                                               \

@@ -4,7 +4,7 @@
  *
  * `i` counts words, and `j` the elements of one. No variable is narrow, or the compiler would pack
  * its vectors after all. */
-#include "backends/cpu/writer.h"
+#include "backends/cpu/source/writer.h"
 
 enum { WORD_BITS = 32 };
 

@@ -1,7 +1,7 @@
-/* The source of a segment, while segment.c, watch.c and words.c write it. */
+/* The source of a segment, while the files of this folder write it. */
 #pragma once
 
-#include "backends/cpu/segment.h"
+#include "backends/cpu/source/segment.h"
 
 /* A loop over the span that had to end before the rest, for something that takes whole vectors. */
 typedef struct EarlyLoop {
@@ -34,8 +34,19 @@ typedef struct Writer {
   bool overwrites; /* the body stores where it loads, and so cannot run twice */
 } Writer;
 
-/* segment.c: makes sure that the body can use an instruction's variable. */
+/* variables.c: the cursor's port, if it has that role and is beyond the cache; otherwise NULL. */
+const Port *streamed_port(const Writer *w, int cursor, Role role);
+/* `bN` is where the cursor's row begins, and `aN` where its span does. */
+void open_cursor(Writer *w, int cursor);
+/* Makes sure that the body can use an instruction's variable. */
 void define_variable(Writer *w, int number);
+/* Records that the body has declared it. */
+void note_in_body(Writer *w, int instruction);
+/* Stores must come after every load of the element, since a cursor may serve both. */
+void write_lanes(Writer *w, int cursor, const int *values, int lanes);
+/* These define a FROM_FLOAT16 and a ROUND_FLOAT16 by the CPU's own conversions. */
+void write_widening(Writer *w, int value);
+void write_rounding(Writer *w, int value);
 
 /* watch.c: writes the call of a function that has a hasty twin. */
 void write_watched_call(Writer *w, int number);

@@ -6,7 +6,7 @@
 #include <limits.h>
 
 #include "backends/cpu/liveness.h"
-#include "backends/cpu/writer.h"
+#include "backends/cpu/source/writer.h"
 #include "backends/emitter.h"
 
 enum { CAREFUL_SPANS = 32 };
