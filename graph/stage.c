@@ -43,6 +43,12 @@ bool stage_overwrites_at_once(const Stage *stage) {
   return false;
 }
 
+bool access_is_uniform(const Stage *stage, const Access *access) {
+  for (int axis = 0; axis < stage->space.rank; axis++)
+    if (access->strides[axis] && stage->space.dims[axis] > 1) return false;
+  return true;
+}
+
 void stage_mark_needed(Stage *stage) {
   Instruction *instructions = stage->instructions;
   for (int i = 0; i < stage->instruction_count; i++) instructions[i].needed = i == stage->fault;

@@ -80,7 +80,7 @@ typedef struct Instruction {
   int access, lane; /* an OR of faults has a lane too: that of its second within a record */
   Scalar bits;
   const Site *site;
-  const void *table;
+  const void *table; /* by byte. A gather whose operand is a byte has the indices here */
   bool carries_fault;
   bool needed; /* by a store or the fault flag, not just by an explanation */
 } Instruction;
@@ -172,6 +172,9 @@ static inline const Store *store_at(const Stage *stage, int access) {
 static inline bool stage_extracts(const Stage *stage) {
   return stage->store_count && stage->stores[0].kind == STORE_EXTRACT;
 }
+
+/* Whether it reaches the same place from every point of the space. */
+bool access_is_uniform(const Stage *stage, const Access *access);
 
 /* Sets `needed` in every instruction. */
 void stage_mark_needed(Stage *stage);

@@ -127,6 +127,22 @@ static Tensor gather(Call *call, Tensor x, Tensor indices, int axis) {
   return taken;
 }
 
+static bool is_palette(Tensor x, Tensor indices, int axis) {
+  enum { MOST_COLOURS = 4, FEWEST_PIXELS = 4096 };
+  return x.shape->rank == 2 && axis == 0 && x.shape->dims[1] > 1 &&
+         x.shape->dims[1] <= MOST_COLOURS && !x.parts.im && dtype_size(indices.dtype) == 1 &&
+         shape_count(indices.shape) >= FEWEST_PIXELS;
+}
+
+/* Each colour is then a plain table for a byte, which is far quicker than a short row for each. */
+static Tensor take_colours(Call *call, Tensor palette, Tensor indices) {
+  const int count = (int)palette.shape->dims[1];
+  Tensor *colours = ARENA_NEW(call->program->arena, Tensor, count);
+  for (int i = 0; i < count; i++)
+    colours[i] = gather(call, tensor_slice(call->program, palette, 1, i, 1, 1), indices, 0);
+  return join_tensors(call, colours, count, indices.shape->rank);
+}
+
 Tensor tensor_take(Call *call, Tensor x, Operand indices, int axis) {
   Tensor at = to_tensor(call, indices);
   if (operand_is_sequence(indices) && shape_count(at.shape) == 0)
@@ -137,7 +153,7 @@ Tensor tensor_take(Call *call, Tensor x, Operand indices, int axis) {
                  "an output");
   if (!dtype_is(at.dtype, KINDS_INTEGER))
     refuse(call, "indices must be integers, but are %s", dtype_name(at.dtype));
-  return gather(call, x, at, axis);
+  return is_palette(x, at, axis) ? take_colours(call, x, at) : gather(call, x, at, axis);
 }
 
 static Operand lower_take(Call *call) {

@@ -10,6 +10,21 @@ static Plane packed(char *block, Part part, int64_t size) {
 
 /* ---- Steps ----------------------------------------------------------------------------------- */
 
+/* The access's slot holds the element for each byte, until the next slice. */
+static void gather_by_byte(const Driver *driver, const Step *step, size_t groups) {
+  const CpuKernel *kernel = driver->kernel;
+  const Instruction *gather = &kernel->stage->instructions[step->source];
+  const int size = kernel->ports[gather->access].size;
+  Feed *feed = &driver->scratch->feeds[gather->access];
+  if (!feed->held.count || feed->held.first != gather->table)
+    kernel->loops->gather(driver->scratch->cursors[gather->access].at, feed->plane,
+                          driver->work->gather_strides[gather->access], gather->table, 1,
+                          TABLE_ENTRIES, size);
+  feed->held = (Copy){gather->table, TABLE_ENTRIES};
+  kernel->loops->look_up[size](groups, driver->scratch->cursors,
+                               (const int[]){step->uses[0], step->uses[1], gather->access});
+}
+
 static void run_gather(const Driver *driver, const Step *step) {
   const Instruction *gather = &driver->kernel->stage->instructions[step->source];
   const Loops *loops = driver->kernel->loops;
@@ -44,6 +59,8 @@ static inline void prefetch(const Driver *driver, size_t first, size_t end) {
 static inline void run_step(Driver *driver, const Step *step, size_t groups) {
   if (step->loop)
     step->loop(groups, driver->scratch->cursors, step->uses ? step->uses : driver->signals);
+  else if (driver->kernel->stage->instructions[step->source].table)
+    gather_by_byte(driver, step, groups);
   else
     run_gather(driver, step);
 }

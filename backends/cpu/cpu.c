@@ -185,10 +185,12 @@ static void lay_out_scratch(CpuKernel *kernel, const Tuning *tuning) {
   const int64_t repeats = stage->space.rank > 1 ? 2 * kernel->long_block + GROUP : 0; /* of a row */
   for (int i = 0; i < kernel->steps.cursor_count; i++) {
     const Place *place = &kernel->steps.places[i];
+    const bool is_load = i < stage->load_count;
+    const int64_t more = !is_load                                    ? 0
+                         : stage->accesses[i].gather_axis == NO_AXIS ? repeats
+                                                                     : TABLE_ENTRIES;
     if (!place->constant)
-      kernel->slots[i] =
-          reserve(&used, (slot_elements + (i < stage->load_count ? repeats : 0)) * place->size +
-                             CACHE_LINE);
+      kernel->slots[i] = reserve(&used, (slot_elements + more) * place->size + CACHE_LINE);
     widest = max64(widest, place->size);
   }
   kernel->spare = reserve(&used, kernel->long_block * (1 + widest));

@@ -48,17 +48,13 @@ static Walk typical_walk(const Stage *stage, Arena *arena, const Tuning *tuning)
   return walk;
 }
 
-static bool is_uniform(const Stage *stage, int access) {
-  for (int axis = 0; axis < stage->space.rank; axis++)
-    if (stage->accesses[access].strides[axis] && stage->space.dims[axis] > 1) return false;
-  return true;
-}
-
 static void survey_loads(CpuKernel *kernel, const int64_t *col_strides) {
   for (int i = 0; i < kernel->stage->load_count; i++) {
     Port *port = &kernel->ports[i];
     if (!col_strides[i])
-      port->spacing = is_uniform(kernel->stage, i) ? SPACING_COLUMN : SPACING_EITHER;
+      port->spacing = access_is_uniform(kernel->stage, &kernel->stage->accesses[i])
+                          ? SPACING_COLUMN
+                          : SPACING_EITHER;
     kernel->copies_from_memory |= port->beyond_cache && !port->tile && col_strides[i] != port->size;
   }
 }

@@ -194,7 +194,7 @@ static int translate_computation(Translation *t, int number) {
     step.loop = t->loops->look_up[dtype_size(instruction->dtype)];
   else
     step.loop = t->loops->primitives[instruction->primitive][from];
-  if (instruction->table)
+  if (instruction->kind == INSTRUCTION_LOOK_UP)
     uses[2] = add_cursor(t, (Place){dtype_size(instruction->dtype), instruction->table});
   add_step(t, step, uses, COUNT_OF(uses));
   if (step.kind == STEP_GATHER) release_operand(t, instruction->operands[0], number);
@@ -246,8 +246,9 @@ static bool only_stores_a_gather(const Translation *t) {
   const Instruction *first = &stage->instructions[values[0]];
   for (int lane = 0; lane < lanes; lane++) {
     const Instruction *gather = &stage->instructions[values[lane]];
-    if (gather->kind != INSTRUCTION_GATHER || gather->lane != lane || t->users[values[lane]] > 1 ||
-        gather->access != first->access || gather->operands[0] != first->operands[0])
+    if (gather->kind != INSTRUCTION_GATHER || gather->table || gather->lane != lane ||
+        t->users[values[lane]] > 1 || gather->access != first->access ||
+        gather->operands[0] != first->operands[0])
       return false;
   }
   return stage->accesses[first->access].lanes == lanes;

@@ -4,6 +4,7 @@
 
 enum { NO_KEY = -1, ANY_KEY = -2 /* a constant's */, COSTLIEST = 1 << 20 };
 enum { MOST_INSTRUCTIONS = 4096 }; /* each may take 2 KiB */
+enum { FEWEST_GATHERED = 4 * TABLE_ENTRIES };
 
 /* What is known of an instruction. */
 typedef struct Entry {
@@ -104,6 +105,25 @@ static const char *table_of(Tabulation *t, int number, int *done) {
   return t->entries[number].values;
 }
 
+/* Whether a byte decides which element of one table a gather takes, often enough to copy them. */
+static bool gathers_by_byte(const Tabulation *t, const Instruction *gather) {
+  if (!gather->needed || gather->kind != INSTRUCTION_GATHER) return false;
+  const Access *access = &t->stage->accesses[gather->access];
+  return t->entries[gather->operands[0]].key >= 0 && access->lanes == 1 &&
+         access_is_uniform(t->stage, access) && shape_count(&t->stage->space) >= FEWEST_GATHERED;
+}
+
+/* A byte that cannot occur may give an index beyond the array. */
+static void gather_by_byte(Tabulation *t, Instruction *gather, int *done) {
+  const Access *access = &t->stage->accesses[gather->access];
+  const int64_t last = access->array->shape->dims[access->gather_axis] - 1;
+  int64_t *indices =
+      arena_copy(t->arena, table_of(t, gather->operands[0], done), TABLE_ENTRIES * sizeof *indices);
+  for (int i = 0; i < TABLE_ENTRIES; i++) indices[i] = clamp64(indices[i], 0, last);
+  gather->operands[0] = t->entries[gather->operands[0]].key;
+  gather->table = indices;
+}
+
 const Stage *tabulate(Arena *arena, const Stage *stage, const Loops *loops) {
   const int count = stage->instruction_count;
   if (count > MOST_INSTRUCTIONS) return stage;
@@ -114,6 +134,8 @@ const Stage *tabulate(Arena *arena, const Stage *stage, const Loops *loops) {
       arena_copy(arena, stage->instructions, (size_t)count * sizeof(Instruction));
   for (int i = 0, done = 0; i < count; i++) {
     const Entry *entry = &t.entries[i];
+    if (gathers_by_byte(&t, &stage->instructions[i]))
+      gather_by_byte(&t, &result->instructions[i], &done);
     if (entry->key < 0 || entry->key == i || !entry->leaves) continue;
     if (i == stage->fault && !memchr(table_of(&t, i, &done), true, TABLE_ENTRIES))
       result->fault = NO_INSTRUCTION;

@@ -4,6 +4,7 @@
 
 #include "graph/stage.h"
 
-/* The stage with such work as INSTRUCTION_LOOK_UP, and without a fault that no byte can cause. The
- * tables come from the loops that would have done the work, so no bit changes. */
+/* The stage with such work as INSTRUCTION_LOOK_UP, with gathers by the byte itself, and without a
+ * fault that no byte can cause. The tables come from the loops that would have done the work, so no
+ * bit changes. */
 const Stage *tabulate(Arena *arena, const Stage *stage, const Loops *loops);

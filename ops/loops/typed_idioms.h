@@ -1,10 +1,9 @@
 /* The idioms of one type, for typed_loops.h. Each expression of idioms.def is read twice: as the
  * body of a loop, and as the clauses that say where it fits. */
 
-#define OPERAND(Type, n) ((const Type UNALIGNED *)at[n].at)[i]
-#define V(n) OPERAND(R, n)
-#define FLAG(n) OPERAND(Bool, n)
-#define WIDENED(n) (R) OPERAND(T, n)
+#define V(n) ((const Operand *)at[n].at)[i]
+#define FLAG(n) ((const Bool *)at[n].at)[i]
+#define WIDENED(n) (R)((const TYPED(Loose) *)at[n].at)[i]
 #define K(n) constants[n]
 #define OP(name, x, y) PASTE(name, R)(x, y, 0, y)
 #define CHOOSE(x, y, c) PASTE(SELECT, R)(x, y, c, 0)
@@ -13,12 +12,15 @@
 #define NOT(x, n) (Bool) !(x)
 #define IDIOM(name, expression)                                                                    \
   static void TYPED(name)(size_t groups, const Cursor *cursors, const int *uses) {                 \
+    typedef R UNALIGNED Operand;                                                                   \
     Cursor at[1 + IDIOM_OPERANDS];                                                                 \
     MAY_BE_IDLE R constants[1 + IDIOM_OPERANDS];                                                   \
-    EACH_USE(at[n] = cursors[uses[n]], constants[n] = *(const R UNALIGNED *)at[n].at);             \
+    EACH_USE(at[n] = cursors[uses[n]], constants[n] = *(const Operand *)at[n].at);                 \
     for (; groups; groups--) {                                                                     \
-      _Pragma("omp simd") for (int i = 0; i < GROUP;                                               \
-                               i++)((__typeof__(expression) UNALIGNED *)at[0].at)[i] = expression; \
+      _Pragma("omp simd") for (int i = 0; i < GROUP; i++) {                                        \
+        typedef __typeof__(expression) UNALIGNED Result;                                           \
+        ((Result *)at[0].at)[i] = expression;                                                      \
+      }                                                                                            \
       EACH_USE(at[n].at += at[n].stride);                                                          \
     }                                                                                              \
   }

@@ -44,14 +44,14 @@ DEFINE_LOOP(TYPED(to_uint64), uint64_t, a)
 DEFINE_LOOP(TYPED(to_float32), float, a)
 DEFINE_LOOP(TYPED(to_float64), double, a)
 
+typedef T UNALIGNED TYPED(Loose);
+
 /* Too few CPUs lack AVX2 for its idioms to repay the time that they take to build. */
 #if defined __AVX2__ || !defined __x86_64__
 #include "ops/loops/typed_idioms.h"
 #else
 static const Idiom TYPED(idioms)[] = {{0}};
 #endif
-
-typedef T UNALIGNED TYPED(Loose);
 
 /* A Fold that sets its total, `a`, to `expression` of that, the value b and the constant k. */
 #define DEFINE_FOLD(name, Total, expression)                                                       \

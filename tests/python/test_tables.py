@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import graphrun
-from support import each, fails
+from support import each, evaluate, fails
 
 WORK = [
     "uint8(255 * (abs(float32(x)) / 255) ** 0.4545 + 0.5)",
@@ -16,6 +16,11 @@ WORK = [
     "sum(log1p(abs(float32(x))), axis=1)",
     "extract(sin(float32(x)) > 0, erf(float32(x) / 99))",
     "take(w, int32(abs(sin(float32(x))) * 100))",
+    "take([1.5, 2.5, 4], x % 3) * w",
+    "take(w, x) - take(w, x // 2)",
+    "take(uint8([[1, 2, 3], [4, 5, 6]]), x & 1, axis=0)",
+    "take(reshape(w[:1000], (500, 2)), x, axis=0) * 2",
+    "take([7, 8, 9], uint8(w * 2 > x) + uint8(w > 0.5))",
     "arctan(float32(astype(x // 3 + int8(w * 9), x.dtype)))",
     "log(float32(x)) + log(float32(x[::-1]))",
 ]
@@ -42,3 +47,14 @@ def test_only_the_bytes_that_occur_can_fail():
     x[2345] = 155
     with fails("fault", "2345"):
         graphrun.evaluate(text, x=x)
+
+
+def test_a_palette_is_read_afresh_and_its_length_is_checked():
+    x = np.random.default_rng(2).integers(0, 12, (90, 100), np.uint8)
+    palette = np.zeros((12, 3), np.uint8)
+    for start in (0, 100):
+        palette.flat = np.arange(start, start + 36)
+        assert np.array_equal(evaluate("take(p, x, axis=0)", p=palette, x=x), palette[x])
+    x[45, 67] = 12
+    with fails("fault", "45, 67"):
+        evaluate("take(p, x, axis=0)", p=palette, x=x)
