@@ -62,9 +62,9 @@ void stage_mark_needed(Stage *stage) {
       instructions[instructions[i].operands[j]].needed = true;
 }
 
-bool stage_is_periodic(const Stage *stage) {
+bool stage_may_need_library(const Stage *stage) {
   for (int i = 0; i < stage->instruction_count; i++)
-    if (stage->instructions[i].needed && instruction_is_periodic(&stage->instructions[i]))
+    if (stage->instructions[i].needed && instruction_may_need_library(&stage->instructions[i]))
       return true;
   return false;
 }

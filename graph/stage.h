@@ -148,8 +148,8 @@ static inline bool instruction_is(const Instruction *instruction, Primitive prim
   return instruction->kind == INSTRUCTION_PRIMITIVE && instruction->primitive == primitive;
 }
 
-/* Far from zero, the CPU leaves these to the maths library. */
-static inline bool instruction_is_periodic(const Instruction *instruction) {
+/* The CPU leaves a huge angle, or the remainder of a huge quotient, to the maths library. */
+static inline bool instruction_may_need_library(const Instruction *instruction) {
   return instruction_is(instruction, PRIMITIVE_SIN) || instruction_is(instruction, PRIMITIVE_COS) ||
          instruction_is(instruction, PRIMITIVE_FMOD);
 }
@@ -179,7 +179,7 @@ bool access_is_uniform(const Stage *stage, const Access *access);
 /* Sets `needed` in every instruction. */
 void stage_mark_needed(Stage *stage);
 
-bool stage_is_periodic(const Stage *stage);
+bool stage_may_need_library(const Stage *stage);
 
 /* Whether a store overwrites an input while the kernel is still at work. */
 bool stage_overwrites_at_once(const Stage *stage);

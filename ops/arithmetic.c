@@ -83,6 +83,15 @@ static ValueId real_floor_divide(Call *call, const ValueId *x) {
   return choose(p, is_zero(p, b), plain, whole);
 }
 
+static bool is_nearly_whole(double x) {
+  return fabs(x - rint(x)) < 1e-5;
+}
+
+/* Whole numbers often have whole roots and powers, which only the full routine keeps exact. */
+static bool is_mild(double exponent) {
+  return fabs(exponent) < 6 && !is_nearly_whole(12 * exponent) && !is_nearly_whole(1 / exponent);
+}
+
 static ValueId real_power(Call *call, const ValueId *x) {
   Program *p = call->program;
   if (!is_float(call, x[0])) return integer_power(call, x[0], x[1]);
@@ -95,9 +104,7 @@ static ValueId real_power(Call *call, const ValueId *x) {
   if (exponent == 2) return real_square(call, x);
   if (exponent == 3) return multiply(p, real_square(call, x), x[0]);
   if (exponent == 4) return real_square(call, (const ValueId[]){real_square(call, x)});
-  /* Whole numbers often have whole roots and powers, which only the full routine keeps exact. */
-  const bool is_mild = fabs(exponent) < 6 && 4 * exponent != rint(4 * exponent);
-  return binary(p, is_mild ? PRIMITIVE_MILD_POW : PRIMITIVE_POW, x[0], x[1]);
+  return binary(p, is_mild(exponent) ? PRIMITIVE_MILD_POW : PRIMITIVE_POW, x[0], x[1]);
 }
 
 /* fmax and fmin: a NaN loses. */

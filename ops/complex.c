@@ -137,15 +137,21 @@ static Parts cast_parts(Program *p, Parts z, Dtype part) {
   return (Parts){program_cast(p, z.re, part), program_cast(p, z.im, part)};
 }
 
-/* exp and log work in float64 at either width: their several roundings would add up in float32. */
+static Parts turn_by(Program *p, ValueId angle) {
+  return (Parts){unary(p, PRIMITIVE_COS, angle), unary(p, PRIMITIVE_SIN, angle)};
+}
+
+/* But for the turn, exp and log work in float64 at either width: their several roundings would add
+ * up in float32. */
 static Parts exponential(Program *p, Parts z) {
+  const Parts turn = cast_parts(p, turn_by(p, z.im), GRAPHRUN_FLOAT64);
   z = cast_parts(p, z, GRAPHRUN_FLOAT64);
   /* e^re may overflow though the result does not, so a large factor is applied last. */
   enum { LARGE = 709 };
   const ValueId large = less(p, float_like(p, z.re, LARGE), z.re);
   const ValueId size = unary(p, PRIMITIVE_EXP,
                              choose(p, large, subtract(p, z.re, float_like(p, z.re, LARGE)), z.re));
-  const Parts turn = {unary(p, PRIMITIVE_COS, z.im), unary(p, PRIMITIVE_SIN, z.im)};
+
   Parts result = scaled(p, scaled(p, turn, size),
                         choose(p, large, float_like(p, z.re, exp(LARGE)), float_like(p, z.re, 1)));
   const Parts aimless = {size, choose(p, large, float_like(p, size, NAN), size)};
@@ -187,11 +193,10 @@ static bool vanishes(const Program *p, ValueId x, int depth) {
   }
 }
 
-/* A turn alone is rounded once, and so needs no more digits. The sums pass a NaN on. */
+/* The same bits, where the size can only be 1 or NaN. The sums pass that on. */
 static Parts pure_turn(Program *p, Parts z) {
-  const ValueId sine = add(p, unary(p, PRIMITIVE_SIN, z.im), z.re);
-  return (Parts){add(p, unary(p, PRIMITIVE_COS, z.im), z.re),
-                 choose(p, is_zero(p, z.im), z.im, sine)};
+  const Parts turn = turn_by(p, z.im);
+  return (Parts){add(p, turn.re, z.re), choose(p, is_zero(p, z.im), z.im, add(p, turn.im, z.re))};
 }
 
 Parts complex_exp(Call *call, const Parts *z) {

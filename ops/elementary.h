@@ -2,8 +2,8 @@
  * table, so they vectorise inside any loop, and give the same bits at every vector width.
  *
  * This text follows formula_support.h twice, with BITS as 32 and as 64, to define exp_float,
- * exp_double and so on. Each polynomial is a minimax fit, lowest power first, whose own error is at
- * most a third of an ULP of the result. */
+ * exp_double and so on; the includer undefines BITS between. Each polynomial is a minimax fit,
+ * lowest power first, whose own error is at most a third of an ULP of the result. */
 #undef Real
 #undef Word
 #undef TYPED

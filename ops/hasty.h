@@ -2,7 +2,7 @@
  *
  * A third of a function's work is for arguments that most data never has: subnormal, infinite,
  * negative or huge ones. Its twin leaves that out, and sets the sign bit of `*doubt` if it meets
- * one. Otherwise the two give the same bits. Any NaN raises doubt too. */
+ * one. Otherwise the two give the same bits. A NaN is such an argument too. */
 
 #define HASTY(name)                                                                                \
   INLINE Real TYPED(hasty_##name)(Real x, __attribute__((unused)) Real y,                          \

@@ -16,7 +16,8 @@ enum {
 
 enum { BASELINE_BYTES = 16, AVX2_BYTES = 32, AVX512_BYTES = 64 }; /* in a vector */
 
-/* Where an operand's groups are. With a stride of 0, one group stands for all of them. */
+/* Where an operand's groups are. With a stride of 0, one group of equal elements stands for all of
+ * them. */
 typedef struct Cursor {
   char *at;
   size_t stride;

@@ -6,9 +6,11 @@
 extern const char vector_options_text[], formula_support_text[], elementary_text[], hasty_text[],
     segment_support_text[];
 
-/* An angle may send its block back to the interpreter, which needs the inputs as they were. */
+/* A call for the library sends its block back to the interpreter, which needs the inputs as they
+ * were. */
 static bool can_inline(const CpuKernel *kernel, const Instruction *routine) {
-  if (instruction_is_periodic(routine) && stage_overwrites_at_once(kernel->stage)) return false;
+  if (instruction_may_need_library(routine) && stage_overwrites_at_once(kernel->stage))
+    return false;
   return kernel->loops->has_elementary && primitive_is_elementary(routine->primitive);
 }
 

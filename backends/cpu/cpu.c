@@ -81,13 +81,13 @@ static bool adds_floats(const CpuKernel *kernel, const Store *store) {
          dtype_is(taken->dtype, KIND_FLOAT);
 }
 
-/* A block that may be done again, for a fault or an angle, must not have been added already. */
+/* A block that may be done again, for a fault or the library, must not have been added already. */
 bool kernel_sums_floats(const CpuKernel *kernel) {
   const Stage *stage = kernel->stage;
   bool sums = stage->fold_lanes == FOLD_LANES && stage->fault == NO_INSTRUCTION;
   for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
     sums &= store->kind != STORE_FOLD || adds_floats(kernel, store);
-  return sums && !stage_is_periodic(stage);
+  return sums && !stage_may_need_library(stage);
 }
 
 static void assign_roles(CpuKernel *kernel, const Tuning *tuning) {

@@ -110,7 +110,7 @@ static bool needs_no_driver(const CpuKernel *kernel) {
     const Store *store = &stage->stores[i];
     const bool is_direct =
         store->kind == STORE_ELEMENTS && kernel->steps.sources[i] == store->access;
-    if (!is_direct && (store->kind != STORE_FOLD || stage_is_periodic(stage))) return false;
+    if (!is_direct && (store->kind != STORE_FOLD || stage_may_need_library(stage))) return false;
   }
   return true;
 }

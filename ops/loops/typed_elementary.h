@@ -93,15 +93,18 @@ ALWAYS_INLINE void TYPED(run_hastily)(Function *twin, Loop *careful, size_t grou
 }
 
 /* The logarithm of a power's one base is taken once, as is a mild exponent's share of the work. */
+ALWAYS_INLINE void TYPED(hasten)(Primitive primitive, Function *twin, LOOP_PARAMETERS) {
+  Loop *careful = TYPED(careful)[primitive];
+  const Alike usual = primitive == PRIMITIVE_MILD_POW ? Y_ALIKE : NONE_ALIKE;
+  if (primitive == PRIMITIVE_POW && !cursors[uses[1]].stride)
+    TYPED(run_hastily)(twin, careful, groups, operands_of(cursors, uses, X_ALIKE));
+  else
+    TYPED(run_hastily)(twin, careful, groups, operands_of(cursors, uses, usual));
+}
+
 #define DEFINE_HASTY_LOOP(name)                                                                    \
   static void TYPED(hasty_loop_##name)(LOOP_PARAMETERS) {                                          \
-    Loop *careful = TYPED(careful)[PRIMITIVE_##name];                                              \
-    const Alike usual = PRIMITIVE_##name == PRIMITIVE_MILD_POW ? Y_ALIKE : NONE_ALIKE;             \
-    if (PRIMITIVE_##name == PRIMITIVE_POW && !cursors[uses[1]].stride)                             \
-      TYPED(run_hastily)                                                                           \
-      (TYPED(hasty_##name), careful, groups, operands_of(cursors, uses, X_ALIKE));                 \
-    else                                                                                           \
-      TYPED(run_hastily)(TYPED(hasty_##name), careful, groups, operands_of(cursors, uses, usual)); \
+    TYPED(hasten)(PRIMITIVE_##name, TYPED(hasty_##name), groups, cursors, uses);                   \
   }
 FOR_EACH_WORTH_HASTE(DEFINE_HASTY_LOOP)
 

@@ -66,7 +66,7 @@ def test_functions_of_two_arguments(name, dtype):
 
 
 @both_types
-@pytest.mark.parametrize("exponent", [0.286, -1 / 3, 2.2, -5.99, 1e-30, 1.5])
+@pytest.mark.parametrize("exponent", [0.286, -1 / 3, 2.2, -5.99, 3e-4, 1.5])
 def test_a_constant_exponent(exponent, dtype):
     check_against_long_double("power", x=arguments(dtype, 5), y=dtype(exponent))
 
@@ -145,6 +145,7 @@ def test_a_turn(text, dtype):
         want = np.exp(z.astype(np.clongdouble))
     np.testing.assert_allclose(got, want, rtol=2 * np.finfo(dtype).eps)
     assert_same(got[:2], want[:2].astype(got.dtype))
+    assert_same(got, evaluate("exp(z)", z=z))
 
 
 @both_types
@@ -156,6 +157,14 @@ def test_whole_results_are_exact(dtype):
     for name, of in [("log2", 2), ("log10", 10)]:
         assert np.array_equal(evaluate(f"{name}(x)", x=power[base == of]), exponent[base == of])
     assert np.array_equal(evaluate("exp2(x)", x=exponent[base == 2]), power[base == 2])
+
+
+@pytest.mark.parametrize("root", [3, 4, 5])
+def test_a_root_is_the_same_for_a_constant_exponent(root):
+    x = np.arange(1, 27, dtype=np.float32) ** root
+    assert_same(
+        evaluate(f"x ** (1 / {root})", x=x), evaluate("x ** y", x=x, y=np.float32(1 / root))
+    )
 
 
 @pytest.mark.parametrize("in_place", [False, True])

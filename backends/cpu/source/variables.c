@@ -47,14 +47,14 @@ static bool has_float_pairs(const Writer *w, int cursor, int lanes) {
 }
 
 void note_in_body(Writer *w, int instruction) {
-  w->loops[instruction] = w->early_count + 1;
+  w->homes[instruction] = w->early_count + 1;
 }
 
 /* Keeps a value for the whole span, in the array `kN`. */
 static void keep(Writer *w, int value) {
   if (w->kept[value]) return;
   w->kept[value] = true;
-  const int loop = w->loops[value];
+  const int loop = w->homes[value];
   text_printf(&w->each_span, "_Alignas(64) %s k%d[SPAN];\n",
               emit_type(w->stage->instructions[value].dtype), value);
   text_printf(loop && loop <= w->early_count ? &w->early[loop - 1].body : &w->body,
@@ -100,7 +100,7 @@ static void read_lane(Writer *w, int instruction, int cursor, int lanes, int lan
 }
 
 void define_variable(Writer *w, int number) {
-  if (w->loops[number] && w->loops[number] <= w->early_count) keep(w, number), read_kept(w, number);
+  if (w->homes[number] && w->homes[number] <= w->early_count) keep(w, number), read_kept(w, number);
   if (w->defined[number]) return;
   const Instruction *instruction = &w->stage->instructions[number];
   const int cursor = w->steps->cursors[number];
@@ -162,7 +162,7 @@ void write_widening(Writer *w, int value) {
   const int cursor = w->steps->cursors[w->stage->instructions[value].operands[0]];
   if (spacing_of(w, cursor) == SPACING_COLUMN) {
     text_printf(&w->each_row, "const float v%d = widen_one(b%d);\n", value, cursor);
-    w->loops[value] = 0;
+    w->homes[value] = 0;
     return;
   }
   declare_kept(w, value);

@@ -1,8 +1,9 @@
 /* What compiled code does about the values that it cannot handle at full speed.
  *
  * It first takes a span with the hasty functions of ops/hasty.h. At a doubt it takes the span
- * again, and the next few, with the careful ones: such values tend to come together. A fault or a
- * huge angle that is still there sends all its work back to the interpreter. */
+ * again, and the next few, with the careful ones: such values tend to come together. A fault that
+ * is still there, or an argument that needs the maths library, sends all its work back to the
+ * interpreter. */
 #include <limits.h>
 
 #include "backends/cpu/liveness.h"
@@ -11,6 +12,7 @@
 
 enum { CAREFUL_SPANS = 32 };
 
+/* The first caller decides the width. */
 static void declare_redo(Writer *w, int flag_bits) {
   if (w->finally.length) return;
   text_printf(&w->before, "_Alignas(64) uint%d_t redo[SPAN] = {0};\n", flag_bits);
@@ -37,7 +39,7 @@ void write_watched_call(Writer *w, int number) {
               type, number, name, type, x, y, type, name, type, x, y);
   if (w->doubted != GRAPHRUN_FLOAT64) w->doubted = call->dtype;
   if (primitive_is_elementary(call->primitive)) set_pace(w);
-  if (instruction_is_periodic(call))
+  if (instruction_may_need_library(call))
     text_printf(&w->body, "if (!HASTY) redo[i] |= needs_library_%s_%s(v%d, v%d);\n", name, type, x,
                 y);
 }
@@ -58,7 +60,7 @@ static int narrowest_compared(const Writer *w, int flag) {
   return bits;
 }
 
-/* The flags are as wide as what is compared, and so need no packing. In haste a fault may be false,
+/* Flags that are as wide as what is compared need no packing. In haste a fault may be false,
  * and so only raises doubt. */
 bool report_fault(Writer *w, Segment segment) {
   const int fault =

@@ -23,8 +23,8 @@ typedef struct Writer {
   bool paced; /* see set_pace */
 
   bool *defined, *kept; /* by instruction */
-  int *loops;   /* by instruction: the last that has its variable, counted from 1; 0 if it stands
-                   before them all */
+  int *
+      homes; /* by instruction: the last loop to have its variable, from 1; 0 if it precedes them */
   bool *opened; /* by cursor */
   int *written; /* by cursor: the instruction that the segment leaves there, or NO_INSTRUCTION */
 
