@@ -162,7 +162,8 @@ static void choose_blocks(CpuKernel *kernel, const Tuning *tuning) {
   tier->leaves_fault = stage->fault != NO_INSTRUCTION;
   tier->keeps_nothing = tier->step_count == 1 && tier->steps->kind == STEP_INSTRUCTION &&
                         !tier->prefetches && !tier->leaves_fault;
-  kernel->long_block = block_within(tuning->compile ? tuning->l1_bytes / operands : block, stage);
+  kernel->long_block =
+      block_within(max64(block, tuning->compile ? tuning->l1_bytes / operands : 0), stage);
 }
 
 static bool may_run_across(const Stage *stage, const Access *access) {

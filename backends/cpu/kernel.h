@@ -74,7 +74,7 @@ typedef struct CpuKernel {
   Port *ports;
   size_t *slots;      /* by cursor: where in scratch */
   size_t spare;       /* a slot for a mask, and one for the widest record */
-  int64_t long_block; /* for a single step, which needs no slots of its own */
+  int64_t long_block; /* for a single step; no block is longer, and slots have room for it */
   int64_t tile_cols;
   int *prefetched, prefetched_count; /* the loads from main memory */
   int64_t lookahead;                 /* of their prefetches, in elements */

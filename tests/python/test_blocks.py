@@ -112,3 +112,14 @@ def test_transposes_around_the_sizes_of_vectors(dtype):
     for shape in [(rows, cols) for rows in sides for cols in sides]:
         x = np.arange(shape[0] * shape[1]).reshape(shape).astype(dtype)
         assert_same(evaluate("transpose(x) * y", x=x, y=np.ones(shape[::-1], dtype)), x.T)
+
+
+@each("dtype", ["uint8", "int16", "float32", "float64"])
+@each("count", range(1, 9))
+def test_slots_hold_the_blocks_of_either_tier(dtype, count):
+    """Blocks are sized by the bytes of the operands, and these are all copied into slots."""
+    rng = np.random.default_rng(count)
+    arrays = {name: rng.integers(0, 9, 60_000).astype(dtype)[::2] for name in "abcdefgh"[:count]}
+    text = " + ".join(arrays) + " + a"
+    got = graphrun.evaluate(text, **arrays, compile="auto", overflow="wrap", backend="cpu")
+    assert_same(got, sum(arrays.values()) + arrays["a"])
