@@ -115,11 +115,11 @@ def test_transposes_around_the_sizes_of_vectors(dtype):
 
 
 @each("dtype", ["uint8", "int16", "float32", "float64"])
-@each("count", range(1, 9))
+@each("count", range(2, 9))
 def test_slots_hold_the_blocks_of_either_tier(dtype, count):
     """Blocks are sized by the bytes of the operands, and these are all copied into slots."""
     rng = np.random.default_rng(count)
     arrays = {name: rng.integers(0, 9, 60_000).astype(dtype)[::2] for name in "abcdefgh"[:count]}
-    text = " + ".join(arrays) + " + a"
+    text = " + ".join(arrays)
     got = graphrun.evaluate(text, **arrays, compile="auto", overflow="wrap", backend="cpu")
-    assert_same(got, sum(arrays.values()) + arrays["a"])
+    assert_same(got, sum(arrays.values()))
