@@ -32,6 +32,7 @@ SUBSET = """
     test_ops.py::test_each_op_rounds_as_if_it_ran_alone[bfloat16]
     test_ops.py::test_no_shortcut_changes_a_value[uint64]
     test_ops.py::test_no_shortcut_changes_a_value[float16]
+    test_tables.py::test_a_palette_is_read_afresh_and_its_length_is_checked
     test_bits.py::test_fields_placed_by_tensors[uint8]
     test_bits.py::test_fields_placed_by_tensors[int64]
     test_bits.py::test_fields_placed_by_literals[int32]
