@@ -327,7 +327,8 @@ INLINE int TYPED(needs_library_COS)(Real x, Real y) {
 }
 
 INLINE int TYPED(needs_library_FMOD)(Real x, Real y) {
-  return (fabs(x) / fabs(y) > WHOLE_LIMIT) | (fabs(y) == INFINITY);
+  const int is_huge = fabs(x) / fabs(y) > WHOLE_LIMIT;
+  return is_huge | (fabs(y) == INFINITY);
 }
 
 /* While the quotient is an exact integer, one fused multiply-add gives the exact remainder, or one
