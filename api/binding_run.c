@@ -26,8 +26,6 @@ bool binding_run(Binding *binding, graphrun_tensor *outputs, const graphrun_moni
                  Error *error) {
   const Plan *plan = binding->plan;
   Endpoint *results = binding->endpoints + plan->input_count;
-  if (binding->variant->resident && monitor)
-    for (int i = 0; i < binding->bound; i++) binding->endpoints[i].stream = monitor->cuda_stream;
   if (binding->variant->summarises) {
     if (!execute_with_summaries(binding, outputs, monitor, error)) return false;
   } else if (!execute(&binding->variant->schedule, binding->endpoints, results, monitor, error)) {

@@ -1,4 +1,4 @@
-/* The commonest run is on separate buffers in memory, laid out just as last time. Recognising that
+/* The commonest run is on separate buffers, placed and laid out just as last time. Recognising that
  * takes half as long as binding them afresh, which is much of a small run. */
 #pragma once
 

@@ -18,12 +18,6 @@ static Layout read_layout(const int64_t *words, const graphrun_type *type) {
                   (int)words[WORD_BUFFER] + 1};
 }
 
-static int read_device(Variant *variant, const int64_t *words) {
-  const int device = (int)(words[WORD_FLAGS] >> LAYOUT_DEVICE_SHIFT);
-  variant->resident |= device != 0;
-  return device;
-}
-
 /* Gives the inputs' types as this variant has them, and leaves `words` at the first output's. */
 static const InputType *read_inputs(const Making *making, const int64_t **words, Layouts *layouts) {
   const Plan *plan = making->plan;
@@ -34,7 +28,7 @@ static const InputType *read_inputs(const Making *making, const int64_t **words,
   for (int i = 0; i < plan->input_count; *words += layout_words(&plan->input_types[i++])) {
     types[i].byte_swapped = (*words)[WORD_FLAGS] & LAYOUT_BYTE_SWAPPED;
     inputs[i] = read_layout(*words, &plan->input_types[i]);
-    devices[i] = read_device(making->variant, *words);
+    devices[i] = layout_device(*words);
   }
   layouts->inputs = inputs;
   layouts->input_devices = devices;
@@ -50,7 +44,7 @@ static void read_results(const Making *making, const int64_t *const *outputs, La
   for (int i = 0; i < lowered->result_count; i++) {
     const int output = lowered->results[i].output->index;
     results[i] = read_layout(outputs[output], &making->plan->output_types[output]);
-    devices[i] = read_device(variant, outputs[output]);
+    devices[i] = layout_device(outputs[output]);
   }
   layouts->results = results;
   layouts->result_devices = devices;
@@ -74,7 +68,6 @@ static void make_variant(void *context) {
   variant->summarises |= plan->bindings.unwanted != NULL;
   lower_graph(&variant->lowered, arena, &plan->bindings, types, summarised);
   read_results(making, outputs, &layouts);
-  if (!variant->resident) layouts.input_devices = layouts.result_devices = NULL;
   schedule_build(&variant->schedule, plan->graph, &variant->lowered, layouts, plan->resources);
 }
 

@@ -7,8 +7,12 @@
 
 enum { LAYOUT_STREAMED = 1, LAYOUT_BYTE_SWAPPED = 2, LAYOUT_SUMMARISED = 4 };
 /* Above those flags: 0 for the host, or 1 + the number of a CUDA device. */
-enum { LAYOUT_DEVICE_SHIFT = 8 };
+enum { LAYOUT_DEVICE_SHIFT = 8, LAYOUT_FLAGS = (1 << LAYOUT_DEVICE_SHIFT) - 1 };
 enum { WORD_FLAGS, WORD_BUFFER, WORD_STRIDES };
+
+static inline int layout_device(const int64_t *words) {
+  return (int)(words[WORD_FLAGS] >> LAYOUT_DEVICE_SHIFT);
+}
 
 static inline size_t layout_words(const graphrun_type *type) {
   return WORD_STRIDES + 2 * (size_t)type->rank;
@@ -19,7 +23,6 @@ struct Variant {
   int depth;       /* the variants behind it */
   bool kept;       /* by the plan; otherwise it is the caller's to free */
   bool summarises; /* or for another reason, its results are not just the outputs */
-  bool resident;   /* some buffer is on a device */
   const int64_t *key;
   Arena arena;
   Lowered lowered;

@@ -1,5 +1,6 @@
 #include "python/device_array.h"
 
+#include "python/device_memory.h"
 #include "python/error.h"
 #include "python/objects.h"
 #include "python/plan.h"
@@ -8,6 +9,7 @@ typedef struct DeviceArray {
   PyObject ob_base;
   graphrun_dtype dtype;
   bool is_private; /* all that has touched it was in the default stream, where it may be pending */
+  DeviceBlock block;
   DlTensor tensor;
   int64_t shape[GRAPHRUN_MAX_RANK], strides[GRAPHRUN_MAX_RANK];
 } DeviceArray;
@@ -111,15 +113,9 @@ static PyObject *array_repr(PyObject *object) {
   return text;
 }
 
-/* Freeing may wait for the device, whose work may be waiting for another Python thread. */
 static void array_dealloc(PyObject *object) {
   const DeviceArray *self = (DeviceArray *)object;
-  PyThreadState *thread = PyEval_SaveThread();
-  if (self->is_private)
-    graphrun_cuda_free_in_stream(self->tensor.device_id, self->tensor.data, NULL);
-  else
-    graphrun_cuda_free(self->tensor.device_id, self->tensor.data);
-  PyEval_RestoreThread(thread);
+  (self->is_private ? device_block_recycle : device_block_free)(self->block);
   Py_TYPE(object)->tp_free(object);
 }
 
@@ -150,27 +146,27 @@ bool device_array_add_to_module(PyObject *module) {
   return PyModule_AddType(module, &array_type) == 0;
 }
 
-static bool allocate_elements(graphrun_tensor *tensor, void *stream) {
-  graphrun_error error;
+static size_t bytes_of(const graphrun_tensor *tensor) {
   size_t bytes;
-  if (__builtin_mul_overflow(element_count(tensor->rank, tensor->shape),
-                             graphrun_dtype_size(tensor->dtype), &bytes))
-    bytes = SIZE_MAX;
-  PyThreadState *thread = PyEval_SaveThread();
-  const graphrun_status status =
-      graphrun_cuda_allocate(tensor->cuda_device, bytes, stream, &tensor->data, &error);
-  PyEval_RestoreThread(thread);
-  return succeeded(status, &error);
+  return __builtin_mul_overflow(element_count(tensor->rank, tensor->shape),
+                                graphrun_dtype_size(tensor->dtype), &bytes)
+             ? SIZE_MAX
+             : bytes;
 }
 
 PyObject *device_array_new(graphrun_tensor *tensor, void *stream) {
   DeviceArray *self = (DeviceArray *)PyType_GenericAlloc(&array_type, 0);
-  if (self && !allocate_elements(tensor, stream)) Py_CLEAR(self);
   if (!self) return NULL;
+  self->block = (DeviceBlock){tensor->cuda_device, bytes_of(tensor)};
+  if (!device_block_allocate(&self->block, stream)) {
+    Py_DECREF(self);
+    return NULL;
+  }
+  tensor->data = self->block.data;
   self->dtype = tensor->dtype;
   self->is_private = !stream;
   self->tensor = (DlTensor){
-      tensor->data, DEVICE_CUDA,  tensor->cuda_device, tensor->rank, dlpack_type_of(tensor->dtype),
+      tensor->data, DEVICE_CUDA,  tensor->cuda_device, tensor->rank, dlpack_types[tensor->dtype],
       self->shape,  self->strides};
   for (int axis = 0; axis < tensor->rank; axis++) {
     self->shape[axis] = tensor->shape[axis];
@@ -179,11 +175,14 @@ PyObject *device_array_new(graphrun_tensor *tensor, void *stream) {
   return (PyObject *)self;
 }
 
+bool is_device_array(PyObject *object) {
+  return Py_IS_TYPE(object, &array_type);
+}
+
 const DlTensor *device_array_in_stream(PyObject *object, Stream *stream) {
   const DeviceArray *self = (DeviceArray *)object;
-  return Py_IS_TYPE(object, &array_type) && self->is_private && stream_follows(stream, NULL)
-             ? &self->tensor
-             : NULL;
+  return is_device_array(object) && self->is_private && stream_follows(stream, NULL) ? &self->tensor
+                                                                                     : NULL;
 }
 
 PyObject *device_array_trim(PyObject *array, int64_t length) {

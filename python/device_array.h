@@ -5,6 +5,7 @@
 #include "python/operand.h"
 
 bool device_array_add_to_module(PyObject *module);
+bool is_device_array(PyObject *object);
 
 /* Allocates what `tensor` lays out without gaps, on its device, and sets its data. */
 PyObject *device_array_new(graphrun_tensor *tensor, void *stream);

@@ -19,14 +19,13 @@ bool dlpack_init(void) {
 }
 
 bool dlpack_is_offered(PyObject *object) {
-  return exchange_is_offered(object) || PyObject_HasAttr(object, names[EXPORT]);
+  return is_device_array(object) || exchange_is_offered(object) ||
+         PyObject_HasAttr(object, names[EXPORT]);
 }
 
 static graphrun_dtype dtype_from_dlpack(DlType type) {
-  for (graphrun_dtype dtype = GRAPHRUN_BOOL; dtype <= GRAPHRUN_COMPLEX128; dtype++) {
-    const DlType known = dlpack_type_of(dtype);
-    if (memcmp(&known, &type, sizeof type) == 0) return dtype;
-  }
+  for (graphrun_dtype dtype = GRAPHRUN_BOOL; dtype <= GRAPHRUN_COMPLEX128; dtype++)
+    if (memcmp(&dlpack_types[dtype], &type, sizeof type) == 0) return dtype;
   return GRAPHRUN_NO_DTYPE;
 }
 

@@ -10,6 +10,7 @@
 enum { MAJOR_VERSION = 1, DEFAULT_STREAM = 1 };
 enum { DEVICE_CPU = 1, DEVICE_CUDA = 2, DEVICE_CUDA_HOST = 3, DEVICE_CUDA_MANAGED = 13 };
 enum { FLAG_READ_ONLY = 1, FLAG_COPIED = 2 };
+enum { CODE_INT, CODE_UINT, CODE_FLOAT, CODE_BFLOAT = 4, CODE_COMPLEX, CODE_BOOL };
 
 typedef struct DlType {
   uint8_t code, bits;
@@ -52,13 +53,12 @@ static inline bool dlpack_is_cuda(int device_type) {
   return device_type == DEVICE_CUDA || device_type == DEVICE_CUDA_MANAGED;
 }
 
-static inline DlType dlpack_type_of(graphrun_dtype dtype) {
-  enum { INT, UINT, FLOAT, BFLOAT = 4, COMPLEX, BOOL };
-  const uint8_t code = dtype == GRAPHRUN_BOOL       ? BOOL
-                       : dtype <= GRAPHRUN_INT64    ? INT
-                       : dtype <= GRAPHRUN_UINT64   ? UINT
-                       : dtype == GRAPHRUN_BFLOAT16 ? BFLOAT
-                       : dtype <= GRAPHRUN_FLOAT64  ? FLOAT
-                                                    : COMPLEX;
-  return (DlType){code, (uint8_t)(8 * graphrun_dtype_size(dtype)), 1};
-}
+static const DlType dlpack_types[] = {
+    [GRAPHRUN_BOOL] = {CODE_BOOL, 8, 1},           [GRAPHRUN_INT8] = {CODE_INT, 8, 1},
+    [GRAPHRUN_INT16] = {CODE_INT, 16, 1},          [GRAPHRUN_INT32] = {CODE_INT, 32, 1},
+    [GRAPHRUN_INT64] = {CODE_INT, 64, 1},          [GRAPHRUN_UINT8] = {CODE_UINT, 8, 1},
+    [GRAPHRUN_UINT16] = {CODE_UINT, 16, 1},        [GRAPHRUN_UINT32] = {CODE_UINT, 32, 1},
+    [GRAPHRUN_UINT64] = {CODE_UINT, 64, 1},        [GRAPHRUN_FLOAT16] = {CODE_FLOAT, 16, 1},
+    [GRAPHRUN_BFLOAT16] = {CODE_BFLOAT, 16, 1},    [GRAPHRUN_FLOAT32] = {CODE_FLOAT, 32, 1},
+    [GRAPHRUN_FLOAT64] = {CODE_FLOAT, 64, 1},      [GRAPHRUN_COMPLEX64] = {CODE_COMPLEX, 64, 1},
+    [GRAPHRUN_COMPLEX128] = {CODE_COMPLEX, 128, 1}};

@@ -52,7 +52,7 @@ bool is_lazily_negated(PyObject *object) {
 
 /* The table lacks the checks that PyTorch's `__dlpack__` makes. */
 static bool would_lose_meaning(PyObject *object, const DlTensor *tensor) {
-  const bool is_complex = tensor->type.code == dlpack_type_of(GRAPHRUN_COMPLEX64).code;
+  const bool is_complex = tensor->type.code == CODE_COMPLEX;
   return is_yes(PyObject_GetAttr(object, names[REQUIRES_GRAD])) ||
          (is_complex && is_yes(PyObject_CallMethodNoArgs(object, names[IS_CONJ])));
 }

@@ -19,9 +19,8 @@ void run_stop(Run *run, const Error *error) {
 }
 
 void *run_stream(const Run *run) {
-  const Array *witness = run->schedule->residence.witness;
-  if (!witness) return run->schedule->residence.queue;
-  return (witness->role == ARRAY_INPUT ? run->inputs : run->results)[witness->index].stream;
+  if (!run->schedule->residence.witness) return run->schedule->residence.queue;
+  return run->monitor ? run->monitor->cuda_stream : NULL;
 }
 
 /* Windows that must finish in order, or are handed along, start in order. So do a device's, which
@@ -132,14 +131,18 @@ static void work_on_pass(Shift *shift, int number) {
   if (untold) tell_done(state, &untold);
 }
 
+static void become_feeder(const Run *run, Worker *worker, int feeder, int pass) {
+  worker->work.feeder =
+      (Feeder){feeder, pass, run->number, run_stream(run), run->resident, trace_of(run->monitor)};
+}
+
 static void feed_devices(Shift *shift, int number) {
   const Run *run = shift->run;
   const Placement *placement = &run->schedule->passes[number].placement;
   const int first = run->in_crews ? run->schedule->crews[placement->backend].first : 0;
-  Feeder *feeder = &run->workspace->workers[shift->number].work.feeder;
-  *feeder = (Feeder){shift->number - first, number,        run->number,
-                     run_stream(run),       run->resident, trace_of(run->monitor)};
-  const Device *device = placement->fleet.devices[feeder->number % placement->fleet.count];
+  const int feeder = shift->number - first;
+  become_feeder(run, &run->workspace->workers[shift->number], feeder, number);
+  const Device *device = placement->fleet.devices[feeder % placement->fleet.count];
   void *binding = run->schedule->pins ? machine_pin_near(device->pci_address) : NULL;
   work_on_pass(shift, number);
   machine_unpin(binding);
@@ -208,9 +211,7 @@ static int team_size(const Run *run) {
 }
 
 void queue_tasks(Run *run) {
-  static _Atomic uint64_t runs_on_devices;
   const Schedule *schedule = run->schedule;
-  if (schedule->uses_devices) run->number = ++runs_on_devices;
   for (int i = 0; i < schedule->pass_count; i++)
     fill_queues(&schedule->passes[i], &run->workspace->passes[i], team_size(run));
 }
@@ -238,8 +239,14 @@ static void work_alone(Run *run) {
   for (int pass = 0; pass < run->schedule->pass_count; pass++) {
     const Pass *planned = &run->schedule->passes[pass];
     atomic_init(&run->workspace->passes[pass].extract_turn, 0);
+    if (planned->on_device) become_feeder(run, worker, 0, pass);
     run_tasks(run, worker, pass, (Range){0, planned->tiling.tasks, 1}, turns_round(planned));
   }
+}
+
+static bool needs_no_queues(const Run *run) {
+  const Schedule *schedule = run->schedule;
+  return schedule->threads == 1 && !(schedule->uses_devices && schedule->pins) && !is_watched(run);
 }
 
 static bool execute_split(Schedule *schedule, Run *run) {
@@ -265,16 +272,17 @@ static void give_back_temporaries(const Run *run) {
 
 bool execute(Schedule *schedule, const Endpoint *inputs, Endpoint *results,
              const graphrun_monitor *monitor, Error *error) {
+  static _Atomic uint64_t runs_on_devices;
   if (schedule->uses_devices && devices_lost_to_fork() && !(schedule = schedule->after_fork))
     return FAIL(error, GRAPHRUN_ERROR_BACKEND, "it needs a device, but " LOST_TO_FORK);
   Run run = {schedule, workspace_take(schedule, error), inputs, results, monitor,
              error,    .lock = ATOMIC_FLAG_INIT};
+  if (schedule->uses_devices) run.number = ++runs_on_devices;
   if (schedule->split) return execute_split(schedule, &run);
   if (!run.workspace) return false;
   if (schedule->device_bytes && !borrow_temporaries(&run))
     run.stopped = true;
-  else if ((schedule->threads == 1 && !schedule->uses_devices && !is_watched(&run)) ||
-           (schedule->only_decides && settles_at_once(&run)))
+  else if (needs_no_queues(&run) || (schedule->only_decides && settles_at_once(&run)))
     work_alone(&run);
   else if (schedule->sprints && !trace_of(monitor))
     sprint(&run);

@@ -10,11 +10,9 @@ typedef struct Endpoint {
   Source *source;
   Sink *sink;
   int64_t length; /* of an extract; starts as 0 */
-  /* Where `data` is on a CUDA device: the caller's stream, the same throughout a run. The run's
-   * work follows what the stream holds, and may still be in it when the run returns. */
-  void *stream;
 } Endpoint;
 
-/* The calling thread must be in the default floating-point mode. */
+/* The calling thread must be in the default floating-point mode. With endpoints on a CUDA device,
+ * the work follows what the monitor's stream holds, and may still be in it on return. */
 bool execute(Schedule *schedule, const Endpoint *inputs, Endpoint *results,
              const graphrun_monitor *monitor, Error *error);

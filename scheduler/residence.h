@@ -8,7 +8,7 @@
 /* All zeros if every array is on the host. */
 typedef struct Residence {
   const Device *device;
-  const Array *witness;        /* one of the caller's, whose endpoint has the stream; or NULL */
+  const Array *witness;        /* one of the caller's, or NULL */
   DeviceQueue *queue;          /* the run's stream, if there is no witness */
   const int *inputs, *results; /* as in Layouts */
   bool *temporaries;           /* by index */

@@ -206,6 +206,27 @@ Test(cuda, a_warm_run_on_the_device_is_one_launch) {
   graphrun_cuda_free(1, resident.data);
 }
 
+Test(cuda, a_repeated_run_notices_where_its_buffers_are) {
+  setenv("CUDA_DOUBLE_DEVICES", "80 80", 1);
+  const Job job = plan_of("x + x", NULL);
+  float *values = ramp(), *doubled = ramp();
+  graphrun_tensor input = on_device(0), output = on_device(0);
+  run(job, on_host(values), input);
+  run(job, input, output);
+  graphrun_error error;
+  output.cuda_device = 1;
+  cr_assert_eq(graphrun_run(job.plan, &input, &output, NULL, &error), GRAPHRUN_ERROR_BACKEND);
+  output.cuda_device = 0, output.data = (char *)output.data + 1;
+  cr_assert_eq(graphrun_run(job.plan, &input, &output, NULL, &error), GRAPHRUN_ERROR_USAGE);
+  run(job, input, on_host(doubled));
+  cr_assert_eq(doubled[COUNT - 1], 4 * (COUNT - 1));
+  run(job, on_host(values), on_host(doubled));
+  cr_assert_eq(doubled[COUNT - 1], 2 * (COUNT - 1));
+  input.cuda_device = -1, output = on_host(doubled);
+  cr_assert_eq(graphrun_run(job.plan, &input, &output, NULL, &error), GRAPHRUN_ERROR_USAGE);
+  job_free(job);
+}
+
 Test(cuda, intermediates_and_results_come_and_go_in_the_stream) {
   const Job job = plan_of("x - x[0] + sum(x * 0)", NULL);
   const graphrun_tensor input = on_device(0);

@@ -135,3 +135,47 @@ class OnDevice:
         tensor.byte_offset = self.view.ctypes.data - self.whole.ctypes.data
         tensor.data, tensor.device_type = self.address, DLPACK_CUDA
         return capsule
+
+
+class Exchange(ctypes.Structure):
+    """DLPack's table of C functions, as far as graphrun uses it."""
+
+    View = ctypes.PYFUNCTYPE(ctypes.c_int, py_object, ctypes.POINTER(Tensor))
+    CurrentStream = ctypes.PYFUNCTYPE(ctypes.c_int, c_int32, c_int32, ctypes.POINTER(c_void_p))
+    _fields_ = (
+        ("version", ctypes.c_uint32 * 2),
+        ("unused", c_void_p * 4),
+        ("view", View),
+        ("current_stream", CurrentStream),
+    )
+
+
+@Exchange.View
+def view_of(array, tensor):
+    tensor[0] = tensor_in(array.capsule)
+    return 0
+
+
+@Exchange.CurrentStream
+def current_stream(_type, _device, stream):
+    stream[0] = LikeTorch.stream
+    return 0
+
+
+class LikeTorch(OnDevice):
+    """Offers that table, and has a current stream, as a tensor of PyTorch's does."""
+
+    stream = None
+    requires_grad = False
+    table = Exchange((1, 3), view=view_of, current_stream=current_stream)
+    __dlpack_c_exchange_api__ = ctypes.PYFUNCTYPE(py_object, c_void_p, c_char_p, c_void_p)(
+        ("PyCapsule_New", pythonapi)
+    )(byref(table), table_name := b"dlpack_exchange_api", None)
+
+    def __init__(self, array):
+        super().__init__(array)
+        self.capsule = self.__dlpack__(stream=None, max_version=(1, 0))
+        self.streams.clear()
+
+    def is_neg(self):
+        return False

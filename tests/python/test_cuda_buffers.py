@@ -1,5 +1,6 @@
 """Buffers that live on a CUDA device: a real one, or with --cuda-double the double's."""
 
+import ctypes
 import sys
 from os import environ
 
@@ -8,7 +9,7 @@ import pytest
 
 import graphrun
 from compare import assert_same
-from cuda_support import OnDevice, driver, fetch, new_stream, pinned_copy, tensor_in
+from cuda_support import LikeTorch, OnDevice, driver, fetch, new_stream, pinned_copy, tensor_in
 from support import BFLOAT16, each, fails, random_values, seeded
 
 pytestmark = pytest.mark.skipif(not driver(), reason="no CUDA device")
@@ -141,6 +142,47 @@ def test_a_pending_result_is_ready_for_whichever_stream_takes_it():
     assert_same(fetch(evaluate("x - sum(x * 0)", x=doubled), other), A * 2)
     pending, out = evaluate("x + 1", x=doubled), OnDevice(B)
     assert_same(evaluate("-x", x=pending, out=out, cuda_stream=other).fetch(other), -(A * 2 + 1))
+
+
+def test_a_repeated_run_goes_in_the_stream_of_each_call():
+    x, out = OnDevice(A), OnDevice(A)
+    for values in B, A, B:
+        x.upload(pinned_copy(values), stream := new_stream())
+        assert_same(evaluate("x * 2", x=x, out=out, cuda_stream=stream).fetch(stream), values * 2)
+
+
+def test_a_run_follows_the_current_stream_of_a_library_that_has_one(monkeypatch):
+    x, out = LikeTorch(B), LikeTorch(B)
+    monkeypatch.setattr(LikeTorch, "stream", stream := new_stream())
+    x.upload(pinned_copy(A), stream)
+    assert_same(evaluate("x * 2", x=x, out=out).fetch(stream), A * 2)
+    assert_same(fetch(evaluate("x * 3", x=x)), A * 3)
+    assert x.streams == out.streams == []
+    evaluate("x * 2", x=x, out=out, cuda_stream=(other := new_stream()))
+    assert x.streams == out.streams == [other]
+    assert_same(out.fetch(other), A * 2)
+
+
+def test_the_memory_of_a_dropped_result_serves_only_the_stream_that_may_still_use_it():
+    x, b = evaluate("+x", x=OnDevice(A)), OnDevice(B)
+    kept = [evaluate("-y", y=evaluate("x + k", x=x, k=k)) for k in range(40)]
+    elsewhere = evaluate("x * 2", x=b, cuda_stream=new_stream())
+    for k, result in enumerate(kept):
+        assert_same(fetch(result), -(A + k))
+    assert_same(fetch(elsewhere), B * 2)
+
+
+def test_a_loop_that_drops_its_results_uses_the_same_memory_again():
+    if not hasattr(driver(), "cuda_double_counts"):
+        pytest.skip("only the double counts allocations")
+    allocations = ctypes.c_int64.in_dll(driver(), "cuda_double_counts")
+    x = evaluate("+x", x=OnDevice(A))
+    evaluate("x * 2", x=x)
+    before = allocations.value
+    for _ in range(50):
+        evaluate("x * 2", x=x)
+    assert allocations.value == before
+    assert_same(fetch(evaluate("x * 3", x=x)), A * 3)
 
 
 def test_an_export_holds_its_array_until_it_is_dropped():
