@@ -1,5 +1,5 @@
 /* Reductions, as a few folds along one axis each. Which folds, and so the order of the additions,
- * depends on nothing but the shape and the axes. */
+ * depends on nothing but the type, the shape and the axes. */
 #include <math.h>
 
 #include "ops/expansion.h"
@@ -107,10 +107,13 @@ static int axis_to_fold(const Shape *shape, uint32_t axes) {
   return best;
 }
 
-static int axis_to_slice(const Shape *shape, uint32_t axes, int64_t slices) {
+/* The slices of the last axis must be the lanes of a record, or each would be copied apart. */
+static int axis_to_slice(const Reduction *r, const Shape *shape, int64_t slices) {
+  const int parts = r->x.parts.im ? 2 : 1;
   for (int axis = shape->rank - 1; axis >= 0; axis--) {
     const int64_t size = shape->dims[axis];
-    if ((axes >> axis & 1) && size > 1 && size <= SHORT_AXIS && size * slices <= MOST_SLICES)
+    if ((r->axes >> axis & 1) && size > 1 && size <= SHORT_AXIS && size * slices <= MOST_SLICES &&
+        (row_after(shape, axis) > 1 || lanes_can_interleave(size * parts)))
       return axis;
   }
   return -1;
@@ -131,8 +134,7 @@ static ValueId reduce(const Reduction *r, Primitive primitive, ValueId value, Dt
   Tensor x = tensor_of(own, r->x.shape, (Parts){value});
   int64_t slices = 1;
   for (int axis; (axis = axis_to_fold(x.shape, r->axes)) >= 0;) {
-    const int sliced =
-        x.shape->dims[axis] < LONG_AXIS ? axis_to_slice(x.shape, r->axes, slices) : -1;
+    const int sliced = x.shape->dims[axis] < LONG_AXIS ? axis_to_slice(r, x.shape, slices) : -1;
     slices = sliced < 0 ? 1 : slices * x.shape->dims[sliced];
     x = sliced < 0 ? fold_chunks(r, primitive, x, axis, total)
                    : fold_slices(p, primitive, x, sliced, total);

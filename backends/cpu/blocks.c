@@ -4,10 +4,6 @@
 
 #include "backends/cpu/driver.h"
 
-static Plane packed(char *block, Part part, int64_t size) {
-  return (Plane){block + part.first * size, part.cols * size, size};
-}
-
 /* ---- Steps ----------------------------------------------------------------------------------- */
 
 /* The access's slot holds the element for each byte, until the next slice. */
@@ -124,33 +120,6 @@ static void store_elements(const Driver *driver, int access, char *values) {
   }
 }
 
-static void fold_part(const Driver *driver, int store, const char *values, Part part) {
-  const CpuKernel *kernel = driver->kernel;
-  const int access = kernel->stage->stores[store].access;
-  const FoldStep fold = kernel->steps.folds[store];
-  const size_t size = (size_t)kernel->ports[access].size;
-  const size_t value_size = (size_t)kernel->steps.places[kernel->steps.sources[store]].size;
-  const size_t lanes = (size_t)driver->work->fold_lanes, cols = (size_t)part.cols;
-  const size_t lane_stride = (size_t)driver->work->lane_stride;
-  const Plane position = plane_of(driver, kernel->stage->access_count, part);
-  Plane totals = plane_of(driver, access, part);
-  size_t lane = (uintptr_t)position.at & (lanes - 1);
-  values += (size_t)part.first * value_size;
-  if (position.row_stride && cols == lane_stride) { /* the lanes lie end to end, as the rows do */
-    fold.loop(totals.at, lanes * cols, lane * cols, values, (size_t)part.rows * cols,
-              &(FoldExtras){fold.k});
-    return;
-  }
-  for (; part.rows; part.rows--, values += cols * value_size, totals.at += totals.row_stride) {
-    if (position.col_stride)
-      fold.loop(totals.at, lanes, lane, values, cols, &(FoldExtras){fold.k});
-    else
-      fold.loop(totals.at + lane * lane_stride * size, cols, 0, values, cols,
-                &(FoldExtras){fold.k});
-    lane = (lane + (size_t)position.row_stride) & (lanes - 1);
-  }
-}
-
 static void store_extract(const Driver *driver, const Store *store, const char *values) {
   const CpuKernel *kernel = driver->kernel;
   const int64_t size = kernel->ports[store->access].size;
@@ -170,7 +139,7 @@ static void store_results(const Driver *driver) {
       store_elements(driver, store->access, values);
     else if (store->kind == STORE_EXTRACT)
       store_extract(driver, store, values);
-    else if (!driver->signals[SIGNAL_ROW_GROUPS])
+    else
       for (Part part = first_part(driver); part.rows; part = next_part(driver, part))
         fold_part(driver, i, values, part);
   }
@@ -178,26 +147,9 @@ static void store_results(const Driver *driver) {
 
 /* ---- The whole ------------------------------------------------------------------------------- */
 
-/* Gives the groups in each row of the block, if compiled code can fold it; otherwise 0. */
-static int point_at_totals(const Driver *driver) {
-  const Stage *stage = driver->kernel->stage;
-  const Part part = first_part(driver);
-  const Plane position = plane_of(driver, stage->access_count, part);
-  if (!position.col_stride || (uintptr_t)position.at % FOLD_LANES || part.cols % GROUP ||
-      part.rows * part.cols < driver->block.count)
-    return 0;
-  for (int i = stage->load_count; i < stage->access_count; i++) {
-    const Plane totals = plane_of(driver, i, part);
-    if (access_stores(stage, i, STORE_FOLD))
-      driver->scratch->cursors[i] = (Cursor){totals.at, (size_t)totals.row_stride};
-  }
-  return (int)(part.cols / GROUP);
-}
-
 bool run_block(Driver *driver, Block block) {
   const Tier *tier = driver->tier;
   point_cursors(driver, block);
-  if (tier->folds) driver->signals[SIGNAL_ROW_GROUPS] = point_at_totals(driver);
   run_steps(driver, tier);
   if (asks_to_redo(driver)) run_steps(driver, tier = &driver->kernel->interpreter);
   if (tier->leaves_fault && has_fault(driver)) return false;

@@ -59,6 +59,11 @@ static const char *support_for(Arena *arena, const CpuKernel *kernel) {
                       maths, maths, names.data);
 }
 
+static void add_segment(CSource *source, const CpuKernel *kernel, Segment segment) {
+  segment_write(&source->text, kernel, &segment, source->segment_count);
+  *ARENA_PUSH(source->text.arena, source->segments, source->segment_count) = segment;
+}
+
 void c_source_write(CSource *source, Arena *arena, const CpuKernel *kernel) {
   const Steps *steps = &kernel->steps;
   *source = (CSource){{arena}};
@@ -68,12 +73,10 @@ void c_source_write(CSource *source, Arena *arena, const CpuKernel *kernel) {
   emit_prelude(&source->text, &dialect, kernel->stage);
   text_printf(&source->text, "enum { GROUP = %d, SPAN = %d, FOLD_LANES = %d, CURSORS = %d };\n%s",
               GROUP, kernel->span, FOLD_LANES, steps->cursor_count, segment_support_text);
-  for (int first = 0, end = 0; first < steps->step_count; first = ++end) {
+  if (kernel->nests) add_segment(source, kernel, (Segment){0, steps->step_count});
+  for (int first = 0, end = 0; !kernel->nests && first < steps->step_count; first = ++end) {
     while (end < steps->step_count && can_compile(kernel, &steps->steps[end])) end++;
-    if (end == first) continue;
-    Segment segment = {first, end};
-    segment_write(&source->text, kernel, &segment, source->segment_count);
-    *ARENA_PUSH(arena, source->segments, source->segment_count) = segment;
+    if (end > first) add_segment(source, kernel, (Segment){first, end});
   }
 }
 

@@ -15,6 +15,7 @@ enum {
      has a cost of its own, so there is this much for each, up to a point. */
   STREAMING_BYTES_PER_STEP = 1024,
   MOST_STREAMING_BYTES = 4096,
+  SHORT_ROWS_BYTES = 8192, /* of a fold, which needs many to fill its vectors */
   TILE_ROW_BYTES = 4096
 };
 
@@ -71,25 +72,6 @@ static Outcome run_window(Kernel *base, Work *work, void *scratch, bool fresh, E
   return sound ? OUTCOME_DONE : OUTCOME_FAULT;
 }
 
-/* The fold may take the operand of a cast, and that may be an integer. */
-static bool adds_floats(const CpuKernel *kernel, const Store *store) {
-  const Instruction *instructions = kernel->stage->instructions,
-                    *term = &instructions[store->values[0]];
-  const Instruction *taken =
-      kernel->steps.users[store->values[0]] ? term : &instructions[term->operands[0]];
-  return store->fold == PRIMITIVE_ADD && term->dtype == GRAPHRUN_FLOAT64 &&
-         dtype_is(taken->dtype, KIND_FLOAT);
-}
-
-/* A block that may be done again, for a fault or the library, must not have been added already. */
-bool kernel_sums_floats(const CpuKernel *kernel) {
-  const Stage *stage = kernel->stage;
-  bool sums = stage->fold_lanes == FOLD_LANES && stage->fault == NO_INSTRUCTION;
-  for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
-    sums &= store->kind != STORE_FOLD || adds_floats(kernel, store);
-  return sums && !stage_may_need_library(stage);
-}
-
 static void assign_roles(CpuKernel *kernel, const Tuning *tuning) {
   const Stage *stage = kernel->stage;
   kernel->may_repeat = kernel->stores_only_elements = true;
@@ -116,7 +98,7 @@ static void assign_roles(CpuKernel *kernel, const Tuning *tuning) {
     if (store->kind == STORE_ELEMENTS) kernel->ports[store->access].role = ROLE_STORE;
     kernel->stores_only_elements &= store->kind == STORE_ELEMENTS;
     kernel->may_repeat &= kernel->stores_only_elements && !store->in_place;
-    kernel->streams |= kernel->ports[store->access].beyond_cache;
+    kernel->streams |= is_streamed_store(&kernel->ports[store->access]);
   }
 }
 
@@ -140,6 +122,12 @@ static int64_t block_within(int64_t elements, const Stage *stage) {
   return INT64_C(1) << (bit_length((uint64_t)elements) - 1);
 }
 
+static bool folds_short_rows(const Stage *stage, const Tuning *tuning) {
+  int level = stage->space.rank - 1;
+  while (level > 0 && tuning->window->dims[tuning->order[level]] == 1) level--;
+  return level > 0 && tuning->order[level] == stage->fold_axis && stage->fold_chunk < GROUP;
+}
+
 /* The slots and a block of each operand should about fit the L1 cache: not all are in use at once.
  * What comes from memory or goes there takes twice the room. */
 static void choose_blocks(CpuKernel *kernel, const Tuning *tuning) {
@@ -153,8 +141,10 @@ static void choose_blocks(CpuKernel *kernel, const Tuning *tuning) {
   }
   int64_t block = tuning->l1_bytes * 5 / 4 / (operands + slots + streamed);
   const int64_t streamed_bytes =
-      clamp64((int64_t)kernel->steps.step_count * STREAMING_BYTES_PER_STEP,
-              STREAMING_BYTES_PER_STEP, MOST_STREAMING_BYTES);
+      folds_short_rows(stage, tuning)
+          ? SHORT_ROWS_BYTES
+          : clamp64((int64_t)kernel->steps.step_count * STREAMING_BYTES_PER_STEP,
+                    STREAMING_BYTES_PER_STEP, MOST_STREAMING_BYTES);
   if (widest_stream) block = min64(block, streamed_bytes / widest_stream);
   Tier *tier = &kernel->interpreter;
   tier->block = block_within(block, stage);
@@ -195,6 +185,7 @@ static void lay_out_scratch(CpuKernel *kernel, const Tuning *tuning) {
     widest = max64(widest, place->size);
   }
   kernel->spare = reserve(&used, kernel->long_block * (1 + widest));
+  if (folds_short_rows(stage, tuning)) kernel->turned = reserve(&used, TURNED_BYTES);
   kernel->tile_cols = round_up(TILE_ROW_BYTES / widest, GROUP);
   for (int i = 0; i < stage->load_count && tuning->conflicting; i++)
     if (kernel->ports[i].role == ROLE_LOAD && may_run_across(stage, &stage->accesses[i]))

@@ -1,5 +1,6 @@
 /* The block driver. cutting.c cuts a rectangle into blocks, feeds.c shows each operand of a block
- * to the steps as dense groups, and blocks.c runs the steps and sends their results on. */
+ * to the steps as dense groups, blocks.c runs the steps and sends their results on, and folding.c
+ * folds them. */
 #pragma once
 
 #include "backends/cpu/kernel.h"
@@ -48,6 +49,10 @@ static inline Plane plane_of(const Driver *driver, int operand, Part part) {
   return plane_at(driver->scratch->feeds[operand].plane, part.row, part.col);
 }
 
+static inline Plane packed(char *block, Part part, int64_t size) {
+  return (Plane){block + part.first * size, part.cols * size, size};
+}
+
 static inline bool has_no_gaps(Plane plane, int64_t width) {
   return plane.row_stride == width * plane.col_stride;
 }
@@ -59,6 +64,9 @@ static inline void prefetch_line(const char *at) {
 
 /* feeds.c: makes this the block in hand. */
 void point_cursors(Driver *driver, Block block);
+
+/* folding.c: `values` are those of the whole block. */
+void fold_part(const Driver *driver, int store, char *values, Part part);
 
 /* blocks.c: false at a fault. */
 bool run_block(Driver *driver, Block block);

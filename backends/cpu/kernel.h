@@ -10,17 +10,18 @@ enum {
   STREAMED_STORES = 31, /* the most that compiled code streams itself */
   STREAM_ALIGNMENT = 16,
   TILE_ROWS = GROUP,
-  FEWEST_TILE_ROWS = 16
+  FEWEST_TILE_ROWS = 16,
+  FEWEST_TURNED_ROWS = 8,
+  TURNED_BYTES = GROUP * GROUP * sizeof(Scalar)
 };
 
 /* What passes between the block driver and compiled code. */
 enum {
-  SIGNAL_STREAMS,    /* a bit for each store to stream, wherever it is aligned for that */
-  SIGNAL_REDO,       /* the code met a value that only the interpreter can handle */
-  SIGNAL_ROW_GROUPS, /* unless 0, it is to add so many groups to each total at a fold's cursor */
-  SIGNAL_ODD_END,    /* elements in a row beyond its whole groups */
-  SIGNAL_ALIGNS,     /* the second span of a row is to start on a cache line of the leading store */
-  SIGNAL_MORE_ROWS,  /* to run after the first */
+  SIGNAL_STREAMS,   /* a bit for each store to stream, wherever it is aligned for that */
+  SIGNAL_REDO,      /* the code met a value that only the interpreter can handle */
+  SIGNAL_ODD_END,   /* elements in a row beyond its whole groups */
+  SIGNAL_ALIGNS,    /* the second span of a row is to start on a cache line of the leading store */
+  SIGNAL_MORE_ROWS, /* to run after the first */
   SIGNAL_MORE_SLICES, /* likewise, each of as many rows */
   SIGNAL_COUNT
 };
@@ -59,7 +60,6 @@ typedef struct Tier {
   int streamable;     /* a bit for each store that the last step can stream */
   int64_t block;      /* elements: a power of two, and whole groups */
   bool prefetches;    /* the driver does, between the steps */
-  bool folds;         /* the last step can */
   bool leaves_fault;  /* in its cursor, for the driver to look at */
   bool keeps_nothing; /* it is one step, which needs no slot */
 } Tier;
@@ -74,6 +74,7 @@ typedef struct CpuKernel {
   Port *ports;
   size_t *slots;      /* by cursor: where in scratch */
   size_t spare;       /* a slot for a mask, and one for the widest record */
+  size_t turned;      /* room for short rows of a fold as columns, or 0 */
   int64_t long_block; /* for a single step; no block is longer, and slots have room for it */
   int64_t tile_cols;
   int *prefetched, prefetched_count; /* the loads from main memory */
@@ -88,6 +89,7 @@ typedef struct CpuKernel {
   bool streams;
   bool copies_from_memory; /* a load from beyond the cache is strided */
   bool nests;              /* see nest.h */
+  bool folds_rows;         /* the folded axis runs along the rows of a typical window */
   int leading_store;       /* the access that a nest aligns */
   bool has_rows;           /* a typical window is more than one */
   int narrowest; /* the size of the elements that decide how many compiled code takes at a time */
@@ -139,9 +141,6 @@ static inline int64_t prefetch_distance(Plane plane, int64_t rows, int64_t width
                      abs64(plane.row_stride) > width * abs64(plane.col_stride) * 5 / 4;
   return jumps ? max64(divide_up(ahead, width), band) * plane.row_stride : ahead * plane.col_stride;
 }
-
-/* cpu.c: whether all its folds are float sums that compiled code can do. */
-bool kernel_sums_floats(const CpuKernel *kernel);
 
 /* moves.c: does the whole rectangle and returns true, if the stage only moves its elements. */
 bool move_rectangle(const CpuKernel *kernel, const Scratch *scratch, const Work *work, int64_t rows,

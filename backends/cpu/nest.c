@@ -7,6 +7,7 @@
 enum {
   NARROWEST_VECTOR = 32, /* bytes; blocks that wrap are quicker than less */
   SHORTEST_SPAN = 8,
+  SHORTEST_FOLDED_ROW = 32,  /* the interpreter turns shorter ones into columns as quickly */
   ALIGNED_ROW = 8 * GROUP,   /* from this length, one more group is little to pay for alignment */
   STREAMED_ROW = 256 * GROUP /* and from this, two lines that are not streamed */
 };
@@ -21,7 +22,9 @@ static bool fits_spacing(const Port *port, int64_t col_stride) {
 
 /* Where no harm comes of it, the end of a row is a whole span that overlaps the rest. */
 static int64_t columns_done(const CpuKernel *kernel, int64_t width, int span) {
-  return kernel->may_repeat && width >= span ? width : width & -span;
+  const bool may_overlap =
+      kernel->may_repeat || (kernel->folds_rows && !stage_overwrites_at_once(kernel->stage));
+  return may_overlap && width >= span ? width : width & -span;
 }
 
 /* ---- Planning -------------------------------------------------------------------------------- */
@@ -94,18 +97,26 @@ static int longest_span(const CpuKernel *kernel) {
 
 /* The longest that suits the width, or 0. */
 static int choose_span(const CpuKernel *kernel, int64_t width) {
+  if (kernel->folds_rows && width < SHORTEST_FOLDED_ROW) return 0;
   const int longest = longest_span(kernel);
   const int64_t shortest = !kernel->has_rows || kernel->streams
                                ? longest
-                               : max64(SHORTEST_SPAN, NARROWEST_VECTOR / kernel->narrowest);
+                               : max64(kernel->folds_rows ? FOLD_LANES : SHORTEST_SPAN,
+                                       NARROWEST_VECTOR / kernel->narrowest);
   for (int span = longest; span >= shortest; span /= 2)
     if (wastes_little(kernel, width, span)) return span;
-  return 0;
+  return kernel->folds_rows && shortest <= min64(width, longest) ? (int)shortest : 0;
+}
+
+/* Floats along a row need their lanes, and down a column must have none. */
+static bool can_keep_order(const CpuKernel *kernel) {
+  const int lanes = kernel->stage->fold_lanes;
+  return !lanes || (lanes > 1) == kernel->folds_rows;
 }
 
 static bool needs_no_driver(const CpuKernel *kernel) {
   const Stage *stage = kernel->stage;
-  if (!stage->store_count || stage->fold_lanes > 1 || !c_source_is_one_loop(kernel)) return false;
+  if (!stage->store_count || !can_keep_order(kernel) || !c_source_is_one_loop(kernel)) return false;
   for (int i = 0; i < stage->store_count; i++) {
     const Store *store = &stage->stores[i];
     const bool is_direct =
@@ -134,7 +145,8 @@ static bool streams_whole_lines(const CpuKernel *kernel, const Walk *walk, int s
   bool whole = width_of(walk) % span == 0;
   for (int i = kernel->stage->load_count; i < walk->width; i++)
     for (int axis = 0; axis < walk->rank - 1; axis++)
-      whole &= walk_strides(walk, axis)[i] % STREAM_ALIGNMENT == 0;
+      whole &= kernel->ports[i].role != ROLE_STORE ||
+               walk_strides(walk, axis)[i] % STREAM_ALIGNMENT == 0;
   return kernel->stage->store_count <= STREAMED_STORES && (whole || width_of(walk) >= STREAMED_ROW);
 }
 
@@ -151,6 +163,9 @@ void nest_plan(CpuKernel *kernel, Arena *arena, const Tuning *tuning) {
   const Walk walk = typical_walk(stage, arena, tuning);
   kernel->narrowest = narrowest_size(kernel);
   kernel->has_rows = walk.counts[walk.rank - 2] > 1;
+  kernel->folds_rows = walk.pinned == walk.rank - 1;
+  for (int i = stage->load_count; kernel->folds_rows && i < stage->access_count; i++)
+    if (access_stores(stage, i, STORE_FOLD)) kernel->ports[i].spacing = SPACING_COLUMN;
   survey_loads(kernel, walk_strides(&walk, walk.rank - 1));
   const int span = choose_span(kernel, width_of(&walk));
   kernel->nests = span && needs_no_driver(kernel) && operands_suit(kernel, &walk) &&
@@ -179,6 +194,14 @@ static bool aim_hints(const CpuKernel *kernel, const Scratch *scratch, const Wal
                                       width_of(walk), 1, kernel->lookahead);
   }
   return true;
+}
+
+/* The code starts each row in the first of as many lanes as the stage asks for. */
+static bool totals_suit(const CpuKernel *kernel, const Work *work) {
+  const Stage *stage = kernel->stage;
+  return stage->fold_axis == NO_AXIS ||
+         (work->fold_lanes == max64(stage->fold_lanes, 1) &&
+          work->walk.offsets[stage->access_count] % work->fold_lanes == 0);
 }
 
 typedef struct Nest {
@@ -212,8 +235,8 @@ int64_t nest_run(const CpuKernel *kernel, const Scratch *scratch, const Work *wo
   const int64_t cols = columns_done(kernel, width_of(walk), kernel->span),
                 rows = walk->counts[walk->rank - 2];
   const int64_t slices = walk->rank > 2 ? walk->counts[walk->rank - 3] : 1;
-  const bool has_lanes = kernel->stage->fold_axis != NO_AXIS && work->fold_lanes > 1;
-  if (!cols || has_lanes || max64(rows, slices) > INT_MAX || !aim_hints(kernel, scratch, walk))
+  if (!cols || !totals_suit(kernel, work) || max64(rows, slices) > INT_MAX ||
+      !aim_hints(kernel, scratch, walk))
     return 0;
   const bool aligns = kernel->may_repeat && cols >= (kernel->streams ? STREAMED_ROW : ALIGNED_ROW);
   Nest nest = {tier->steps->loop,

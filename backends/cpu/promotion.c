@@ -37,44 +37,47 @@ struct Promotion {
 static void write_source(void *context) {
   Promotion *promotion = context;
   c_source_write(&promotion->source, &promotion->arena, promotion->kernel);
-  promotion->tier.steps = ARENA_NEW(&promotion->arena, Step, promotion->kernel->steps.step_count);
+  promotion->tier.steps =
+      ARENA_NEW(&promotion->arena, Step, promotion->kernel->steps.step_count + 1);
+}
+
+static void add_interpreted(Tier *tier, const Steps *steps, int first, int end) {
+  for (int i = first; i < end; i++) tier->steps[tier->step_count++] = steps->steps[i];
 }
 
 /* The interpreter's steps, with one in place of each segment that is worth it. */
 static bool link_segments(Promotion *promotion) {
   const CpuKernel *kernel = promotion->kernel;
-  const CSource *source = &promotion->source;
   Tier *tier = &promotion->tier;
+  int linked = 0;
   tier->step_count = 0;
   tier->leaves_fault = kernel->interpreter.leaves_fault;
-  for (int i = 0, next = 0; i < kernel->steps.step_count; i++) {
-    Step step = kernel->steps.steps[i];
-    if (next < source->segment_count && source->segments[next].first == i) {
-      char name[32];
-      snprintf(name, sizeof name, "segment_%d", next);
-      const Step compiled = {(Loop *)dlsym(promotion->library, name), NULL, STEP_SEGMENT};
-      const Segment segment = source->segments[next++];
-      if (!compiled.loop) return false;
-      if (segment_keeps_up(kernel, compiled.loop, segment)) {
-        step = compiled, i = segment.end - 1;
-        tier->leaves_fault &= !segment.reports_fault;
-        tier->folds = segment.folds;
-      }
-    }
-    tier->steps[tier->step_count++] = step;
+  for (int i = 0; i < promotion->source.segment_count; i++) {
+    char name[32];
+    snprintf(name, sizeof name, "segment_%d", i);
+    Loop *compiled = (Loop *)dlsym(promotion->library, name);
+    const Segment segment = promotion->source.segments[i];
+    if (!compiled) return false;
+    if (!segment_keeps_up(kernel, compiled, segment)) continue;
+    add_interpreted(tier, &kernel->steps, linked, segment.first);
+    tier->steps[tier->step_count++] = (Step){compiled, NULL, STEP_SEGMENT};
+    tier->leaves_fault &= !segment.reports_fault;
+    linked = segment.end;
   }
+  add_interpreted(tier, &kernel->steps, linked, kernel->steps.step_count);
   return true;
 }
 
 /* Tells the driver what the linked steps leave for it to do. */
 static void describe_tier(Tier *tier, const CpuKernel *kernel, const CSource *source) {
-  const bool ends_compiled = tier->steps[tier->step_count - 1].kind == STEP_SEGMENT;
+  const bool ends_compiled =
+      tier->step_count && tier->steps[tier->step_count - 1].kind == STEP_SEGMENT;
   for (int store = 0; ends_compiled && store < kernel->stage->store_count; store++)
     if (c_source_can_stream(kernel, source, store)) tier->streamable |= 1 << store;
   const bool alone = tier->step_count == 1 && ends_compiled;
   /* What the driver has left to do must take short turns with the loads from memory. */
   const bool is_all =
-      __builtin_popcount((unsigned)tier->streamable) == kernel->stage->store_count || tier->folds ||
+      __builtin_popcount((unsigned)tier->streamable) == kernel->stage->store_count ||
       !kernel->interpreter.prefetches;
   tier->block = alone && is_all && !kernel->copies_from_memory ? kernel->long_block
                                                                : kernel->interpreter.block;
@@ -116,10 +119,16 @@ static Phase take_step(Promotion *promotion, bool wait) {
   return PHASE_SETTLED;
 }
 
+/* The interpreter has a loop of its own for each single step, and for a plain sum of floats. */
+static bool could_gain(const CpuKernel *kernel) {
+  if (kernel->nests && kernel->folds_rows)
+    return !kernel->may_only_fold || !kernel->stage->fold_lanes;
+  const bool spares_the_driver = kernel->streams || kernel->nests;
+  return kernel->steps.step_count > (spares_the_driver ? 0 : 1);
+}
+
 void promotion_prepare(CpuKernel *kernel, Arena *arena, const Tuning *tuning) {
-  const bool spares_the_driver = kernel->streams || kernel_sums_floats(kernel) || kernel->nests;
-  const bool could_gain = kernel->steps.step_count > (spares_the_driver ? 0 : 1);
-  if (tuning->compile == GRAPHRUN_COMPILE_OFF || !could_gain ||
+  if (tuning->compile == GRAPHRUN_COMPILE_OFF || !could_gain(kernel) ||
       kernel->stage->instruction_count > MOST_INSTRUCTIONS)
     return;
   Promotion *promotion = kernel->promotion = ARENA_NEW(arena, Promotion, 1);

@@ -3,14 +3,34 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { GROUPS = 4, TRIES = 5, CLOCK_NOISE = 60 /* nanoseconds */ };
+enum { GROUPS = 8, TRIES = 5, CLOCK_NOISE = 60 /* nanoseconds */ };
 
-static int64_t shortest_time(const Step *steps, int count, const Cursor *cursors) {
+/* A nest does these too. */
+static void run_folds(const CpuKernel *kernel, const Cursor *cursors) {
+  for (int i = 0; kernel->nests && i < kernel->stage->store_count; i++) {
+    const Store *store = &kernel->stage->stores[i];
+    const FoldStep fold = kernel->steps.folds[i];
+    const Cursor terms = cursors[kernel->steps.sources[i]];
+    for (size_t group = 0; store->kind == STORE_FOLD && group < GROUPS; group++)
+      fold.loop(cursors[store->access].at, FOLD_LANES, 0, terms.at + group * terms.stride, GROUP,
+                &(FoldExtras){fold.k});
+  }
+}
+
+/* Of the interpreter, if there is nothing `compiled`. */
+static int64_t shortest_time(const CpuKernel *kernel, Loop *compiled, Segment segment,
+                             const Cursor *cursors) {
+  const Step *steps = kernel->steps.steps;
   int64_t shortest = INT64_MAX;
-  for (int try = 0; try < TRIES; try++) {
+  for (int try = 0, signals[SIGNAL_COUNT] = {0}; try < TRIES; try++) {
     const int64_t start = trace_clock();
-    for (const Step *step = steps; step < steps + count; step++)
-      step->loop(GROUPS, cursors, step->uses);
+    if (compiled) {
+      compiled(GROUPS, cursors, signals);
+    } else {
+      for (int i = segment.first; i < segment.end; i++)
+        steps[i].loop(GROUPS, cursors, steps[i].uses);
+      run_folds(kernel, cursors);
+    }
     shortest = min64(shortest, trace_clock() - start);
   }
   return shortest;
@@ -33,10 +53,8 @@ bool segment_keeps_up(const CpuKernel *kernel, Loop *compiled, Segment segment) 
     cursors[i] = place->constant ? (Cursor){(char *)place->constant, 0}
                                  : (Cursor){(char *)cursors + used, (size_t)place->size * GROUP};
   }
-  int signals[SIGNAL_COUNT] = {0};
-  const int64_t ours = shortest_time(&(Step){compiled, signals}, 1, cursors);
-  const int64_t theirs =
-      shortest_time(steps->steps + segment.first, segment.end - segment.first, cursors);
+  const int64_t ours = shortest_time(kernel, compiled, segment, cursors);
+  const int64_t theirs = shortest_time(kernel, NULL, segment, cursors);
   free(cursors);
   return ours <= theirs * 3 / 2 + CLOCK_NOISE;
 }

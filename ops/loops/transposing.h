@@ -6,7 +6,7 @@
 #include "ops/loops/install.h"
 
 /* Shuffles are quick within a part of a vector, so loads put the parts in their places. */
-enum { PART_BYTES = 16, TRANSPOSED_AHEAD = 8192 /* bytes */ };
+enum { PART_BYTES = 16, TRANSPOSED_AHEAD = 8192, THIN_STRIDE = 512 /* all in bytes */ };
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -109,10 +109,22 @@ ALWAYS_INLINE void transpose_by(Plane to, Plane from, int64_t rows, int64_t cols
   }
 }
 
+/* A few rows, whose elements lie close together, need neither prefetches nor a copy. */
+ALWAYS_INLINE void transpose_thin(Plane to, Plane from, int64_t rows, int64_t cols, int64_t size) {
+  const int64_t height = PART_BYTES / size, width = (int64_t)sizeof(Vector) / size;
+  for (int64_t next = 0; next < cols; next += width)
+    for (int64_t row = 0, col = min64(next, cols - width); row < rows; row += height)
+      transpose_strip(plane_at(to, min64(row, rows - height), col),
+                      plane_at(from, min64(row, rows - height), col), sizeof(Vector), size);
+}
+
 /* `to` is dense along its rows, and `from` down its columns. False if they are too short. */
 ALWAYS_INLINE bool transpose(Plane to, Plane from, int64_t rows, int64_t cols, int64_t size) {
   const int64_t bytes = min64(rows, cols) * size;
-  if (bytes >= (int64_t)sizeof(Vector))
+  if (bytes >= PART_BYTES && cols * size >= (int64_t)sizeof(Vector) &&
+      abs64(from.col_stride) < THIN_STRIDE)
+    transpose_thin(to, from, rows, cols, size);
+  else if (bytes >= (int64_t)sizeof(Vector))
     transpose_by(to, from, rows, cols, sizeof(Vector), size);
   else if (bytes >= PART_BYTES)
     transpose_by(to, from, rows, cols, PART_BYTES, size);

@@ -4,31 +4,6 @@
 #include "backends/cpu/source/writer.h"
 #include "backends/emitter.h"
 
-/* Float sums along a row. */
-static bool write_folds(Writer *w, Segment segment) {
-  const Stage *stage = w->stage;
-  if (!kernel_sums_floats(w->kernel) || segment.end < w->steps->step_count) return false;
-  for (int i = 0; i < stage->store_count; i++) {
-    const int source = w->steps->sources[i];
-    if (stage->stores[i].kind == STORE_FOLD &&
-        (w->written[source] == NO_INSTRUCTION || streamed_port(w, source, ROLE_STORE)))
-      return false;
-  }
-  text_printf(&w->before, "const int row_groups = signals[%d];\nint place = 0;\n",
-              SIGNAL_ROW_GROUPS);
-  text_printf(&w->after, "if (row_groups) {\n");
-  for (int i = 0; i < stage->store_count; i++) {
-    const int access = stage->stores[i].access, source = w->steps->sources[i];
-    if (stage->stores[i].kind != STORE_FOLD) continue;
-    text_printf(&w->before, "Cursor c%d = cursors[%d];\nDoubles t%d[SUM_VECTORS];\n", access,
-                access, access);
-    text_printf(&w->after, "add_group(&c%d, t%d, a%d, %d, place, row_groups);\n", access, access,
-                source, w->steps->places[source].size);
-  }
-  text_printf(&w->after, "place = place + 1 == row_groups ? 0 : place + 1;\n}\n");
-  return true;
-}
-
 static Dtype source_dtype(const Stage *stage, const Instruction *cast) {
   return stage->instructions[cast->operands[0]].dtype;
 }
@@ -77,16 +52,10 @@ static void compute(Writer *w, int number) {
   w->defined[number] = true;
 }
 
-/* In a nest, each column has a running total of its own. */
-static void fold_into_columns(Writer *w, const Store *store) {
-  const int value = store->values[0], totals = store->access;
-  const char *type = emit_type(w->stage->instructions[value].dtype);
-  if (!w->steps->users[value]) compute(w, value); /* which the interpreter leaves to the fold */
-  define_variable(w, value);
-  open_cursor(w, totals);
-  w->overwrites = true;
-  text_printf(&w->body, "AT(%s, a%d)[i] = %s_%s(AT(%s, a%d)[i], v%d, 0);\n", type, totals,
-              primitive_table[store->fold].name, type, type, totals, value);
+static void compute_fold(Writer *w, const Store *store) {
+  const int term = store->values[0];
+  if (!w->steps->users[term]) compute(w, term); /* which the interpreter leaves to the fold */
+  write_nested_fold(w, store);
 }
 
 static void compute_step(Writer *w, const Step *step) {
@@ -109,7 +78,7 @@ static void compute_step(Writer *w, const Step *step) {
 
 /* Where asked to, the second span overlaps the first as far as aligns a store. */
 static const char *second_span(const Writer *w) {
-  if (!w->kernel->nests) return "SPAN";
+  if (!w->kernel->nests || !w->kernel->may_repeat) return "SPAN";
   const int store = w->kernel->leading_store, size = w->steps->places[store].size;
   if (CACHE_LINE % size || size * w->kernel->span < CACHE_LINE) return "SPAN";
   return arena_printf(w->body.arena, "SPAN - ((uintptr_t)b%d & -signals[%d] & %d) / %d", store,
@@ -130,7 +99,7 @@ static void write_function(Text *text, Writer *w, int number) {
               w->each_span.data);
   text_printf(text, "%s%s", loop, w->after.data);
   text_printf(text, "if (col == last) break;\ncol = next < last ? next : last;\n}\n");
-  text_printf(text, "if (!rows) break;\n%s}\n", w->next_row.data);
+  text_printf(text, "%sif (!rows) break;\n%s}\n", w->end_row.data, w->next_row.data);
   text_printf(text, "if (!slices) break;\n%s}\n%s}\n", w->next_slice.data, w->finally.data);
 }
 
@@ -147,7 +116,7 @@ static Writer start_writer(Arena *arena, const CpuKernel *kernel) {
   w.before = w.each_row = w.each_span = w.body = (Text){arena, ""};
   w.in_word = elements_in_word(kernel);
   w.before_word = w.after_word = (Text){arena, ""};
-  w.after = w.next_row = w.next_slice = w.finally = (Text){arena, ""};
+  w.after = w.end_row = w.next_row = w.next_slice = w.finally = (Text){arena, ""};
   for (int i = 0; i < cursors; i++) w.written[i] = NO_INSTRUCTION;
   return w;
 }
@@ -159,7 +128,7 @@ void segment_write(Text *text, const CpuKernel *kernel, Segment *written, int nu
   for (int i = segment.first; i < segment.end; i++) compute_step(&w, &steps->steps[i]);
   written->reports_fault = report_fault(&w, segment);
   for (int i = 0; kernel->nests && i < w.stage->store_count; i++)
-    if (w.stage->stores[i].kind == STORE_FOLD) fold_into_columns(&w, &w.stage->stores[i]);
+    if (w.stage->stores[i].kind == STORE_FOLD) compute_fold(&w, &w.stage->stores[i]);
   /* A nest has no slots. */
   const int kept = kernel->nests ? w.stage->access_count : steps->cursor_count;
   for (int cursor = 0; cursor < kept; cursor++)
@@ -169,6 +138,6 @@ void segment_write(Text *text, const CpuKernel *kernel, Segment *written, int nu
     if (step->kind == STEP_JOIN)
       write_lanes(&w, step->uses[0], w.stage->stores[step->source].values,
                   joined_lanes(w.stage, step));
-  written->folds = write_folds(&w, segment);
+
   write_function(text, &w, number);
 }

@@ -9,7 +9,6 @@
 typedef struct Segment {
   int first, end;
   bool reports_fault; /* by SIGNAL_REDO alone */
-  bool folds;         /* every fold of the stage, where SIGNAL_ROW_GROUPS asks it to */
 } Segment;
 
 /* Fills in the flags of `written`. */

@@ -134,29 +134,75 @@ INLINE void round_span(float *to, const float *from) {
 }
 #endif
 
-INLINE Doubles as_doubles(const char *values, int vector, size_t size) {
+/* ---- Folds along a row ----------------------------------------------------------------------- */
+
+#define EACH_OF(count) _Pragma("omp simd") for (int i = 0; i < (count); i++)
+
+/* Formulas take scalars. The array is gone once they are vectorised, since it outlives no loop. */
+#define FOLD_INTO_VECTOR(Type, formula, totals, term)                                              \
+  {                                                                                                \
+    enum { COUNT = sizeof totals / sizeof(Type) };                                                 \
+    _Alignas(64) Type lanes[COUNT];                                                                \
+    *(__typeof__(totals) *)lanes = totals;                                                         \
+    EACH_OF(COUNT) _Pragma("GCC unroll 32") for (int turn = 0; turn < SPAN / COUNT; turn++) {      \
+      const int at = turn * COUNT + i;                                                             \
+      lanes[i] = formula(lanes[i], term, 0);                                                       \
+    }                                                                                              \
+    totals = *(__typeof__(totals) *)lanes;                                                         \
+  }
+
+#define FOLD_VECTOR(Type, formula, at, totals)                                                     \
+  {                                                                                                \
+    _Alignas(64) Type lanes[sizeof totals / sizeof(Type)], total = *AT(Type, at);                  \
+    *(__typeof__(totals) *)lanes = totals;                                                         \
+    _Pragma("clang loop unroll(disable) vectorize(enable)")                                        \
+    for (int i = 0; i < sizeof totals / sizeof(Type); i++) total = formula(total, lanes[i], 0);    \
+    *AT(Type, at) = total;                                                                         \
+  }
+
+INLINE Doubles as_doubles(const void *values, int vector, size_t size) {
   if (size == sizeof(double)) return ((const Doubles *)values)[vector];
 #ifdef __AVX__ /* GCC would convert each half apart */
   Doubles wide;
-  __asm__("vcvtps2pd %1, %0" : "=v"(wide) : "m"(((const NarrowDoubles *)values)[vector]));
+  __asm__("vcvtps2pd %1, %0" : "=v"(wide) : "v"(((const NarrowDoubles *)values)[vector]));
   return wide;
 #else
   return __builtin_convertvector(((const NarrowDoubles *)values)[vector], Doubles);
 #endif
 }
 
-enum { SUM_VECTORS = FOLD_LANES / DOUBLES_IN_A_VECTOR };
+enum { LANE_VECTORS = FOLD_LANES / DOUBLES_IN_A_VECTOR };
 
-/* Adds a group to the running totals of its row, and after its last group moves on to the next. */
-INLINE void add_group(Cursor *totals, Doubles *sums, const char *values, size_t size, int place,
-                      int row_groups) {
-#pragma GCC unroll 8
-  for (int i = 0; i < SUM_VECTORS; i++) {
-    if (place == 0) sums[i] = ((Doubles *)totals->at)[i];
+typedef struct {
+  Doubles vectors[LANE_VECTORS];
+} Lanes;
+
+#define EACH_LANE_VECTOR _Pragma("GCC unroll 8") for (int i = 0; i < LANE_VECTORS; i++)
+
+INLINE Lanes load_lanes(const char *from) {
+  Lanes lanes;
+  EACH_LANE_VECTOR lanes.vectors[i] = ((const Doubles *)from)[i];
+  return lanes;
+}
+
+INLINE void store_lanes(char *to, Lanes lanes) {
+  EACH_LANE_VECTOR ((Doubles *)to)[i] = lanes.vectors[i];
+}
+
+INLINE void fold_into_lanes(Lanes *lanes, const void *terms, size_t size, int multiplies) {
 #pragma GCC unroll 4
-    for (int j = 0; j < GROUP / FOLD_LANES; j++)
-      sums[i] += as_doubles(values, j * SUM_VECTORS + i, size);
-    if (place + 1 == row_groups) ((Doubles *)totals->at)[i] = sums[i];
+  for (int turn = 0; turn < SPAN / FOLD_LANES; turn++) EACH_LANE_VECTOR {
+    const Doubles term = as_doubles(terms, turn * LANE_VECTORS + i, size);
+    lanes->vectors[i] = multiplies ? lanes->vectors[i] * term : lanes->vectors[i] + term;
   }
-  if (place + 1 == row_groups) totals->at += totals->stride;
+}
+
+INLINE void fold_span(Lanes *lanes, const void *terms, size_t size, int multiplies, void *padded,
+                      int64_t overlap) {
+  if (__builtin_expect(overlap, 0)) {
+    put(padded, terms, SPAN * size, 0);
+    fold_into_lanes(lanes, (char *)padded + overlap * size, size, multiplies);
+  } else {
+    fold_into_lanes(lanes, terms, size, multiplies);
+  }
 }

@@ -16,7 +16,7 @@ typedef struct Writer {
   /* The parts of the function, in their order there. */
   Text before, each_row, each_span, before_word;
   Text body; /* of the loop over a span's elements */
-  Text after_word, after, next_row, next_slice, finally;
+  Text after_word, after, end_row, next_row, next_slice, finally;
 
   EarlyLoop *early;
   int early_count;
@@ -56,6 +56,9 @@ bool report_fault(Writer *w, Segment segment);
 
 /* The loops over a span's elements. They must be asked for once the body is complete. */
 const char *span_loop(Writer *w);
+
+/* folds.c */
+void write_nested_fold(Writer *w, const Store *store);
 
 /* words.c: 1 if the stage does not suit words. */
 int elements_in_word(const CpuKernel *kernel);
