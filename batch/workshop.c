@@ -9,6 +9,7 @@
 #include "batch/commit.h"
 #include "batch/drafting.h"
 #include "batch/read_ahead.h"
+#include "scheduler/topology.h"
 
 enum { MOST_DRAFTS = 256, MOST_CATALOGS = 64, JOBS_READ_AHEAD = 32 };
 
@@ -147,6 +148,7 @@ static void *work(void *context) {
       continue;
     }
     Unit *unit = take_unit(shop);
+    machine_leave_openmp_place(); /* a job's team may have bound it again */
     if (unit) work_on(shop, worker, unit);
   }
   pthread_cond_broadcast(&shop->for_workers);

@@ -11,6 +11,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "scheduler/topology.h"
+
 #define SECONDS_TO_LINGER 0.002
 
 enum {
@@ -80,6 +82,7 @@ static int team_of(uint64_t call) {
 static void stand_by(int number, int team) {
   uint64_t served = 0;
   double idle_since = 0;
+  machine_leave_openmp_place();
   for (unsigned spins = 1; !atomic_load_explicit(&leaving, memory_order_relaxed); spins++) {
     if (spins % 8 == 0) atomic_store_explicit(&shares[number].idling, true, memory_order_relaxed);
     const uint64_t call = atomic_load_explicit(&board.call, memory_order_acquire);

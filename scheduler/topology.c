@@ -20,6 +20,22 @@ const Machine *machine_assumed(void) {
   return &assumed;
 }
 
+static bool openmp_binds(void) {
+  return omp_get_proc_bind() != omp_proc_bind_false;
+}
+
+/* Under OMP_PROC_BIND or OMP_PLACES, the runtime has bound the first thread to the first place. */
+static void add_openmp_places(hwloc_bitmap_t cpus) {
+  for (int place = 0; openmp_binds() && place < omp_get_num_places(); place++) {
+    const int count = omp_get_place_num_procs(place);
+    int *numbers = calloc((size_t)count, sizeof *numbers);
+    if (!numbers) return;
+    omp_get_place_proc_ids(place, numbers);
+    for (int i = 0; i < count; i++) hwloc_bitmap_set(cpus, (unsigned)numbers[i]);
+    free(numbers);
+  }
+}
+
 static bool load_topology(void) {
   if (hwloc_topology_init(&topology) != 0) return false;
   /* That component would visit every CPU, allowed or not, to learn what Linux already says. */
@@ -31,8 +47,10 @@ static bool load_topology(void) {
   /* hwloc honours cpusets, but not taskset. */
   hwloc_bitmap_t allowed = hwloc_bitmap_alloc();
   if (allowed && hwloc_topology_is_thissystem(topology) &&
-      hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_PROCESS) == 0)
+      hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_PROCESS) == 0) {
+    add_openmp_places(allowed);
     hwloc_topology_restrict(topology, allowed, HWLOC_RESTRICT_FLAG_REMOVE_CPULESS);
+  }
   hwloc_bitmap_free(allowed);
   return true;
 }
@@ -159,6 +177,11 @@ void *machine_pin(int worker, int workers) {
 void *machine_pin_near(const char *pci_address) {
   const bool matters = pci_address && *pci_address && machine_get()->numa_nodes > 1;
   return matters ? pin_to(machine_near("/sys/bus/pci/devices", pci_address)) : NULL;
+}
+
+void machine_leave_openmp_place(void) {
+  if (openmp_binds() && machine_get() && topology)
+    hwloc_set_cpubind(topology, hwloc_get_root_obj(topology)->cpuset, HWLOC_CPUBIND_THREAD);
 }
 
 void machine_unpin(void *previous) {

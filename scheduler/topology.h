@@ -24,3 +24,7 @@ struct hwloc_bitmap_s *machine_near(const char *devices, const char *pci_address
 void *machine_pin(int worker, int workers);
 void *machine_pin_near(const char *pci_address);
 void machine_unpin(void *previous);
+
+/* For the library's own threads. Where OpenMP binds threads, each would share the first place with
+ * the thread that started it. */
+void machine_leave_openmp_place(void);

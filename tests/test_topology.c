@@ -198,6 +198,13 @@ Test(topology, the_command_stays_within_the_cpus_that_taskset_left_it) {
   cli_text("--random --threads 4 -e 'b = sum(sqrt(arange(3000000)))'");
 }
 
+Test(topology, the_places_of_openmp_are_not_taken_for_a_taskset) {
+  const json_int_t cpus = json_integer_value(json_at(cli_json("devices"), "machine/cpus"));
+  if (cpus < 2) cr_skip_test("needs two CPUs");
+  setenv("OMP_PROC_BIND", "true", 1);
+  cr_assert_eq(json_integer_value(json_at(cli_json("devices"), "machine/cpus")), cpus);
+}
+
 Test(topology, pinning_narrows_a_thread_until_it_is_undone) {
   const cpu_set_t before = affinity();
   if (CPU_COUNT(&before) < 2) cr_skip_test("needs two CPUs");

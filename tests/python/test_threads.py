@@ -85,3 +85,15 @@ def test_forking_while_other_threads_plan_and_run():
         print(statuses)
     """
     assert run_python(script) == "{0}"
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+def test_helpers_do_not_share_the_place_to_which_openmp_binds_the_caller():
+    script = """
+import os, time, numpy, graphrun
+x, end = numpy.ones(1 << 22), time.monotonic() + 10
+def cpus(): return set().union(*(os.sched_getaffinity(int(t)) for t in os.listdir("/proc/self/task")))
+while len(cpus()) < 2 and time.monotonic() < end: graphrun.evaluate("x + x", x=x, threads=2)
+print(len(cpus()) > 1)
+"""
+    assert run_python(script, OMP_PLACES="threads", OPENBLAS_NUM_THREADS="1") == "True"
