@@ -126,6 +126,19 @@ static bool find_plan(Call *call, PyObject *params, bool assume_unbound) {
   return call->plan != NULL;
 }
 
+static bool check_extracts(const Call *call) {
+  for (uint32_t i = 0; i < call->output_count; i++) {
+    PyObject *given = call->operands[call->input_count + i].given;
+    if (given && !PyMapping_Check(given) && !call_outputs(call)[i].file &&
+        graphrun_plan_output(call->plan->library, i)->variable_length)
+      return refuse_operand((Role){call->graph->library, GRAPHRUN_OUTPUT, i},
+                            "is an extract, and %s cannot be sliced to its length: leave it out of "
+                            "`out`",
+                            Py_TYPE(given)->tp_name);
+  }
+  return true;
+}
+
 static void lay_out_new_outputs(Call *call) {
   for (size_t i = 0; i < call->output_count; i++) {
     Operand *operand = &call->operands[call->input_count + i];
@@ -146,7 +159,8 @@ bool call_begin(Call *call, Graph *graph, const Arguments *arguments, bool assum
     call->operands[i].given = Py_NewRef(arguments->ordered_inputs[i]);
   if (!collect(graph, GRAPHRUN_INPUT, arguments->inputs, call->operands) ||
       !collect_outputs(call, arguments->out) || !read_stream(call, arguments->cuda_stream) ||
-      !bind_given(call) || !find_plan(call, arguments->params, assume_unbound))
+      !bind_given(call) || !find_plan(call, arguments->params, assume_unbound) ||
+      !check_extracts(call))
     return false;
   call->waits = call->stream.has_strangers && is_absent(arguments->cuda_stream);
   lay_out_new_outputs(call);

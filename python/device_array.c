@@ -91,6 +91,14 @@ static PyObject *array_device(DeviceArray *self, PyObject *unused) {
   return Py_BuildValue("(ii)", DEVICE_CUDA, self->tensor.device_id);
 }
 
+/* Without it, NumPy would make an array of one object. */
+static PyObject *array_on_host(PyObject *self, PyObject *positional, PyObject *keywords) {
+  (void)positional, (void)keywords;
+  return PyErr_Format(
+      PyExc_TypeError,
+      "%R is not on the host: copy it with graphrun.evaluate('x', x=..., out=array)", self);
+}
+
 static PyObject *array_shape(PyObject *object, void *unused) {
   (void)unused;
   const DlTensor *tensor = &((DeviceArray *)object)->tensor;
@@ -125,6 +133,9 @@ static PyMethodDef array_methods[] = {
      "Share the elements, without a copy."},
     {"__dlpack_device__", AS_METHOD(array_device), METH_NOARGS,
      "__dlpack_device__($self, /)\n--\n\nDLPack's code for CUDA, and the device's number."},
+    {"__array__", AS_METHOD(array_on_host), METH_VARARGS | METH_KEYWORDS,
+     "__array__($self, /, dtype=None, copy=None)\n--\n\nRaise TypeError: nothing is copied "
+     "unasked."},
     {0}};
 
 static PyGetSetDef array_properties[] = {{"shape", array_shape, NULL, "A tuple of sizes."},

@@ -1,7 +1,7 @@
 from collections.abc import Mapping
 from os import PathLike
 from types import EllipsisType
-from typing import Any, Literal, Protocol, TypeAlias, TypedDict, final, type_check_only
+from typing import Any, Literal, NoReturn, Protocol, TypeAlias, TypedDict, final, type_check_only
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -60,6 +60,7 @@ class DeviceArray:
     def shape(self) -> tuple[int, ...]: ...
     @property
     def dtype(self) -> str: ...
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> NoReturn: ...
     def __dlpack__(
         self,
         *,

@@ -204,6 +204,11 @@ def test_what_a_device_cannot_do_is_refused():
         evaluate("x", x=crooked)
     with fails("backend", "cuda|CUDA"):
         evaluate("x * 2", x=OnDevice(A), backend="cpu")
+    result = evaluate("-x", x=OnDevice(A.ravel()))
+    with fails("usage", "cannot be sliced"):
+        evaluate("extract(x > 0, x)", x=OnDevice(A), out=result)
+    with pytest.raises(TypeError, match="not on the host"):
+        np.asarray(result)
 
 
 @pytest.fixture
