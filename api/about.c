@@ -62,7 +62,8 @@ bool graphrun_device_at(size_t backend, size_t index, graphrun_device *device) {
                               found->is_cpu,
                               found->capabilities & CAPABILITY_FLOAT64,
                               found->capabilities & CAPABILITY_SUBNORMALS,
-                              found->capabilities & CAPABILITY_EXACT_DIVISION};
+                              found->capabilities & CAPABILITY_EXACT_DIVISION,
+                              found->flaw};
   return true;
 }
 

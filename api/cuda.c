@@ -1,5 +1,6 @@
 /* Memory and streams on a CUDA device, for callers with no other way to reach them. */
 #include "api/call.h"
+#include "backends/device/channels.h"
 #include "backends/device/devices.h"
 
 static const Device *find_device(int number, Error *error) {
@@ -19,7 +20,7 @@ graphrun_status graphrun_cuda_allocate(int device, size_t bytes, void *stream, v
   error = api_enter(&call, error);
   const Device *found = find_device(device, error);
   const int64_t size = bytes > INT64_MAX ? INT64_MAX : (int64_t)bytes;
-  *data = found ? found->driver->borrow(found, stream, size, error) : NULL;
+  *data = found ? device_borrow(found, stream, size, error) : NULL;
   return api_leave(&call, *data != NULL);
 }
 

@@ -7,9 +7,7 @@
 
 static bool probe_devices(BackendId backend, Label *detail) {
   const Fleet fleet = fleet_choose(backend, 0, true, detail);
-  if (fleet.count == 1) snprintf(detail->text, sizeof detail->text, "%s", fleet.devices[0]->name);
-  if (fleet.count > 1)
-    snprintf(detail->text, sizeof detail->text, "%d x %s", fleet.count, fleet.devices[0]->name);
+  if (fleet.count) *detail = fleet_label(&fleet);
   return fleet.count > 0;
 }
 

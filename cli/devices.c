@@ -6,6 +6,7 @@ static void print_device(FILE *out, size_t number, const graphrun_device *device
   fprintf(out, "  device %zu: %s, %s", number, device->name,
           spell_size((double)device->bytes).text);
   if (*device->pci_address) fprintf(out, ", at %s", device->pci_address);
+  if (device->flaw) fprintf(out, ", %s", device->flaw);
   fprintf(out, "%s%s%s%s\n", device->is_cpu ? ", the CPU itself" : "",
           device->has_float64 ? "" : ", no float64",
           device->has_subnormals ? "" : ", no subnormals",
@@ -64,12 +65,12 @@ static json_t *devices_as_json(size_t backend) {
   json_t *devices = json_array();
   graphrun_device device;
   for (size_t i = 0; graphrun_device_at(backend, i, &device); i++)
-    json_array_append_new(devices,
-                          json_pack("{so so sI sb sb sb sb}", "name", text_as_json(device.name),
-                                    "pci_address", text_as_json(device.pci_address), "bytes",
-                                    (json_int_t)device.bytes, "is_cpu", device.is_cpu, "float64",
-                                    device.has_float64, "subnormals", device.has_subnormals,
-                                    "exact_division", device.has_exact_division));
+    json_array_append_new(
+        devices,
+        json_pack("{so so sI sb sb sb sb ss?}", "name", text_as_json(device.name), "pci_address",
+                  text_as_json(device.pci_address), "bytes", (json_int_t)device.bytes, "is_cpu",
+                  device.is_cpu, "float64", device.has_float64, "subnormals", device.has_subnormals,
+                  "exact_division", device.has_exact_division, "flaw", device.flaw));
   return devices;
 }
 

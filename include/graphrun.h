@@ -377,6 +377,7 @@ typedef struct graphrun_device {
   int64_t bytes;
   bool is_cpu;
   bool has_float64, has_subnormals, has_exact_division; /* or it is not given work that needs it */
+  const char *flaw; /* static: why it is given no work at all; or NULL */
 } graphrun_device;
 
 /* Describes device number `index` of backend number `backend`; false once past the last. */

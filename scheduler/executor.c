@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <time.h>
 
+#include "backends/device/channels.h"
 #include "core/float_mode.h"
 #include "scheduler/relay.h"
 #include "scheduler/run.h"
@@ -259,9 +260,8 @@ static bool execute_split(Schedule *schedule, Run *run) {
 static bool borrow_temporaries(Run *run) {
   const Device *device = run->schedule->residence.device;
   const size_t bytes = run->schedule->device_bytes;
-  run->resident = device->driver->borrow(device, run_stream(run), (int64_t)bytes, run->error);
-  if (!run->resident)
-    error_prefix(run->error, "%zu bytes of intermediates on %s", bytes, device->name);
+  run->resident = device_borrow(device, run_stream(run), (int64_t)bytes, run->error);
+  if (!run->resident) error_prefix(run->error, "the intermediates");
   return run->resident != NULL;
 }
 

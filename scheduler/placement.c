@@ -1,5 +1,7 @@
 #include "scheduler/placement.h"
 
+#include <string.h>
+
 #include "backends/device/needs.h"
 #include "scheduler/feeding.h"
 
@@ -122,7 +124,9 @@ static Placement place_among(const Placer *placer, const Stage *stage, BackendSe
     if (!flaw) {
       const Fleet fleet = fleet_choose(best, stage_needs(stage), is_named(placer, stage), &absence);
       if (fleet.count && is_worth_using(placer, stage, fleet.devices[0]))
-        return (Placement){best, reason, fleet};
+        return (Placement){
+            best, arena_printf(placer->arena, "%s; on %s", reason, fleet_label(&fleet).text),
+            fleet};
       flaw = fleet.count ? too_dear : absence.text;
     }
     reason = arena_printf(placer->arena, "%s; %s: %s", reason, backend_name(best), flaw);
@@ -148,7 +152,8 @@ Placement place_again(const Placer *placer, const Stage *stage, const Placement 
   error_prefix(error, "%s", backend_name(failed->backend));
   if (is_named(placer, stage) || failed->in_residence) blame_stage(placer, stage);
   const BackendSet lower = {backend_set_of(failed->backend).bits - 1};
-  const char *reason = arena_printf(placer->arena, "%s; %.200s", failed->reason, error->message);
+  const char *reason = arena_printf(placer->arena, "%s; %.*s", failed->reason,
+                                    (int)strcspn(error->message, "\n"), error->message);
   error->status = GRAPHRUN_OK;
   return place_among(placer, stage,
                      backend_set_intersection(allowed_backends(placer, stage), lower), reason);

@@ -44,19 +44,38 @@ Residence residence_find(Arena *arena, const Fused *fused, const Layouts *layout
   return residence;
 }
 
-void residence_settle(Arena *arena, Residence *residence, const Device *device,
-                      const Fused *fused) {
-  enum { PARTS_OF_MEMORY = 8, ALIGNMENT = 256 };
-  *residence = (Residence){device, .queue = channels_common_queue(device, arena->error),
-                           .temporaries = ARENA_NEW(arena, bool, fused->temporary_count)};
-  if (!residence->queue) arena_escape(arena);
-  int64_t room = min64(device->memory_bytes / PARTS_OF_MEMORY, device->largest_buffer / 2);
+/* Gives the bytes that they take. */
+static int64_t choose_temporaries(Residence *residence, const Fused *fused, int64_t room) {
+  enum { ALIGNMENT = 256 };
+  int64_t taken = 0;
   for (int i = 0; i < fused->temporary_count; i++) {
     const Array *array = fused->temporaries[i];
     const int64_t bytes =
         round_up(shape_count(array->shape) * array_element_size(array), ALIGNMENT);
-    if ((residence->temporaries[i] = bytes <= room)) room -= bytes;
+    if ((residence->temporaries[i] = bytes <= room - taken)) taken += bytes;
   }
+  return taken;
+}
+
+/* Others may have filled the device, and only trying tells. */
+static bool has_room(const Residence *residence, int64_t bytes) {
+  const Device *device = residence->device;
+  DeviceMemory *memory = device->driver->borrow(device, residence->queue, bytes, &(Error){0});
+  if (!memory) return false;
+  device->driver->give_back(device, residence->queue, memory);
+  return device->driver->finish(device, residence->queue, &(Error){0});
+}
+
+void residence_settle(Arena *arena, Residence *residence, const Device *device,
+                      const Fused *fused) {
+  enum { PARTS_OF_MEMORY = 8 };
+  *residence = (Residence){device, .queue = channels_common_queue(device, arena->error),
+                           .temporaries = ARENA_NEW(arena, bool, fused->temporary_count)};
+  if (!residence->queue) arena_escape(arena);
+  int64_t taken = choose_temporaries(
+      residence, fused, min64(device->memory_bytes / PARTS_OF_MEMORY, device->largest_buffer / 2));
+  while (taken && !has_room(residence, 2 * taken))
+    taken = choose_temporaries(residence, fused, taken / 2);
 }
 
 void residence_evict(Residence *residence, const Stage *stage) {

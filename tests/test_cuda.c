@@ -54,6 +54,11 @@ Test(cuda, devices_lists_every_card) {
   assert_contains(cli_text("devices"), "device 0: Double sm_80, 1 GiB, at 0000:a0:00.0\n");
 }
 
+Test(cuda, a_plan_names_the_cards_of_each_stage) {
+  setenv("CUDA_DOUBLE_DEVICES", "80 90 80", 1);
+  assert_contains(cli_text("plan " RUN_ON_CUDA), "; on 2 x Double sm_80");
+}
+
 Test(cuda, sycl_points_to_opencl) {
   assert_contains(cli_refusal(2, "model.xml --backend sycl"), "reached through opencl");
 }
@@ -78,7 +83,11 @@ Test(cuda, a_compiler_that_is_newer_than_the_driver_is_not_used) {
 
 Test(cuda, a_card_that_is_older_than_the_compiler_is_explained) {
   setenv("CUDA_DOUBLE_DEVICES", "61", 1);
-  assert_refused("does not compile for sm_61");
+  assert_refused("Double sm_61 is too old for this NVRTC");
+  setenv("CUDA_DOUBLE_DEVICES", "61 80", 1);
+  assert_contains(cli_text("devices"), "0000:a0:00.0, is too old");
+  cli_text(RUN_ON_CUDA);
+  assert_total_is_right();
 }
 
 Test(cuda, a_card_runs_the_cubin_of_an_earlier_minor_version) {
@@ -101,7 +110,7 @@ Test(cuda, a_failed_build_quotes_the_log_and_a_cached_kernel_needs_none) {
 
 Test(cuda, exhausted_memory_is_explained) {
   setenv("CUDA_DOUBLE_MEMORY", "16", 1);
-  assert_refused("memory");
+  assert_refused("out of device memory");
 }
 
 Test(cuda, any_call_may_fail) {
@@ -137,7 +146,7 @@ Test(cuda, tensors_larger_than_the_cards_stream_through_them) {
   const size_t bytes = sizeof(float) * 3000 * 2000;
   cr_assert(memcmp(read_npy("cuda.npy", "<f4", "(3000, 2000)", bytes),
                    read_npy("cpu.npy", "<f4", "(3000, 2000)", bytes), bytes) == 0);
-  assert_contains(read_file("trace.json", NULL), "cuda queue 0");
+  assert_contains(read_file("trace.json", NULL), "cuda:1 queue");
 }
 
 /* ---- The library ----------------------------------------------------------------------------- */
@@ -264,6 +273,39 @@ Test(cuda, plans_that_come_and_go_leave_nothing_behind) {
   }
   cr_assert_eq(counts->allocations, first.allocations);
   cr_assert_eq(counts->modules, first.modules);
+}
+
+static void *occupy(size_t bytes) {
+  void *data;
+  cr_assert_eq(graphrun_cuda_allocate(0, bytes, NULL, &data, NULL), GRAPHRUN_OK);
+  return data;
+}
+
+Test(cuda, idle_blocks_make_way_for_larger_ones_and_come_back) {
+  setenv("CUDA_DOUBLE_MEMORY", "4000000", 1);
+  const Job small = plan_of("x + x", "cuda");
+  float *values = ramp();
+  run(small, on_host(values), on_host(values));
+  graphrun_cuda_free(0, occupy(3990000));
+  run(small, on_host(values), on_host(values));
+  cr_assert_eq(values[COUNT - 1], 4 * (COUNT - 1));
+
+  occupy(3850000); /* which leaves room for a block of 128 KiB, but not beside one of 64 */
+  const Job large = plan_of("take(float32(arange(20000)), int32(x))", "cuda");
+  run(large, on_host(values), on_host(values));
+  cr_assert_eq(values[COUNT - 1], 4 * (COUNT - 1));
+  job_free(small);
+  job_free(large);
+}
+
+Test(cuda, intermediates_go_through_the_host_if_others_have_filled_the_card) {
+  occupy((1 << 30) - (10 << 20));
+  const Job job =
+      plan_of("(concatenate([x + float32(arange(1000))[:, None], -x[None]]) + 1)[1]", "cuda");
+  float *values = ramp();
+  run(job, on_host(values), on_host(values));
+  cr_assert_eq(values[COUNT - 1], COUNT + 1);
+  job_free(job);
 }
 
 Test(cuda, buffers_must_share_a_device_that_exists) {

@@ -32,7 +32,7 @@ static int discover_none(Device *devices, int room, Label *absence) {
 static DeviceProgram *build(const Device *device, const char *source, Binary *binary,
                             Error *error) {
   (void)device, (void)source, (void)binary;
-  if (!builds) error_format(error, GRAPHRUN_ERROR_BACKEND, "the compiler's log");
+  if (!builds) error_format(error, GRAPHRUN_ERROR_BACKEND, "the compiler's log\nand its next line");
   return builds ? (DeviceProgram *)&handle : NULL;
 }
 
@@ -56,6 +56,11 @@ static DeviceQueue *open_queue(const Device *device, Error *error) {
   return (DeviceQueue *)&handle;
 }
 
+static DeviceMemory *borrow(const Device *device, DeviceQueue *queue, int64_t bytes, Error *error) {
+  (void)device, (void)queue, (void)bytes, (void)error;
+  return NULL;
+}
+
 static const DeviceDialect dialect = {{"", ""}, "", "", ""};
 static const Driver present = {&dialect,
                                1e8,
@@ -66,6 +71,7 @@ static const Driver present = {&dialect,
                                .allocate = allocate_memory,
                                release,
                                allocate_staging,
+                               .borrow = borrow,
                                .open_queue = open_queue};
 static const Driver absent = {&dialect, 1e8, {100, 100}, may_have_gpu, discover_none};
 
@@ -202,7 +208,9 @@ Test(placement, a_device_without_exact_division) {
 
 Test(placement, a_failed_build_is_an_error_only_if_a_backend_was_named) {
   builds = false;
-  assert_contains(expect_placed(trial_of(HEAVY, VAST, NULL), "cpu"), "opencl: the compiler's log");
+  const char *reason = expect_placed(trial_of(HEAVY, VAST, NULL), "cpu");
+  assert_contains(reason, "opencl: the compiler's log");
+  cr_assert_null(strchr(reason, '\n'));
   assert_contains(expect_refused(trial_of(LIGHT, 10, "opencl cpu"), GRAPHRUN_ERROR_BACKEND),
                   "opencl: the compiler's log");
 }

@@ -67,8 +67,9 @@ static int describe_device(int ordinal, Card *card, Device *device) {
   const double cores = processors * CORES_IN_A_PROCESSOR;
   device->worth = (Worth){cores, cores * 2 / slowness}; /* a CPU's slowness is 2 */
   card->architecture = 10 * major + minor;
-  card->starts_early =
-      cuda.launch_with && nvrtc_nearest_architecture(card->architecture) >= FIRST_TO_START_EARLY;
+  const int target = nvrtc_nearest_architecture(card->architecture);
+  card->starts_early = cuda.launch_with && target >= FIRST_TO_START_EARLY;
+  if (!target) device->flaw = "is too old for this NVRTC; use that of an earlier CUDA";
   device->memory_bytes = device->largest_buffer = (int64_t)bytes;
   snprintf(device->identity, sizeof device->identity, "%s",
            nvrtc_identity(card->architecture).text);
@@ -202,9 +203,10 @@ static void unload(const Device *device, DeviceProgram *program) {
 static bool leave_allocation(const Device *device, int result, int64_t bytes, const char *kind,
                              Error *error) {
   char task[64] = "";
-  if (result)
-    snprintf(task, sizeof task, "allocate %lld bytes of %s memory", (long long)bytes, kind);
-  return leave(device, result, task, error);
+  if (result) snprintf(task, sizeof task, "allocate %lld bytes", (long long)bytes);
+  if (leave(device, result, task, error)) return true;
+  if (result == CUDA_OUT_OF_MEMORY) error_prefix(error, "out of %s memory", kind);
+  return false;
 }
 
 static DeviceMemory *allocate_memory(const Device *device, int64_t bytes, Error *error) {

@@ -28,7 +28,7 @@ static void release_blocks(Channel *channel) {
   channel->tenant = (Tenant){0};
 }
 
-/* The old blocks go only once the new ones are there: a reservation may count on them. */
+/* The old blocks go only once the new ones are there: other feeders may be waiting for them. */
 static bool grow(Channel *channel, int64_t bytes, Error *error) {
   const Device *device = channel->device;
   const Driver *driver = device->driver;
@@ -76,10 +76,36 @@ static Channel *make_room(Pool *pool, const Device *device, int64_t bytes, Error
   return grow(channel, bytes, error) ? channel : NULL;
 }
 
+static bool release_idle_blocks(const Pool *pool, int64_t largest_kept) {
+  bool released = false;
+  for (Channel *channel = pool->channels; channel; channel = channel->next)
+    if (!channel->busy && channel->capacity > largest_kept)
+      release_blocks(channel), released = true;
+  return released;
+}
+
+/* NULL if it must wait for a busy channel, or if there is no room even without the idle ones. */
+static Channel *obtain(Pool *pool, const Device *device, int64_t bytes, Error *error) {
+  Channel *channel = make_room(pool, device, bytes, error);
+  const bool may_retry =
+      !channel && error->status == GRAPHRUN_ERROR_MEMORY && !has_room(pool, bytes);
+  return may_retry && release_idle_blocks(pool, 0) ? make_room(pool, device, bytes, error)
+                                                   : channel;
+}
+
+DeviceMemory *device_borrow(const Device *device, DeviceQueue *queue, int64_t bytes, Error *error) {
+  DeviceMemory *memory = device->driver->borrow(device, queue, bytes, error);
+  if (memory || error->status != GRAPHRUN_ERROR_MEMORY) return memory;
+  pthread_mutex_lock(&lock);
+  const bool released = release_idle_blocks(&pools[device_slot(device)], 0);
+  pthread_mutex_unlock(&lock);
+  return released ? device->driver->borrow(device, queue, bytes, error) : NULL;
+}
+
 bool channels_reserve(const Device *device, int64_t bytes, Error *error) {
   Pool *pool = &pools[device_slot(device)];
   pthread_mutex_lock(&lock);
-  const bool reserved = has_room(pool, bytes) || make_room(pool, device, bytes, error);
+  const bool reserved = has_room(pool, bytes) || obtain(pool, device, bytes, error);
   pool->reservations += reserved;
   pthread_mutex_unlock(&lock);
   return reserved;
@@ -88,9 +114,7 @@ bool channels_reserve(const Device *device, int64_t bytes, Error *error) {
 void channels_end_reservation(const Device *device) {
   Pool *pool = &pools[device_slot(device)];
   pthread_mutex_lock(&lock);
-  if (--pool->reservations == 0)
-    for (Channel *channel = pool->channels; channel; channel = channel->next)
-      if (!channel->busy && channel->capacity > LARGEST_KEPT) release_blocks(channel);
+  if (--pool->reservations == 0) release_idle_blocks(pool, LARGEST_KEPT);
   pthread_mutex_unlock(&lock);
 }
 
@@ -107,8 +131,7 @@ Channel *channel_take(const Device *device, int64_t bytes, Tenant tenant, Error 
   Pool *pool = &pools[device_slot(device)];
   pthread_mutex_lock(&lock);
   Channel *channel = find_idle(pool, bytes, tenant);
-  if (!channel) channel = make_room(pool, device, bytes, error);
-  while (!channel && has_room(pool, bytes)) {
+  while (!channel && !(channel = obtain(pool, device, bytes, error)) && has_room(pool, bytes)) {
     pthread_cond_wait(&returned, &lock);
     channel = find_idle(pool, bytes, tenant);
   }

@@ -26,10 +26,13 @@ static inline bool channel_serves(const Channel *channel, Tenant tenant) {
   return channel->tenant.kernel == tenant.kernel && channel->tenant.run == tenant.run;
 }
 
-/* Makes sure that one channel has this much room until the reservation ends. So a device's memory
- * runs out while planning, and never halfway through a run. */
+/* Makes sure that one channel has this much room until the reservation ends, or other work
+ * needs the memory. So a lack of it shows while planning. */
 bool channels_reserve(const Device *device, int64_t bytes, Error *error);
 void channels_end_reservation(const Device *device);
+
+/* The driver's `borrow`, for which idle channels give up their memory if they must. */
+DeviceMemory *device_borrow(const Device *device, DeviceQueue *queue, int64_t bytes, Error *error);
 
 /* The one queue of kernels that share temporaries, so that no two use a buffer at once. */
 DeviceQueue *channels_common_queue(const Device *device, Error *error);

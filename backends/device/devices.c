@@ -54,11 +54,14 @@ void devices_share(int number, int count) {
   sharer_count = count;
 }
 
-static void discover(Registry *registry, Device *found, const Driver *driver) {
+static void discover(Registry *registry, Device *found, BackendId backend) {
+  const Driver *driver = drivers[backend];
   registry->discovered = true;
   registry->count = driver->discover(found, MOST_DEVICES, &registry->absence);
   for (int i = 0; i < registry->count; i++) {
     found[i].driver = driver;
+    snprintf(found[i].track, sizeof found[i].track,
+             registry->count > 1 ? "%s:%d queue" : "%s queue", backend_name(backend), i);
     found[i].memory_bytes /= divide_up(sharer_count, registry->count);
   }
 }
@@ -70,7 +73,7 @@ Devices devices_of(BackendId backend) {
   Device *found = &devices[backend * MOST_DEVICES];
   users++; /* before the lock, which a child could find taken */
   pthread_mutex_lock(&lock);
-  if (!registry->discovered) discover(registry, found, drivers[backend]);
+  if (!registry->discovered) discover(registry, found, backend);
   pthread_mutex_unlock(&lock);
   if (registry->count == 0) users--;
   return (Devices){found, registry->count, registry->absence};
@@ -85,9 +88,15 @@ static bool is_better(const Device *device, const Device *other) {
                                          : device->memory_bytes > other->memory_bytes;
 }
 
+static bool is_same_model(const Device *a, const Device *b) {
+  return strcmp(a->name, b->name) == 0 && strcmp(a->identity, b->identity) == 0;
+}
+
 static bool suits(const Device *device, Capability needs, bool cpu_will_do, Label *flaw) {
   const Capability missing = needs & ~device->capabilities;
-  if (device->is_cpu && !cpu_will_do)
+  if (device->flaw)
+    snprintf(flaw->text, sizeof flaw->text, "%s %s", device->name, device->flaw);
+  else if (device->is_cpu && !cpu_will_do)
     snprintf(flaw->text, sizeof flaw->text, "%s is just the CPU", device->name);
   else if (missing)
     snprintf(flaw->text, sizeof flaw->text, "%s lacks %s", device->name, capability_name(missing));
@@ -104,6 +113,13 @@ static Fleet own_part(const Fleet *all) {
   return own;
 }
 
+Label fleet_label(const Fleet *fleet) {
+  Label label;
+  const int length = fleet->count > 1 ? sprintf(label.text, "%d x ", fleet->count) : 0;
+  snprintf(label.text + length, sizeof label.text - (size_t)length, "%s", fleet->devices[0]->name);
+  return label;
+}
+
 Fleet fleet_choose(BackendId backend, Capability needs, bool cpu_will_do, Label *absence) {
   const Devices all = devices_of(backend);
   const Device *best = NULL;
@@ -113,6 +129,6 @@ Fleet fleet_choose(BackendId backend, Capability needs, bool cpu_will_do, Label 
     if (suits(&all.at[i], needs, cpu_will_do, absence) && (!best || is_better(&all.at[i], best)))
       best = &all.at[i];
   for (int i = 0; best && i < all.count; i++)
-    if (strcmp(all.at[i].identity, best->identity) == 0) fleet.devices[fleet.count++] = &all.at[i];
+    if (is_same_model(&all.at[i], best)) fleet.devices[fleet.count++] = &all.at[i];
   return own_part(&fleet);
 }

@@ -34,5 +34,8 @@ typedef struct Fleet {
   int count;
 } Fleet;
 
+/* Its model, and how many there are if several. */
+Label fleet_label(const Fleet *fleet);
+
 /* The best devices that have these capabilities. If there are none, `absence` says why. */
 Fleet fleet_choose(BackendId backend, Capability needs, bool cpu_will_do, Label *absence);

@@ -68,15 +68,17 @@ typedef struct Device {
   void *handle; /* the driver's own */
   char name[128];
   /* All that a binary depends on beside its source: model, compiler, flags. Only devices that agree
-   * in this share a stage's windows. */
+   * in this and their name share a stage's windows. */
   char identity[512];
   char pci_address[16]; /* "0000:3b:00.0", or empty */
+  const char *flaw;     /* static words after its name, on why it cannot be used; or NULL */
   bool is_cpu;
   Capability capabilities;
   int64_t memory_bytes, largest_buffer;
   int argument_bytes; /* of a kernel, in all */
   int group_size;     /* a power of two, up to 256 */
   Worth worth;
+  char track[32]; /* of its queues, in a trace */
 } Device;
 
 /* Handles. In CUDA, memory is its address on the device, and a queue is a stream, which may be the
@@ -120,7 +122,8 @@ struct Driver {
   /* False if there is surely no GPU. It takes microseconds, and loads nothing. */
   bool (*may_have_gpu)(void);
   /* Loads the driver, once in a process, and describes up to `room` devices in its own order, but
-   * for their `driver`. With none, `absence` says why. Contexts should wait until they are used. */
+   * for their `driver` and `track`. With none, `absence` says why. Contexts should wait until they
+   * are used. */
   int (*discover)(Device *devices, int room, Label *absence);
 
   /* Compiles, and hands back a binary for the cache unless it leaves `binary` empty. A failure

@@ -130,9 +130,7 @@ Kernel *device_prepare(Arena *arena, const Stage *stage, const Tuning *tuning) {
                            *tuning->fleet,
                            .passages = passages,
                            list_constants(arena, &form),
-                           cargo.shared_elements,
-                           .track = device->driver == driver_of(BACKEND_CUDA) ? "cuda queue"
-                                                                              : "opencl queue"};
+                           cargo.shared_elements};
   note_traffic(kernel);
   const Text source = kernel_source(arena, &kernel->form, device);
   if (equip_fleet(kernel, &source, pipeline_bytes(kernel, &cargo), arena->error))

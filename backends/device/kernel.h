@@ -15,7 +15,6 @@ typedef struct DeviceKernel {
   int64_t shared_elements;               /* of a whole window */
   bool needs_channel;                    /* anything at all travels to or from the host */
   bool only_flag_travels;                /* that of a fault, which the kernel does not read */
-  const char *track;                     /* of its queues, in a trace */
 } DeviceKernel;
 
 /* kernel.c: a Backend's `prepare`. */

@@ -56,7 +56,7 @@ static bool end_step(Trip *trip, const char *name) {
   if (!feeder->trace) return true;
   if (!finish(trip)) return false;
   const int64_t now = trace_now(feeder->trace);
-  trace_record(feeder->trace, (Span){trip->kernel->track, trip->channel ? trip->channel->number : 0,
+  trace_record(feeder->trace, (Span){trip->device->track, trip->channel ? trip->channel->number : 0,
                                      feeder->stage, name, trip->step_began, now});
   trip->step_began = now;
   return true;

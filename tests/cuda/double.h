@@ -76,5 +76,5 @@ void run_grid(const Emulation *kernel, char *const *pointers, const void *argume
               unsigned blocks);
 
 /* streams.c */
-bool has_pending_work(const Context *context);
-bool has_pending_copy(const void *host, size_t bytes);
+bool has_pending_launch(const Emulation *kernel);
+bool has_pending_use(const void *start, size_t bytes);

@@ -48,7 +48,7 @@ static size_t remove_block(const Context *context, const char *start) {
   Block *block = *link;
   require(block, "that is not the start of a live allocation of this kind and context");
   const size_t bytes = block->bytes;
-  require(context || !has_pending_copy(start, bytes), "work that uses the memory is pending");
+  require(!has_pending_use(start, bytes), "work that uses the memory is pending");
   *link = block->next;
   munmap(block->pages - PAGE, block->page_bytes + 2 * PAGE);
   free(block);
@@ -126,7 +126,6 @@ void free_block(Context *context, const char *start) {
 
 EXPORT int cuMemFree_v2(const char *address) {
   ENTER();
-  require(!has_pending_work(current_context()), "work that may use the memory is pending");
   free_block(current_context(), address);
   return 0;
 }

@@ -62,7 +62,7 @@ EXPORT int cuModuleGetFunction(Module **function, Module *module, const char *na
 EXPORT int cuModuleUnload(Module *module) {
   ENTER();
   require(module->context == current_context(), "the module is another context's");
-  require(!has_pending_work(module->context), "work that may use the module is pending");
+  require(!has_pending_launch(module->kernel), "work that uses the module is pending");
   if (module->library) dlclose(module->library);
   free(module);
   cuda_double_counts.modules--;

@@ -27,18 +27,24 @@ typedef struct Work {
 
 static Work *pending;
 
-bool has_pending_work(const Context *context) {
+bool has_pending_launch(const Emulation *kernel) {
   for (const Work *work = pending; work; work = work->next)
-    if (work->context == context) return true;
+    if (work->kernel == kernel) return kernel != NULL;
   return false;
 }
 
-bool has_pending_copy(const void *host, size_t bytes) {
+/* An argument that is only an offset is missed here, and traps when the kernel runs. */
+static bool reaches(const Work *work, uintptr_t start, size_t bytes) {
+  for (size_t i = 0; work->kernel && i < work->kernel->argument_bytes / sizeof(int64_t); i++)
+    if ((uintptr_t)work->arguments[i] - start < bytes) return true;
+  return (uintptr_t)work->to - start < bytes || (uintptr_t)work->from - start < bytes ||
+         (uintptr_t)work->pointers[0] - start < bytes ||
+         (uintptr_t)work->pointers[1] - start < bytes;
+}
+
+bool has_pending_use(const void *start, size_t bytes) {
   for (const Work *work = pending; work; work = work->next)
-    if ((uintptr_t)work->to - (uintptr_t)host < bytes ||
-        (uintptr_t)work->from - (uintptr_t)host < bytes ||
-        (uintptr_t)work->pointers[0] - (uintptr_t)host < bytes)
-      return true;
+    if (reaches(work, (uintptr_t)start, bytes)) return true;
   return false;
 }
 
