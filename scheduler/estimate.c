@@ -66,7 +66,7 @@ static bool is_shadowed(const Stage *stage, int load, int64_t reach) {
 }
 
 /* Streaming stores are worth a third once the data exceeds the cache, and cost double before. */
-const bool *estimate_beyond_cache(Arena *arena, const Stage *stage, const Machine *machine) {
+bool *estimate_beyond_cache(Arena *arena, const Stage *stage, const Machine *machine) {
   bool *beyond = ARENA_NEW(arena, bool, stage->access_count);
   double bytes = 0;
   for (int i = 0; i < stage->access_count; i++) {

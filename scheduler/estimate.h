@@ -11,4 +11,4 @@ double estimate_coding_nanoseconds(const Stage *stage);
 /* How many of `threads` such work is worth. */
 int estimate_threads(double nanoseconds, int threads);
 /* By access: whether it comes from main memory, or goes there without being read. */
-const bool *estimate_beyond_cache(Arena *arena, const Stage *stage, const Machine *machine);
+bool *estimate_beyond_cache(Arena *arena, const Stage *stage, const Machine *machine);

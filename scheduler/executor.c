@@ -241,7 +241,7 @@ static void work_alone(Run *run) {
     const Pass *planned = &run->schedule->passes[pass];
     atomic_init(&run->workspace->passes[pass].extract_turn, 0);
     if (planned->on_device) become_feeder(run, worker, 0, pass);
-    run_tasks(run, worker, pass, (Range){0, planned->tiling.tasks, 1}, turns_round(planned));
+    run_tasks(run, worker, pass, planned->share, turns_round(planned));
   }
 }
 

@@ -1,5 +1,6 @@
 #include "scheduler/schedule.h"
 
+#include "scheduler/convoys.h"
 #include "scheduler/epilogues.h"
 #include "scheduler/estimate.h"
 #include "scheduler/feeding.h"
@@ -36,24 +37,35 @@ static const Machine *choose_machine(const Lowered *lowered) {
 
 /* ---- Passes ---------------------------------------------------------------------------------- */
 
-static void prepare_for_cpu(const Planning *planning) {
-  const Machine *machine = planning->machine;
+static int64_t buffer_budget(Resources resources) {
+  return max64(resources.memory / 4 / resources.threads, SMALLEST_BUFFER_BUDGET);
+}
+
+static void tile_for_cpu(const Planning *planning, Pass *pass) {
   const Resources resources = planning->resources;
-  Pass *pass = planning->pass;
-  const Stage *stage = pass->stage;
   const int ranks = resources.ranks ? resources.ranks->count : 1;
-  const int workers = estimate_threads(pass->nanoseconds + estimate_coding_nanoseconds(stage),
+  const int workers = estimate_threads(pass->nanoseconds + estimate_coding_nanoseconds(pass->stage),
                                        resources.threads * ranks);
   pass->threads = (int)divide_up(workers, ranks);
-  tiling_choose(&pass->tiling, stage, machine, workers,
-                max64(resources.memory / 4 / resources.threads, SMALLEST_BUFFER_BUDGET));
-  const Tuning tuning = {
-      machine->cache_bytes[0],  estimate_beyond_cache(planning->arena, stage, machine),
-      pass->tiling.conflicting, resources.compile,
-      pass->nanoseconds,        pass->threads,
-      &pass->tiling.window,     pass->tiling.order};
+  tiling_choose(&pass->tiling, pass->stage, planning->machine, workers, buffer_budget(resources));
+}
+
+static void prepare_for_cpu(const Planning *planning, Pass *pass) {
+  const Stage *stage = pass->stage;
+  bool *beyond_cache = estimate_beyond_cache(planning->arena, stage, planning->machine);
   pass->may_turn = true; /* beyond the last cache, it would only cost prefetches */
-  for (int i = 0; i < stage->access_count; i++) pass->may_turn &= !tuning.beyond_cache[i];
+  for (int i = 0; i < stage->access_count; i++) {
+    pass->may_turn &= !beyond_cache[i];
+    beyond_cache[i] = beyond_cache[i] && !convoy_shares(planning->schedule, pass, i);
+  }
+  const Tuning tuning = {planning->machine->cache_bytes[0],
+                         beyond_cache,
+                         pass->tiling.conflicting,
+                         planning->resources.compile,
+                         pass->nanoseconds,
+                         pass->threads,
+                         &pass->tiling.window,
+                         pass->tiling.order};
   pass->kernel = backend_get(BACKEND_CPU)->prepare(planning->arena, stage, &tuning);
 }
 
@@ -104,8 +116,8 @@ static void lay_out_buffers(Arena *arena, Schedule *schedule, Pass *pass) {
   if (used > schedule->worker_bytes) schedule->worker_bytes = used;
 }
 
-static void prepare_pass(Planning *planning, Pass *pass, const Stage *stage) {
-  Schedule *schedule = planning->schedule;
+/* A device may yet refuse the stage, so its kernel is made at once. */
+static void place_pass(Planning *planning, Pass *pass, const Stage *stage) {
   Arena *arena = planning->arena;
   planning->pass = pass;
   pass->stage = stage;
@@ -114,17 +126,24 @@ static void prepare_pass(Planning *planning, Pass *pass, const Stage *stage) {
   while (pass->placement.backend != BACKEND_CPU &&
          !arena_try(arena, arena->error, prepare_for_devices, planning))
     pass->placement = place_again(&planning->placer, stage, &pass->placement);
-  if (!pass->on_device) prepare_for_cpu(planning);
+  if (!pass->on_device) tile_for_cpu(planning, pass);
+  pass->convoy_end = (int)(pass - planning->schedule->passes) + 1;
+  planning->schedule->uses_devices |= pass->on_device;
+}
+
+static void prepare_pass(const Planning *planning, Pass *pass) {
+  Schedule *schedule = planning->schedule;
+  const Stage *stage = pass->stage;
+  if (!pass->on_device) prepare_for_cpu(planning, pass);
   pass->threads = (int)min64(pass->threads, pass->tiling.tasks);
   pass->share = (Range){0, pass->tiling.tasks, 1};
-  lay_out_buffers(arena, schedule, pass);
+  lay_out_buffers(planning->arena, schedule, pass);
   pass->repeatable = !pass->on_device;
   for (int i = 0; i < stage->access_count; i++)
     pass->repeatable &= access_buffer_bytes(&pass->tiling, stage, i) == 0;
 
   Crew *crew = &schedule->crews[pass->placement.backend];
   crew->count = (int)max64(crew->count, pass->threads);
-  schedule->uses_devices |= pass->on_device;
   schedule->most_accesses = (int)max64(schedule->most_accesses, stage->access_count);
   schedule->rank = (int)max64(schedule->rank, stage->space.rank);
   schedule->nanoseconds += pass->nanoseconds;
@@ -157,7 +176,7 @@ static void choose_pace(Schedule *schedule) {
                       schedule->nanoseconds < (double)LONGEST_SPRINT * schedule->threads;
   for (Pass *pass = schedule->passes; pass < schedule->passes + schedule->pass_count; pass++) {
     const bool any_order = plain && takes_any_order(pass);
-    pass->may_turn &= any_order && pass->tiling.tasks > pass->threads;
+    pass->may_turn &= any_order && range_count(pass->share) > pass->threads;
     pass->may_stop = any_order && pass->stage->store_count == 1 && pass->stage->stores->decisive &&
                      pass->stage->fault == NO_INSTRUCTION;
     schedule->sprints &= any_order;
@@ -181,9 +200,14 @@ static void plan_passes(Planning *planning, const Lowered *lowered, const Layout
   attach_epilogues(&planning->placer, &fused);
   schedule->pass_count = fused.stage_count;
   for (int i = 0; i < fused.stage_count; i++)
-    prepare_pass(planning, &schedule->passes[i], &fused.stages[i]);
+    place_pass(planning, &schedule->passes[i], &fused.stages[i]);
+  if (!schedule->uses_devices && !planning->resources.ranks)
+    convoys_form(schedule, planning->machine, planning->resources.threads,
+                 buffer_budget(planning->resources));
+  for (int i = 0; i < fused.stage_count; i++) prepare_pass(planning, &schedule->passes[i]);
   form_team(schedule);
   place_temporaries(arena, schedule, &fused);
+  convoys_close_up(schedule);
   schedule->spills = schedule->temporary_bytes > (size_t)planning->resources.memory / 2;
   schedule->pins = planning->resources.pin_threads && schedule->nanoseconds > NANOSECONDS_TO_PIN;
   schedule->endpoint_count = graph->counts[GRAPHRUN_INPUT] + lowered->result_count;

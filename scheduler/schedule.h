@@ -29,9 +29,11 @@ typedef struct Pass {
   bool may_stop;   /* one task may settle its one fold, and so spare the others */
   bool may_turn;   /* its tasks may be taken backwards, and a thread has several */
   Tiling tiling;
-  Range share; /* of its tasks: all, unless the schedule is split */
-  int after;   /* it starts once this many passes, from the first, are complete */
-  int threads; /* worth giving it */
+  Range
+      share; /* of its tasks: all, unless the schedule is split or another pass leads its convoy */
+  int convoy_end; /* the first later pass that is not in its convoy: see convoys.h */
+  int after;      /* it starts once this many passes, from the first, are complete */
+  int threads;    /* worth giving it */
   /* Passes that it does not wait for as a whole, but task by task; and whether it is one. */
   int *leaders, leader_count;
   bool leads;

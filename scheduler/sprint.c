@@ -36,7 +36,7 @@ static void run_share(const TeamJob *job, int number) {
     const int part = number - turn + (number < turn ? job->team : 0);
     if (part < pass->threads)
       run_tasks(run, &run->workspace->workers[number], i,
-                range_split((Range){0, pass->tiling.tasks, 1}, part, pass->threads), lap.backwards);
+                range_split(pass->share, part, pass->threads), lap.backwards);
     if (pass->threads < job->team) turn = (turn + pass->threads) % job->team;
   }
   float_mode_leave(mode);

@@ -118,6 +118,7 @@ void run_task(Run *run, Worker *worker, int pass, int64_t number) {
   if (worker->walked != planned || worker->walked_task != number || trace_of(run->monitor) ||
       run->faulted || !run_again(run, worker, planned))
     run_afresh(run, worker, pass, number);
+  while (++pass < planned->convoy_end && !run->stopped) run_afresh(run, worker, pass, number);
 }
 
 bool settles_at_once(Run *run) {

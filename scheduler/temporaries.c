@@ -37,7 +37,7 @@ static void trace_lifetimes(Arena *arena, Schedule *schedule, Lifetime *lifetime
   for (int number = 0; number < schedule->pass_count; number++) {
     Pass *pass = &schedule->passes[number];
     const Stage *stage = pass->stage;
-    const int read_until = stage_stores_a_fault(stage) ? schedule->pass_count : number + 1;
+    const int read_until = stage_stores_a_fault(stage) ? schedule->pass_count : pass->convoy_end;
     for (int i = 0; i < stage->access_count; i++) {
       Lifetime *lifetime = lifetime_of(lifetimes, &stage->accesses[i]);
       if (i >= stage->load_count && stage->stores[i - stage->load_count].in_place)

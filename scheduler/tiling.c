@@ -386,6 +386,13 @@ void tiling_choose_for_device(Tiling *tiling, const Stage *stage, int64_t elemen
   lay_out_tasks(tiling, &unfolded, &(Traffic){0});
 }
 
+void tiling_impose(Tiling *tiling, const Stage *stage, const Shape *task, const int *axes,
+                   int count) {
+  tiling->window = *task;
+  lay_out_tasks(tiling, stage, &(Traffic){0});
+  for (int i = 0; i < count; i++) move_to_level(tiling->task_order, axes[i], task->rank - 1);
+}
+
 void tiling_task(const Tiling *tiling, const Stage *stage, int64_t task, Window *box) {
   box->rank = stage->space.rank;
   for (int level = box->rank - 1; level >= 0; level--) {

@@ -22,6 +22,9 @@ void tiling_choose(Tiling *tiling, const Stage *stage, const Machine *machine, i
                    int64_t buffer_bytes);
 /* A device takes windows of about `elements`, each a task, that hold whole chunks of a fold. */
 void tiling_choose_for_device(Tiling *tiling, const Stage *stage, int64_t elements);
+/* Makes each task one window of this shape. Tasks are numbered along `axes`, the last fastest. */
+void tiling_impose(Tiling *tiling, const Stage *stage, const Shape *task, const int *axes,
+                   int count);
 void tiling_task(const Tiling *tiling, const Stage *stage, int64_t task, Window *box);
 
 /* The part of its array that an access reaches from a window. */

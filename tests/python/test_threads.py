@@ -92,7 +92,8 @@ def test_helpers_do_not_share_the_place_to_which_openmp_binds_the_caller():
     script = """
 import os, time, numpy, graphrun
 x, end = numpy.ones(1 << 22), time.monotonic() + 10
-def cpus(): return set().union(*(os.sched_getaffinity(int(t)) for t in os.listdir("/proc/self/task")))
+def cpus():
+    return {c for t in os.listdir("/proc/self/task") for c in os.sched_getaffinity(int(t))}
 while len(cpus()) < 2 and time.monotonic() < end: graphrun.evaluate("x + x", x=x, threads=2)
 print(len(cpus()) > 1)
 """
