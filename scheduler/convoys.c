@@ -201,12 +201,13 @@ static bool cut_into_tasks(Convoy *convoy, const Machine *machine, int threads,
 
 /* ---- The whole ------------------------------------------------------------------------------- */
 
-/* Tiles, transposes and streamed tables need windows of their own shape. */
+/* Tiles, transposes and streamed tables need windows of their own shape. A store in place waits for
+ * all earlier passes, and a decisive fold leaves tasks out. */
 static bool could_join(const Pass *pass) {
   const Stage *stage = pass->stage;
   for (int i = 0; i < stage->access_count; i++) {
     const Store *store = store_at(stage, i);
-    if ((store && store->in_place) ||
+    if ((store && (store->in_place || store->decisive)) ||
         (access_is_buffered(stage, i) && stage->accesses[i].gather_axis != NO_AXIS))
       return false;
   }
