@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.19)
+cmake_minimum_required(VERSION 4.4)
 
 file(STRINGS include/graphrun.h version_line REGEX "define GRAPHRUN_VERSION ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
@@ -11,13 +11,21 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
-set(CMAKE_C_STANDARD 11)
+set(oldest_GNU 16)
+set(oldest_Clang 22)
+if(CMAKE_C_COMPILER_VERSION VERSION_LESS "${oldest_${CMAKE_C_COMPILER_ID}}")
+  message(FATAL_ERROR "graphrun needs GCC ${oldest_GNU} or Clang ${oldest_Clang}, but "
+                      "${CMAKE_C_COMPILER} is ${CMAKE_C_COMPILER_VERSION}. Set CC to a newer one.")
+endif()
+
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+add_compile_options(-Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla
                     -Wno-missing-field-initializers $<$<BOOL:${GRAPHRUN_WERROR}>:-Werror>)
 # `omp simd` is a hint, on loops of which some instances have no vector form.
 add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
@@ -32,7 +40,7 @@ pkg_check_modules(DEPENDENCIES REQUIRED libxml-2.0 hwloc jansson zlib)
 # What the library is linked with, as plain flags, which its packages can hand on to a static link.
 set(link_flags ${DEPENDENCIES_LDFLAGS})
 foreach(name ${OpenMP_C_LIB_NAMES})
-  get_filename_component(folder ${OpenMP_${name}_LIBRARY} DIRECTORY)
+  cmake_path(GET OpenMP_${name}_LIBRARY PARENT_PATH folder)
   list(APPEND link_flags -L${folder} -l${name})
 endforeach()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -11,7 +11,7 @@ const char *graphrun_version(void) {
 }
 
 const char *graphrun_dtype_name(graphrun_dtype dtype) {
-  return (unsigned)dtype < DTYPE_COUNT ? dtype_name(dtype) : NULL;
+  return (unsigned)dtype < DTYPE_COUNT ? dtype_name(dtype) : nullptr;
 }
 
 size_t graphrun_dtype_size(graphrun_dtype dtype) {
@@ -35,7 +35,7 @@ bool graphrun_op_at(size_t index, graphrun_op *op) {
   if (found)
     *op = (graphrun_op){found->name, group, found->parameters, found->aliases ? found->aliases : "",
                         kinds_in_words(found->kinds)};
-  return found != NULL;
+  return found != nullptr;
 }
 
 static BackendId backend_by_priority(size_t index) {

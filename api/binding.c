@@ -32,7 +32,7 @@ bool binding_blame(const Binding *binding, int number, Error *error) {
 }
 
 static Shape shape_of(int rank, const int64_t *dims) {
-  if (!dims) return (Shape){0};
+  if (!dims) return (Shape){};
   Shape shape = {(int)clamp64(rank, 0, MAX_RANK)};
   for (int axis = 0; axis < shape.rank; axis++) shape.dims[axis] = dims[axis];
   return shape;
@@ -49,7 +49,7 @@ static bool check_type(const Port *port, Dtype dtype, int rank, const int64_t *d
               shape_label(&given).text, dtype_name(type->dtype), shape_label(&planned).text);
 }
 
-/* NULL strides are those of C order. The stride of an axis of size 1 means nothing. */
+/* Null strides are those of C order. The stride of an axis of size 1 means nothing. */
 static void write_layout(const Port *port, int64_t flags, const int64_t *strides,
                          const int64_t *tile) {
   const graphrun_type *type = port->type;
@@ -85,7 +85,7 @@ static bool bind_buffer(const Port *port, const graphrun_tensor *buffer) {
   if (!is_output && binding->plan->inputs[port->number].masked)
     return FAIL(port->error, GRAPHRUN_ERROR_USAGE,
                 "it is a buffer, but a file with a mask was planned for");
-  write_layout(port, buffer->byte_swapped ? LAYOUT_BYTE_SWAPPED : 0, buffer->strides, NULL);
+  write_layout(port, buffer->byte_swapped ? LAYOUT_BYTE_SWAPPED : 0, buffer->strides, nullptr);
   if (buffer->on_cuda && !bind_residence(port, buffer)) return false;
   if (binding->dry_run && !buffer->data) return true;
   View *view = &binding->views[port->number];
@@ -95,7 +95,7 @@ static bool bind_buffer(const Port *port, const graphrun_tensor *buffer) {
   const char *flaw = !buffer->data && view->begin != view->end ? "its data is NULL"
                      : is_output && buffer->byte_swapped ? "it must be in this machine's byte order"
                      : is_output && view_overlaps_itself(view) ? "its elements overlap each other"
-                                                               : NULL;
+                                                               : nullptr;
   return !flaw || FAIL(port->error, GRAPHRUN_ERROR_USAGE, "%s", flaw);
 }
 
@@ -112,13 +112,13 @@ static bool bind_source(const Port *port, const char *path) {
   port->binding->endpoints[port->number] = (Endpoint){(char *)source->memory, source};
   if (!check_type(port, source->dtype, source->shape.rank, source->shape.dims)) return false;
   if (!same_text(source->nodata, port->type->nodata) ||
-      (source->mask != NULL) != plan->inputs[port->number].masked)
+      (source->mask != nullptr) != plan->inputs[port->number].masked)
     return FAIL(port->error, GRAPHRUN_ERROR_USAGE,
                 "%s has another nodata or mask than was planned for", path);
   write_layout(port,
                (source->memory ? 0 : LAYOUT_STREAMED) |
                    (source->byte_swapped ? LAYOUT_BYTE_SWAPPED : 0),
-               source->strides, source->memory ? NULL : source->tile);
+               source->strides, source->memory ? nullptr : source->tile);
   return true;
 }
 
@@ -126,16 +126,16 @@ static bool bind_tensor(const Port *port, const graphrun_tensor *tensor) {
   const bool is_output = port->element->kind == GRAPHRUN_OUTPUT;
   const bool *unwanted = port->binding->plan->bindings.unwanted;
   if (is_output && unwanted && unwanted[port->element->index]) {
-    write_layout(port, 0, NULL, NULL);
+    write_layout(port, 0, nullptr, nullptr);
     return true;
   }
   if (tensor && tensor->dtype && !tensor->file && !tensor->summary)
     return bind_buffer(port, tensor);
   const char *path = tensor_path(tensor, port->element);
-  port->binding->has_files |= path != NULL;
+  port->binding->has_files |= path != nullptr;
   if (path && !is_output) return bind_source(port, path);
   const bool summarised = is_output && tensor && tensor->summary;
-  write_layout(port, path ? LAYOUT_STREAMED : summarised ? LAYOUT_SUMMARISED : 0, NULL, NULL);
+  write_layout(port, path ? LAYOUT_STREAMED : summarised ? LAYOUT_SUMMARISED : 0, nullptr, nullptr);
   return path || summarised || port->binding->dry_run || refuse_unbound(port->element, port->error);
 }
 
@@ -146,7 +146,7 @@ typedef struct Outputs {
   const graphrun_tensor *tensors;
 } Outputs;
 
-/* One plan serves files that lie in different places, so each run works this out anew. NULL if no
+/* One plan serves files that lie in different places, so each run works this out anew. Null if no
  * input has a grid. */
 static const Grid **find_output_grids(Arena *arena, const Binding *binding) {
   const Plan *plan = binding->plan;
@@ -154,23 +154,23 @@ static const Grid **find_output_grids(Arena *arena, const Binding *binding) {
   bool any = false;
   for (int i = 0; i < plan->input_count; i++) {
     const Source *source = binding->endpoints[i].source;
-    grids[i] = source ? source->grid : NULL;
-    any |= grids[i] != NULL;
+    grids[i] = source ? source->grid : nullptr;
+    any |= grids[i] != nullptr;
   }
-  if (!any) return NULL;
+  if (!any) return nullptr;
   Lowered lowered;
-  lower_graph(&lowered, arena, &plan->bindings, plan->inputs, NULL);
+  lower_graph(&lowered, arena, &plan->bindings, plan->inputs, nullptr);
   return georeference(&lowered, plan->graph, grids);
 }
 
 Sink *binding_lent_sink(const Binding *binding, int number) {
   const int output = number - binding->plan->input_count;
-  return binding->lent && output >= 0 ? binding->lent[output] : NULL;
+  return binding->lent && output >= 0 ? binding->lent[output] : nullptr;
 }
 
 static void attach_sink(const Port *port, Sink *sink) {
   port->binding->endpoints[port->number].sink = sink;
-  write_layout(port, LAYOUT_STREAMED, NULL, sink->tile);
+  write_layout(port, LAYOUT_STREAMED, nullptr, sink->tile);
 }
 
 static void create_sinks(void *context) {
@@ -187,12 +187,12 @@ static void create_sinks(void *context) {
   for (int i = 0; i < plan->output_count; i++) {
     const int number = plan->input_count + i;
     const Port port = {binding, number, element_of(binding, number), &plan->output_types[i]};
-    const char *path = tensor_path(outputs->tensors ? &outputs->tensors[i] : NULL, port.element);
+    const char *path = tensor_path(outputs->tensors ? &outputs->tensors[i] : nullptr, port.element);
     Sink *lent = binding_lent_sink(binding, number);
     if (lent) attach_sink(&port, lent);
     if (lent || !path) continue;
     ports[count] = port;
-    requests[count++] = plan_sink_request(plan, i, path, grids ? grids[i] : NULL);
+    requests[count++] = plan_sink_request(plan, i, path, grids ? grids[i] : nullptr);
   }
   if (!tensor_files_create(requests, count, sinks, &culprit, arena->error)) {
     binding_blame(binding, ports[culprit].number, arena->error);
@@ -242,10 +242,10 @@ static bool make_room(Binding *binding, Error *error) {
 static bool bind_tensors(Binding *binding, const Plan *plan, const graphrun_tensor *inputs,
                          const graphrun_tensor *outputs, Error *error) {
   binding->plan = plan;
-  binding->variant = binding->allocated = NULL;
+  binding->variant = binding->allocated = nullptr;
   binding->has_files = false;
-  binding->own_catalogs = (Catalogs){0};
-  binding->lent = NULL;
+  binding->own_catalogs = (Catalogs){};
+  binding->lent = nullptr;
   binding->bound = 0;
   if (!make_room(binding, error)) return false;
   int64_t *words = binding->key;
@@ -255,11 +255,11 @@ static bool bind_tensors(Binding *binding, const Plan *plan, const graphrun_tens
     const graphrun_tensor *tensors = is_output ? outputs : inputs;
     const Port port = {binding, number, element_of(binding, number),
                        &(is_output ? plan->output_types : plan->input_types)[index], error};
-    binding->endpoints[binding->bound++] = (Endpoint){0};
+    binding->endpoints[binding->bound++] = (Endpoint){};
     binding->views[number].begin = binding->views[number].end = 0;
     binding->words[number] = words;
     words += layout_words(port.type);
-    if (!bind_tensor(&port, tensors ? &tensors[index] : NULL))
+    if (!bind_tensor(&port, tensors ? &tensors[index] : nullptr))
       return binding_blame(binding, number, error);
   }
   int *order = (int *)words; /* the room after the key */
@@ -279,7 +279,7 @@ bool binding_open_sinks(Binding *binding, const graphrun_tensor *outputs, Sink *
   binding->lent = sinks;
   if (binding->has_files && !bind_sinks(binding, outputs, error)) return false;
   binding->variant = variant_get(binding->plan, binding->key, error);
-  return binding->variant != NULL;
+  return binding->variant != nullptr;
 }
 
 bool binding_open(Binding *binding, const Plan *plan, const graphrun_tensor *inputs,
@@ -287,7 +287,7 @@ bool binding_open(Binding *binding, const Plan *plan, const graphrun_tensor *inp
   binding->dry_run = dry_run;
   binding->catalogs = &binding->own_catalogs;
   return bind_tensors(binding, plan, inputs, outputs, error) &&
-         binding_open_sinks(binding, outputs, NULL, error);
+         binding_open_sinks(binding, outputs, nullptr, error);
 }
 
 void binding_close(Binding *binding) {

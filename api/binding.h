@@ -2,8 +2,6 @@
  * variant for their layouts. */
 #pragma once
 
-#include <stdalign.h>
-
 #include "api/variant.h"
 #include "core/overlap.h"
 #include "scheduler/executor.h"
@@ -18,7 +16,7 @@ typedef struct Binding {
   Variant *variant;
   int bound; /* tensors so far */
   bool has_files, dry_run;
-  Sink *const *lent; /* by output: the sinks that the caller made. NULL if there are none */
+  Sink *const *lent; /* by output: the sinks that the caller made. Null if there are none */
   Catalogs *catalogs, own_catalogs;
   void *allocated;
   alignas(max_align_t) char room[16 << 10]; /* for the arrays, unless there are very many tensors */
@@ -29,7 +27,7 @@ typedef struct Binding {
 bool binding_open(Binding *binding, const Plan *plan, const graphrun_tensor *inputs,
                   const graphrun_tensor *outputs, bool dry_run, Error *error);
 /* The same in two halves. The first creates nothing; its `catalogs` outlive the binding, or are
- * NULL. In the second, `sinks` is NULL or has by output those that are made already, which stay the
+ * null. In the second, `sinks` is null or has by output those that are made already, which stay the
  * caller's to finish and close. */
 bool binding_open_sources(Binding *binding, const Plan *plan, const graphrun_tensor *inputs,
                           const graphrun_tensor *outputs, Catalogs *catalogs, Error *error);
@@ -45,6 +43,6 @@ bool binding_run(Binding *binding, graphrun_tensor *outputs, const graphrun_moni
                  Error *error);
 /* Then puts them in place. */
 bool binding_commit(Binding *binding, Error *error);
-/* Or hands over a sink that it has made, to commit and close. NULL if it has none. */
+/* Or hands over a sink that it has made, to commit and close. Null if it has none. */
 Sink *binding_take_sink(Binding *binding, int output);
 void binding_close(Binding *binding);

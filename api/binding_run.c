@@ -39,7 +39,7 @@ bool binding_run(Binding *binding, graphrun_tensor *outputs, const graphrun_moni
 Sink *binding_take_sink(Binding *binding, int output) {
   const int number = binding->plan->input_count + output;
   Sink *sink = binding->endpoints[number].sink;
-  binding->endpoints[number].sink = NULL;
+  binding->endpoints[number].sink = nullptr;
   return sink;
 }
 

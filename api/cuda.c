@@ -11,7 +11,7 @@ static const Device *find_device(int number, Error *error) {
                  devices.count - 1);
   else
     error_format(error, GRAPHRUN_ERROR_BACKEND, "cuda: %s", devices.absence.text);
-  return NULL;
+  return nullptr;
 }
 
 graphrun_status graphrun_cuda_allocate(int device, size_t bytes, void *stream, void **data,
@@ -20,19 +20,19 @@ graphrun_status graphrun_cuda_allocate(int device, size_t bytes, void *stream, v
   error = api_enter(&call, error);
   const Device *found = find_device(device, error);
   const int64_t size = bytes > INT64_MAX ? INT64_MAX : (int64_t)bytes;
-  *data = found ? device_borrow(found, stream, size, error) : NULL;
-  return api_leave(&call, *data != NULL);
+  *data = found ? device_borrow(found, stream, size, error) : nullptr;
+  return api_leave(&call, *data != nullptr);
 }
 
 void graphrun_cuda_free(int device, void *data) {
   Error ignored;
-  const Device *found = data ? find_device(device, &ignored) : NULL;
+  const Device *found = data ? find_device(device, &ignored) : nullptr;
   if (found) found->driver->release(found, data);
 }
 
 void graphrun_cuda_free_in_stream(int device, void *data, void *stream) {
   Error ignored;
-  const Device *found = data ? find_device(device, &ignored) : NULL;
+  const Device *found = data ? find_device(device, &ignored) : nullptr;
   if (found) found->driver->give_back(found, stream, data);
 }
 

@@ -3,8 +3,7 @@
 #include "formats/file_log.h"
 #include "formats/graph_file.h"
 
-static void add_to_origin(void *origin, const char *path, const struct stat *info) {
-  (void)path;
+static void add_to_origin(void *origin, const char *, const struct stat *info) {
   *(uint64_t *)origin = hash_bytes(origin, sizeof(uint64_t), file_stamp(info));
 }
 
@@ -17,9 +16,9 @@ graphrun_status graphrun_graph_load(const char *path, graphrun_graph **graph,
   const FileListener listener = {add_to_origin, &origin};
   file_log_listen(&listener);
   *graph = graph_file_load(path, api_enter(&call, error));
-  file_log_listen(NULL);
+  file_log_listen(nullptr);
   if (*graph) (*graph)->origin = origin;
-  return api_leave(&call, *graph != NULL);
+  return api_leave(&call, *graph != nullptr);
 }
 
 graphrun_status graphrun_graph_parse(const char *xml, size_t size, graphrun_graph **graph,
@@ -27,14 +26,14 @@ graphrun_status graphrun_graph_parse(const char *xml, size_t size, graphrun_grap
   ApiCall call;
   *graph = graph_file_parse(xml, size, api_enter(&call, error));
   if (*graph) (*graph)->origin = hash_bytes(xml, size, 0);
-  return api_leave(&call, *graph != NULL);
+  return api_leave(&call, *graph != nullptr);
 }
 
 graphrun_status graphrun_graph_create(const char *name, graphrun_graph **graph,
                                       graphrun_error *error) {
   ApiCall call;
-  *graph = graph_create(NULL, 0, &(GraphHeader){name}, api_enter(&call, error));
-  return api_leave(&call, *graph != NULL);
+  *graph = graph_create(nullptr, 0, &(GraphHeader){name}, api_enter(&call, error));
+  return api_leave(&call, *graph != nullptr);
 }
 
 void graphrun_graph_free(graphrun_graph *graph) {
@@ -73,7 +72,7 @@ size_t graphrun_graph_count(const graphrun_graph *graph, graphrun_kind kind) {
 
 const graphrun_element *graphrun_graph_element(const graphrun_graph *graph, graphrun_kind kind,
                                                size_t index) {
-  return index < graphrun_graph_count(graph, kind) ? &graph->elements[kind][index]->text : NULL;
+  return index < graphrun_graph_count(graph, kind) ? &graph->elements[kind][index]->text : nullptr;
 }
 
 static bool find(const Graph *graph, graphrun_kind kind, const char *name, size_t *index,

@@ -10,7 +10,7 @@ typedef struct Largest {
 } Largest;
 
 static Largest find_largest(const Program *program) {
-  Largest largest = {0};
+  Largest largest = {};
   for (ValueId id = 0; id < program->value_count; id++) {
     const Value *value = value_of(program, id);
     const int64_t source = shape_count(value_of(program, value->operands[0])->shape);

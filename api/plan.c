@@ -9,14 +9,14 @@
 
 const char *tensor_path(const graphrun_tensor *tensor, const Element *element) {
   if (tensor && tensor->file) return tensor->file;
-  return tensor && (tensor->dtype || tensor->summary) ? NULL : element->text.file;
+  return tensor && (tensor->dtype || tensor->summary) ? nullptr : element->text.file;
 }
 
 Source *open_input(const Plan *plan, const Element *input, const char *path, const Shape *shape,
                    bool map, Catalogs *catalogs, Error *error) {
   const RawLayout raw = {input->dtype, *shape, input->offset, input->big_endian};
   const SourceRequest request = {.path = path,
-                                 .raw = input->raw ? &raw : NULL,
+                                 .raw = input->raw ? &raw : nullptr,
                                  .map = map,
                                  .name = input->text.name,
                                  .cache_bytes = plan->cache_bytes,
@@ -36,7 +36,7 @@ SinkRequest plan_sink_request(const Plan *plan, int output, const char *path, co
                          .compress = plan->compress,
                          .cache_bytes = plan->cache_bytes,
                          .grid = grid,
-                         .folder = path == element->text.file ? element->folder : NULL};
+                         .folder = path == element->text.file ? element->folder : nullptr};
   for (int axis = 0; axis < type->rank; axis++) request.shape.dims[axis] = type->shape[axis];
   return request;
 }
@@ -82,7 +82,7 @@ static InputType type_of_buffer(Arena *arena, const graphrun_tensor *buffer) {
 
 static void close_source(Planning *planning) {
   if (planning->source) planning->source->methods->close(planning->source);
-  planning->source = NULL;
+  planning->source = nullptr;
 }
 
 static InputType type_of_file(Planning *planning, const char *path) {
@@ -103,7 +103,7 @@ static InputType type_of_file(Planning *planning, const char *path) {
                           source->shape,
                           source->byte_swapped,
                           arena_string(arena, source->nodata),
-                          source->mask != NULL,
+                          source->mask != nullptr,
                           .transposed = !strides_are_c_order(
                               &source->shape, dtype_size(source->dtype), source->strides)};
   close_source(planning);
@@ -116,7 +116,7 @@ typedef enum Turn { TURN_SHAPED, TURN_RAW, TURN_UNBOUND, TURN_COUNT } Turn;
 static void type_input(Planning *planning, int index, Turn turn) {
   Plan *plan = planning->plan;
   const Element *input = planning->element = plan->graph->elements[GRAPHRUN_INPUT][index];
-  const graphrun_tensor *tensor = planning->inputs ? &planning->inputs[index] : NULL;
+  const graphrun_tensor *tensor = planning->inputs ? &planning->inputs[index] : nullptr;
   const char *path = tensor_path(tensor, input);
   const bool in_buffer = !path && tensor && tensor->dtype;
   if (turn != (path && input->raw ? TURN_RAW : path || in_buffer ? TURN_SHAPED : TURN_UNBOUND))
@@ -162,9 +162,9 @@ static void type_inputs(void *context) {
 Plan *plan_begin(const Graph *graph, const graphrun_tensor *inputs, const graphrun_options *options,
                  Catalogs *catalogs, Error *error) {
   Plan *plan = allocate(sizeof *plan, error);
-  if (!plan) return NULL;
+  if (!plan) return nullptr;
   *plan = (Plan){.graph = graph, graph->counts[GRAPHRUN_INPUT], graph->counts[GRAPHRUN_OUTPUT]};
-  Catalogs own_catalogs = {0};
+  Catalogs own_catalogs = {};
   Planning planning = {plan, inputs, options, catalogs ? catalogs : &own_catalogs};
   const bool typed = arena_try(&plan->arena, error, type_inputs, &planning);
   close_source(&planning);
@@ -172,7 +172,7 @@ Plan *plan_begin(const Graph *graph, const graphrun_tensor *inputs, const graphr
   if (typed) return plan;
   if (planning.element) graph_blame(graph, planning.element, error);
   graphrun_plan_free(plan);
-  return NULL;
+  return nullptr;
 }
 
 /* ---- The outputs ----------------------------------------------------------------------------- */
@@ -187,7 +187,7 @@ typedef struct Completion {
 static void lower_for_types(void *context) {
   Completion *completion = context;
   lower_graph(&completion->lowered, &completion->scratch, &completion->plan->bindings,
-              completion->plan->inputs, NULL);
+              completion->plan->inputs, nullptr);
 }
 
 static void type_outputs(void *context) {
@@ -226,12 +226,12 @@ graphrun_status graphrun_plan_create(const graphrun_graph *graph, const graphrun
   ApiCall call;
   error = api_enter(&call, error);
   if (!options) options = &defaults;
-  *plan = plan_begin(graph, inputs, options, NULL, error);
+  *plan = plan_begin(graph, inputs, options, nullptr, error);
   if (*plan && !plan_complete(*plan, options->map_files, error)) {
     graphrun_plan_free(*plan);
-    *plan = NULL;
+    *plan = nullptr;
   }
-  return api_leave(&call, *plan != NULL);
+  return api_leave(&call, *plan != nullptr);
 }
 
 void graphrun_plan_free(graphrun_plan *plan) {
@@ -242,9 +242,9 @@ void graphrun_plan_free(graphrun_plan *plan) {
 }
 
 const graphrun_type *graphrun_plan_input(const graphrun_plan *plan, size_t index) {
-  return index < (size_t)plan->input_count ? &plan->input_types[index] : NULL;
+  return index < (size_t)plan->input_count ? &plan->input_types[index] : nullptr;
 }
 
 const graphrun_type *graphrun_plan_output(const graphrun_plan *plan, size_t index) {
-  return index < (size_t)plan->output_count ? &plan->output_types[index] : NULL;
+  return index < (size_t)plan->output_count ? &plan->output_types[index] : nullptr;
 }

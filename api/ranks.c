@@ -35,7 +35,7 @@ static bool join(const void *purpose, size_t size, Ranks **ranks, Error *error) 
   find_common_share(*ranks);
   if (ranks_all_have(*ranks, hash_bytes(purpose, size, 0))) return true;
   graphrun_ranks_leave(*ranks);
-  *ranks = NULL;
+  *ranks = nullptr;
   return FAIL(error, GRAPHRUN_ERROR_USAGE,
               "the ranks were given different work; --no-mpi runs each on its own");
 }

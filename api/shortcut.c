@@ -44,17 +44,17 @@ static inline bool matches(const graphrun_tensor *tensor, const graphrun_type *t
 Variant *shortcut_bind(const Plan *plan, const graphrun_tensor *inputs,
                        const graphrun_tensor *outputs, Endpoint endpoints[SHORTCUT_TENSORS]) {
   Variant *variant = atomic_load_explicit(&((Plan *)plan)->shortcut, memory_order_acquire);
-  if (!variant || !outputs || (!inputs && plan->input_count)) return NULL;
+  if (!variant || !outputs || (!inputs && plan->input_count)) return nullptr;
   Extent extents[SHORTCUT_TENSORS];
   const int64_t *words = variant->key;
   for (int i = 0; i < plan->input_count + plan->output_count; i++) {
     const int output = i - plan->input_count;
     const graphrun_tensor *tensor = output < 0 ? &inputs[i] : &outputs[output];
     const graphrun_type *type = output < 0 ? &plan->input_types[i] : &plan->output_types[output];
-    if (!matches(tensor, type, words, &extents[i])) return NULL;
+    if (!matches(tensor, type, words, &extents[i])) return nullptr;
     for (int other = 0; output >= 0 && other < i; other++)
       if (extents[i].begin < extents[other].end && extents[other].begin < extents[i].end)
-        return NULL;
+        return nullptr;
     endpoints[i] = (Endpoint){tensor->data};
     words += layout_words(type);
   }

@@ -8,6 +8,6 @@ enum { SHORTCUT_TENSORS = 16 };
 
 /* Offers a binding that has passed every check, for later runs to be compared with. */
 void shortcut_remember(const Binding *binding);
-/* The remembered variant, with `endpoints` filled in; NULL if anything differs or might overlap. */
+/* The remembered variant, with `endpoints` filled in; null if anything differs or might overlap. */
 Variant *shortcut_bind(const Plan *plan, const graphrun_tensor *inputs,
                        const graphrun_tensor *outputs, Endpoint endpoints[SHORTCUT_TENSORS]);

@@ -11,7 +11,7 @@ typedef struct SplitRun {
   const Ranks *ranks;
   Binding binding;
   graphrun_tensor *outputs;
-  Sink **sinks; /* by output; all NULL on the first rank, whose binding has its own */
+  Sink **sinks; /* by output; all null on the first rank, whose binding has its own */
 } SplitRun;
 
 static const Element *output_element(const SplitRun *run, int output) {
@@ -19,7 +19,7 @@ static const Element *output_element(const SplitRun *run, int output) {
 }
 
 static const char *output_path(const SplitRun *run, int output) {
-  return tensor_path(run->outputs ? &run->outputs[output] : NULL, output_element(run, output));
+  return tensor_path(run->outputs ? &run->outputs[output] : nullptr, output_element(run, output));
 }
 
 static bool check_output(const SplitRun *run, int output, Error *error) {
@@ -68,7 +68,7 @@ static bool share_draft(SplitRun *run, int output, Error *error) {
   }
   if (!ranks_agree(ranks, shared, error)) return false;
   ranks->methods->broadcast(ranks, 0, &draft, sizeof draft);
-  const SinkRequest request = plan_sink_request(plan, output, output_path(run, output), NULL);
+  const SinkRequest request = plan_sink_request(plan, output, output_path(run, output), nullptr);
   if (ranks->number > 0) run->sinks[output] = joined_sink_create(&request, &draft, error);
   return ranks_agree(ranks, ranks->number == 0 || run->sinks[output], error);
 }
@@ -76,8 +76,8 @@ static bool share_draft(SplitRun *run, int output, Error *error) {
 static bool open_sinks(SplitRun *run, Error *error) {
   Binding *binding = &run->binding;
   const bool is_first = run->ranks->number == 0;
-  if (!ranks_agree(run->ranks, !is_first || binding_open_sinks(binding, run->outputs, NULL, error),
-                   error))
+  if (!ranks_agree(run->ranks,
+                   !is_first || binding_open_sinks(binding, run->outputs, nullptr, error), error))
     return false;
   for (int i = 0; i < binding->plan->output_count; i++)
     if (output_path(run, i) && !share_draft(run, i, error)) return false;
@@ -104,7 +104,7 @@ bool run_split(const Plan *plan, const graphrun_tensor *inputs, graphrun_tensor 
                const graphrun_monitor *monitor, Error *error) {
   const Ranks *ranks = plan->resources.ranks;
   SplitRun run = {ranks, .outputs = outputs};
-  const bool ready = binding_open_sources(&run.binding, plan, inputs, outputs, NULL, error) &&
+  const bool ready = binding_open_sources(&run.binding, plan, inputs, outputs, nullptr, error) &&
                      check_outputs(&run, error) &&
                      (run.sinks = allocate((size_t)plan->output_count * sizeof(Sink *), error));
   const bool done = ranks_agree(ranks, ready, error) && open_sinks(&run, error) &&

@@ -33,7 +33,7 @@ static int count_computations(const Stage *stage) {
 
 static graphrun_stage describe_pass(Arena *arena, const Pass *pass) {
   const Stage *stage = pass->stage;
-  Names nodes = {0}, reads = {0}, writes = {0};
+  Names nodes = {}, reads = {}, writes = {};
   for (int i = 0; i < stage->node_count; i++) add_name(arena, &nodes, stage->nodes[i]->text.name);
   for (int i = 0; i < stage->access_count; i++)
     if (stage->accesses[i].array)

@@ -49,7 +49,7 @@ bool execute_with_summaries(Binding *binding, graphrun_tensor *outputs,
   Endpoint *bound = binding->endpoints + binding->plan->input_count;
   Endpoint *results =
       allocate((size_t)lowered->result_count * (sizeof *results + LARGEST_DTYPE_SIZE), error);
-  if (!ranks_agree(binding->plan->resources.ranks, results != NULL, error) || !results) {
+  if (!ranks_agree(binding->plan->resources.ranks, results != nullptr, error) || !results) {
     free(results);
     return false;
   }

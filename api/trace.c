@@ -9,7 +9,7 @@ graphrun_status graphrun_trace_create(size_t capacity, graphrun_trace **trace,
                                       graphrun_error *error) {
   ApiCall call;
   *trace = trace_create(capacity, api_enter(&call, error));
-  return api_leave(&call, *trace != NULL);
+  return api_leave(&call, *trace != nullptr);
 }
 
 void graphrun_trace_free(graphrun_trace *trace) {

@@ -57,7 +57,7 @@ static void make_variant(void *context) {
   Arena *arena = &variant->arena;
   const int64_t *words = variant->key =
       arena_copy(arena, making->key, plan->key_words * sizeof *words);
-  Layouts layouts = {0};
+  Layouts layouts = {};
   const InputType *types = read_inputs(making, &words, &layouts);
   const int64_t **outputs = ARENA_NEW(arena, const int64_t *, plan->output_count);
   bool *summarised = ARENA_NEW(arena, bool, plan->output_count);
@@ -65,7 +65,7 @@ static void make_variant(void *context) {
     outputs[i] = words;
     variant->summarises |= summarised[i] = words[WORD_FLAGS] & LAYOUT_SUMMARISED;
   }
-  variant->summarises |= plan->bindings.unwanted != NULL;
+  variant->summarises |= plan->bindings.unwanted != nullptr;
   lower_graph(&variant->lowered, arena, &plan->bindings, types, summarised);
   read_results(making, outputs, &layouts);
   schedule_build(&variant->schedule, plan->graph, &variant->lowered, layouts, plan->resources);
@@ -92,10 +92,10 @@ Variant *variant_get(const Plan *plan, const int64_t *key, Error *error) {
   for (Variant *known = atomic_load(&shared->variants); known; known = known->next)
     if (memcmp(known->key, key, plan->key_words * sizeof *key) == 0) return known;
   Variant *variant = allocate(sizeof *variant, error);
-  if (!variant) return NULL;
+  if (!variant) return nullptr;
   if (!arena_try(&variant->arena, error, make_variant, &(Making){plan, key, variant})) {
     variant_free(variant);
-    return NULL;
+    return nullptr;
   }
   keep(shared, variant);
   return variant;

@@ -29,7 +29,7 @@ struct Variant {
   Schedule schedule;
 };
 
-/* Finds or makes the variant for a key; NULL on failure. Safe from many threads. */
+/* Finds or makes the variant for a key; null on failure. Safe from many threads. */
 Variant *variant_get(const Plan *plan, const int64_t *key, Error *error);
 void variant_put(Variant *variant);
 void variants_free(Variant *variants);

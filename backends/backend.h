@@ -15,7 +15,7 @@ typedef struct Feeder {
   int stage;                     /* for the trace */
   uint64_t run;                  /* no two runs have the same */
   void *stream;                  /* the run's, if some operands are resident */
-  struct DeviceMemory *resident; /* the run's temporaries on the device, or NULL */
+  struct DeviceMemory *resident; /* the run's temporaries on the device, or null */
   Trace *trace;
 } Feeder;
 
@@ -51,7 +51,7 @@ typedef struct Tuning {
 
   /* For a device. */
   const struct Fleet *fleet;
-  const bool *resident; /* by access: it lives on the device. NULL outside the run's stream */
+  const bool *resident; /* by access: it lives on the device. Null outside the run's stream */
 } Tuning;
 
 typedef enum Outcome {
@@ -64,7 +64,7 @@ typedef enum Outcome {
 typedef struct Kernel {
   /* `scratch` is the thread's own, 64-byte aligned; `fresh` if another kernel has used it since. */
   Outcome (*run)(struct Kernel *kernel, Work *work, void *scratch, bool fresh, Error *error);
-  void (*release)(struct Kernel *kernel); /* what the arena does not own; may be NULL */
+  void (*release)(struct Kernel *kernel); /* what the arena does not own; may be null */
   size_t scratch_bytes;
 } Kernel;
 

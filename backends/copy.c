@@ -6,7 +6,7 @@
 void copy_view(const Shape *shape, char *to, const int64_t *to_strides, char *from,
                const int64_t *from_strides, int64_t size) {
   int order[MAX_RANK];
-  int64_t offsets[2] = {0}, strides[MAX_RANK][2], index[MAX_RANK] = {0};
+  int64_t offsets[2] = {}, strides[MAX_RANK][2], index[MAX_RANK] = {};
   Walk walk = {shape->rank, 2, NO_AXIS, .offsets = offsets, *strides};
   strides_order(shape->rank, to_strides, order);
   for (int level = 0; level < shape->rank; level++) {

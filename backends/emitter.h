@@ -13,7 +13,7 @@ typedef struct Dialect {
    * ops/formula_support.h does. */
   const char *support;
   const char *function; /* what precedes an inline function's result type */
-  const char *routine;  /* the same for one that calls a long routine, if it differs; or NULL */
+  const char *routine;  /* the same for one that calls a long routine, if it differs; or null */
 } Dialect;
 
 /* The name of a machine type, or "Bool". */

@@ -73,7 +73,7 @@ static int open_folder(bool create) {
 /* A file is the binary and then its checksum. */
 static void *read_entry(int file, size_t total, CacheKey key, size_t *size) {
   uint64_t checksum;
-  if (total <= sizeof checksum || total > MOST_BYTES) return NULL;
+  if (total <= sizeof checksum || total > MOST_BYTES) return nullptr;
   *size = total - sizeof checksum;
   void *data = malloc(*size);
   const struct iovec parts[] = {{data, *size}, {&checksum, sizeof checksum}};
@@ -81,18 +81,18 @@ static void *read_entry(int file, size_t total, CacheKey key, size_t *size) {
       checksum == hash_bytes(data, *size, key.words[0]))
     return data;
   free(data);
-  return NULL;
+  return nullptr;
 }
 
 void *kernel_cache_read(CacheKey key, size_t *size) {
   const int folder = open_folder(false);
-  if (folder < 0) return NULL;
+  if (folder < 0) return nullptr;
   struct stat status;
   const int file = open_private(folder, name_of(key).text, O_NOFOLLOW, &status);
   close(folder);
-  if (file < 0) return NULL;
+  if (file < 0) return nullptr;
   void *data = read_entry(file, (size_t)status.st_size, key, size);
-  if (data) futimens(file, NULL); /* the least recently used go first */
+  if (data) futimens(file, nullptr); /* the least recently used go first */
   close(file);
   return data;
 }

@@ -15,6 +15,6 @@ typedef struct CacheKey {
  * the hardware's features. */
 void cache_key_add(CacheKey *key, const void *data, size_t size);
 
-/* Gives bytes to free, or NULL. */
+/* Gives bytes to free, or null. */
 void *kernel_cache_read(CacheKey key, size_t *size);
 void kernel_cache_write(CacheKey key, const void *data, size_t size);

@@ -50,7 +50,7 @@ static Workshop *open_workshop(Batch *batch, Error *error) {
   const int64_t units = divide_up(jobs_count_pending_units(&batch->jobs), ranks ? ranks->count : 1);
   return plans_open(&batch->plans, &batch->jobs, batch->options, summarises(batch), error)
              ? workshop_start(&batch->jobs, &batch->plans, (int)units, error)
-             : NULL;
+             : nullptr;
 }
 
 static bool run_jobs(Batch *batch, Error *error) {

@@ -12,7 +12,7 @@ static bool make_room(Buffer *buffer, size_t size) {
   char *data = realloc(buffer->data, capacity);
   if (data) buffer->data = data, buffer->capacity = capacity;
   buffer->failed = !data;
-  return data != NULL;
+  return data != nullptr;
 }
 
 void buffer_add(Buffer *buffer, const void *data, size_t size) {
@@ -40,5 +40,5 @@ bool buffer_check(const Buffer *buffer, Error *error) {
 
 void buffer_free(Buffer *buffer) {
   free(buffer->data);
-  *buffer = (Buffer){0};
+  *buffer = (Buffer){};
 }

@@ -30,7 +30,7 @@ typedef struct Ledger {
   int *leaders;  /* by job: an earlier job of its unit, or itself, or DROPPED */
   Products products;
   Table opened_inputs;
-  const Claim *overwritten; /* on the input that is being checked, or NULL */
+  const Claim *overwritten; /* on the input that is being checked, or null */
 } Ledger;
 
 #define REFUSE(ledger, ...) arena_fail(&(ledger)->arena, GRAPHRUN_ERROR_USAGE, __VA_ARGS__)
@@ -98,20 +98,19 @@ static void gather_claims(Ledger *ledger) {
 
 static const Claim *claim_on(const Ledger *ledger, PlaceFinder *finder, const char *path) {
   Target target;
-  if (!target_find(path, &target)) return NULL;
+  if (!target_find(path, &target)) return nullptr;
   const Claim key = {place_of(finder, &target)};
   return bsearch(&key, ledger->claims, ledger->claim_count, sizeof key, compare_places);
 }
 
-static void hear_part(void *context, const char *path, const struct stat *info) {
-  (void)info;
+static void hear_part(void *context, const char *path, const struct stat *) {
   Ledger *ledger = context;
-  if (!ledger->overwritten) ledger->overwritten = claim_on(ledger, &(PlaceFinder){0}, path);
+  if (!ledger->overwritten) ledger->overwritten = claim_on(ledger, &(PlaceFinder){}, path);
 }
 
 static void check_parts(Ledger *ledger, int input, const Location *location) {
   if (!may_have_parts(location)) return;
-  const char *member = parts_differ_by_tensor(location) ? location->member : NULL;
+  const char *member = parts_differ_by_tensor(location) ? location->member : nullptr;
   if (is_first_sight(ledger, &ledger->opened_inputs,
                      hash_text(hash_text(input, location->path), member)))
     parts_visit(location, ledger->jobs->slots[input].name, &(FileListener){hear_part, ledger});
@@ -127,7 +126,7 @@ static bool is_own_product(Ledger *ledger, int job, int input, const char *path)
   if (!was_found || !ledger->overwritten || ledger->overwritten->job == job) return false;
   Location source;
   job_load(&ledger->other, ledger->overwritten->job);
-  const bool is_product = job_locate_input(&ledger->other, input, &source, &(Error){0}) &&
+  const bool is_product = job_locate_input(&ledger->other, input, &source, &(Error){}) &&
                           products_include(&ledger->products, path, source.path);
   if (!buffer_check(&ledger->products.keys, ledger->arena.error)) arena_escape(&ledger->arena);
   return is_product;
@@ -172,7 +171,7 @@ static void unite(int *leaders, int job, int other) {
   leaders[max64(a, b)] = (int)min64(a, b);
 }
 
-static _Noreturn void refuse_pair(Ledger *ledger, const Claim *earlier, const Claim *claim) {
+[[noreturn]] static void refuse_pair(Ledger *ledger, const Claim *earlier, const Claim *claim) {
   const Slot *outputs = ledger->jobs->slots + ledger->jobs->input_count;
   const char *file = ledger->job.outputs[claim->output].file;
   job_load(&ledger->other, earlier->job);

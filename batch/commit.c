@@ -13,7 +13,7 @@
  * count as one. */
 static bool visit_drafts(const Unit *unit, bool (*visit)(OutputFile *, GroupSync *, Error *),
                          GroupSync *group, Error *error) {
-  const OutputFile *last = NULL;
+  const OutputFile *last = nullptr;
   for (int output = 0; output < unit->output_count; output++)
     for (int i = output; i < unit_sink_count(unit); i += unit->output_count) {
       if (!unit->sinks[i] || unit->sinks[i]->file == last) continue;
@@ -23,13 +23,12 @@ static bool visit_drafts(const Unit *unit, bool (*visit)(OutputFile *, GroupSync
   return true;
 }
 
-static bool count_draft(OutputFile *file, GroupSync *group, Error *error) {
-  (void)file, (void)error;
+static bool count_draft(OutputFile *, GroupSync *group, Error *) {
   return ++group->file_count;
 }
 
 static void sync_drafts(Unit *units) {
-  GroupSync group = {0};
+  GroupSync group = {};
   Error error;
   for (Unit *unit = units; unit; unit = unit->next) visit_drafts(unit, count_draft, &group, &error);
   for (Unit *unit = units; unit; unit = unit->next)
@@ -63,7 +62,7 @@ static void turn_page(Page *page, Unit *end, const Unit *last) {
   const bool is_blank = !page->lines.size && !page->lines.failed;
   const int lock = is_blank ? -1 : records_append(page->folder, &page->lines, &error);
   for (Unit *unit = page->first; !is_blank && lock < 0 && unit;
-       unit = unit == last ? NULL : unit->next)
+       unit = unit == last ? nullptr : unit->next)
     unit_fail(unit, GRAPHRUN_JOB_DONE, &error);
   for (; page->first && page->first != end; page->first = page->first->next)
     name_drafts(page->first);
@@ -95,12 +94,12 @@ void commit_units(Unit *units) {
       add_record(&page, fate);
       last = unit;
     }
-  turn_page(&page, NULL, last);
+  turn_page(&page, nullptr, last);
 }
 
 bool commit_folders(const Folders *folders, Error *error) {
   GroupSync group = {folders->count};
-  for (const char *folder = NULL; (folder = folders_next(folders, folder));) {
+  for (const char *folder = nullptr; (folder = folders_next(folders, folder));) {
     const char *path = *folder ? folder : ".";
     const int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0) continue; /* it is another shard's to make, or its jobs failed */

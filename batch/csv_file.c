@@ -10,16 +10,16 @@
 #include "formats/file_error.h"
 
 static struct {
-  __typeof__(csv_init) *init;
-  __typeof__(csv_set_delim) *set_delim;
-  __typeof__(csv_parse) *parse;
-  __typeof__(csv_fini) *fini;
-  __typeof__(csv_free) *free;
+  typeof(csv_init) *init;
+  typeof(csv_set_delim) *set_delim;
+  typeof(csv_parse) *parse;
+  typeof(csv_fini) *fini;
+  typeof(csv_free) *free;
 } libcsv;
 
 static const Symbol symbols[] = {{"csv_init", &libcsv.init},   {"csv_set_delim", &libcsv.set_delim},
                                  {"csv_parse", &libcsv.parse}, {"csv_fini", &libcsv.fini},
-                                 {"csv_free", &libcsv.free},   {NULL}};
+                                 {"csv_free", &libcsv.free},   {}};
 static Library library = {LIBCSV_SONAME, "libcsv (libcsv3)", symbols};
 
 /* The first piece must hold a header that names every input and output that a graph may have. */
@@ -83,13 +83,13 @@ static bool start_decoding(CsvFile *file, Error *error) {
 }
 
 CsvFile *csv_file_open(const char *path, Error *error) {
-  CsvFile *file = library_load(&library, error) ? allocate(sizeof *file, error) : NULL;
-  if (!file) return NULL;
+  CsvFile *file = library_load(&library, error) ? allocate(sizeof *file, error) : nullptr;
+  if (!file) return nullptr;
   file->path = path;
   file->stream = fopen(path, "re");
   if (file->stream ? start_decoding(file, error) : FAIL_SYSTEM(error, path, "open")) return file;
   csv_file_close(file);
-  return NULL;
+  return nullptr;
 }
 
 void csv_file_close(CsvFile *file) {
@@ -121,7 +121,7 @@ static void on_cell(void *text, size_t length, void *context) {
   Parser *parser = context;
   buffer_add(&parser->texts, text, length);
   buffer_add(&parser->texts, "", 1);
-  buffer_add(&parser->words, &(Word){NULL, length}, sizeof(Word));
+  buffer_add(&parser->words, &(Word){nullptr, length}, sizeof(Word));
 }
 
 static bool visit_row(Parser *parser) {
@@ -136,8 +136,7 @@ static bool visit_row(Parser *parser) {
          parser->visit(parser->context, &(CsvRow){cells, count, parser->line}, parser->error);
 }
 
-static void on_row(int terminator, void *context) {
-  (void)terminator;
+static void on_row(int, void *context) {
   Parser *parser = context;
   parser->failed = parser->failed || !buffer_check(&parser->texts, parser->error) ||
                    !buffer_check(&parser->words, parser->error) || !visit_row(parser);

@@ -14,7 +14,7 @@ typedef bool CsvVisitor(void *context, const CsvRow *row, Error *error);
 
 typedef struct CsvFile CsvFile;
 
-/* NULL on failure. It may be a pipe. */
+/* Null on failure. It may be a pipe. */
 CsvFile *csv_file_open(const char *path, Error *error);
 void csv_file_close(CsvFile *file);
 

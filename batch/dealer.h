@@ -6,6 +6,6 @@
 #include "batch/workshop.h"
 #include "cluster/ranks.h"
 
-/* `ranks` may be NULL. `shop` is NULL if it could not be started, for the reason in `error`. Fails
+/* `ranks` may be null. `shop` is null if it could not be started, for the reason in `error`. Fails
  * if the batch is cancelled. */
 bool deal_jobs(const Ranks *ranks, Workshop *shop, Reporter *reporter, Error *error);

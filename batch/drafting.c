@@ -14,7 +14,7 @@ static Size draft_single(Runner *runner, Unit *unit) {
   const Size size = plans_size_of(runner->plans, plan_bytes(runner->plan));
   if ((size == SIZE_SMALL || runner->alone) && runner_run(runner, fate, unit->sinks))
     word_record(fate, &runner->job, unit->sinks, (Word){runner->read.data, runner->read.size},
-                &(Containers){0});
+                &(Containers){});
   runner_release(runner);
   return size;
 }

@@ -48,7 +48,7 @@ static void request_member(Attempt *attempt, int member, int output) {
       !location.format->create_container)
     return;
   SinkRequest request =
-      plan_sink_request(attempt->runner->plan, output, arena_string(arena, file), NULL);
+      plan_sink_request(attempt->runner->plan, output, arena_string(arena, file), nullptr);
   request.nodata = arena_string(arena, request.nodata);
   request.compress = attempt->runner->plans->options.compress;
   const int number = member * attempt->unit->output_count + output;
@@ -78,7 +78,7 @@ static void plan_members(Attempt *attempt) {
 
 static bool create_sinks(Attempt *attempt, int first, int end, Error *error) {
   Sink **sinks = ARENA_NEW(&attempt->arena, Sink *, end - first);
-  if (!tensor_files_create(attempt->requests + first, end - first, sinks, &(int){0}, error))
+  if (!tensor_files_create(attempt->requests + first, end - first, sinks, &(int){}, error))
     return false;
   for (int i = first; i < end; i++) attempt->unit->sinks[attempt->numbers[i]] = sinks[i - first];
   return true;
@@ -89,7 +89,7 @@ static bool could_create(Attempt *attempt, int first, int end) {
   for (int i = first; created && i < end; i++) {
     Sink **sink = &attempt->unit->sinks[attempt->numbers[i]];
     (*sink)->methods->close(*sink);
-    *sink = NULL;
+    *sink = nullptr;
   }
   return created;
 }
@@ -144,7 +144,7 @@ static bool fits_its_places(const Attempt *attempt, int first, int end) {
   for (int i = first; i < end; i++) {
     const int output = attempt->numbers[i] % attempt->unit->output_count;
     const SinkRequest *then = &attempt->requests[i],
-                      now = plan_sink_request(runner->plan, output, "", NULL);
+                      now = plan_sink_request(runner->plan, output, "", nullptr);
     if (now.dtype != then->dtype || !shape_equal(&now.shape, &then->shape) ||
         hash_text(0, now.nodata) != hash_text(0, then->nodata))
       return FAIL(&runner->error, GRAPHRUN_ERROR_FILE, "an input changed during the run");

@@ -7,7 +7,7 @@
 #include "formats/file_error.h"
 
 static size_t longest_spelling(const Jobs *jobs, Pattern pattern) {
-  size_t size = pattern_spell(pattern, &jobs->wildcards, (Word[MOST_WILDCARDS]){0}, NULL, 0) + 1;
+  size_t size = pattern_spell(pattern, &jobs->wildcards, (Word[MOST_WILDCARDS]){}, nullptr, 0) + 1;
   for (int i = 0; i < pattern.length; i++)
     if (pattern.tokens[i] >= FIRST_WILDCARD) size += jobs->rows.longest;
   return size;
@@ -71,9 +71,9 @@ static bool gains_tensor_name(const Job *job, const Slot *slot, const char *text
       pattern_find(slot->pattern, 0, ':') < slot->pattern.length ||
       (pattern_wildcards(slot->pattern) & job->jobs->listed))
     return false;
-  Location location = {.member = NULL};
-  locate_sink(&(SinkRequest){text}, &location, &(Error){0});
-  return location.member != NULL;
+  Location location = {.member = nullptr};
+  locate_sink(&(SinkRequest){text}, &location, &(Error){});
+  return location.member != nullptr;
 }
 
 /* An empty cell does not fall back on the graph's `file`, which is one scene's. */
@@ -109,7 +109,7 @@ bool job_explain_flaw(const Job *job, Error *error) {
 bool job_locate_input(const Job *job, int input, Location *location, Error *error) {
   const Element *element = job->jobs->graph->elements[GRAPHRUN_INPUT][input];
   const RawLayout raw = {.offset = element->offset};
-  return locate_source(&(SourceRequest){job->inputs[input].file, element->raw ? &raw : NULL},
+  return locate_source(&(SourceRequest){job->inputs[input].file, element->raw ? &raw : nullptr},
                        location, error);
 }
 
@@ -140,7 +140,7 @@ static const char *spell_id(const Job *job, char **next) {
 
 static const char *spell_slot(const Job *job, const Slot *slot, char **next) {
   if (has_own_cell(job, slot)) return job->cells[slot->column].text;
-  if (!slot->pattern.length) return lacks_cell(slot) ? NULL : slot->file;
+  if (!slot->pattern.length) return lacks_cell(slot) ? nullptr : slot->file;
   char *text = *next;
   *next += pattern_spell(slot->pattern, &job->jobs->wildcards, job->cells, text,
                          (size_t)(job->room + job->room_size - text)) +
@@ -170,5 +170,5 @@ void job_load(Job *job, int number) {
 
 const char *job_output_file(const Job *job, int output) {
   const char *file = job->outputs[output].file;
-  return file && strcmp(file, "/dev/null") != 0 ? file : NULL;
+  return file && strcmp(file, "/dev/null") != 0 ? file : nullptr;
 }

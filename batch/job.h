@@ -8,7 +8,7 @@ typedef struct Job {
   Arena arena;
   const Jobs *jobs;
   const char *id;
-  const char **texts; /* by slot: a file or a value, or NULL */
+  const char **texts; /* by slot: a file or a value, or null */
   int flawed_slot;    /* the first for which the job cannot run, or -1 */
   graphrun_tensor *inputs, *outputs;
   graphrun_setting *params;
@@ -31,5 +31,5 @@ bool job_explain_flaw(const Job *job, Error *error);
 bool job_locate_input(const Job *job, int input, Location *location, Error *error);
 /* As far as can be told without opening them. */
 bool job_check_inputs_exist(const Job *job, Error *error);
-/* NULL if the output has none, or goes to /dev/null. */
+/* Null if the output has none, or goes to /dev/null. */
 const char *job_output_file(const Job *job, int output);

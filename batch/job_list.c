@@ -13,13 +13,13 @@
 /* What a name in the header stands for. */
 typedef struct Heading {
   const char *name;
-  Slot *slot;   /* or NULL */
+  Slot *slot;   /* or null */
   int cell;     /* in a job's row, or NO_COLUMN */
   bool present; /* in this list */
 } Heading;
 
 typedef struct Column {
-  Heading *heading;    /* or NULL */
+  Heading *heading;    /* or null */
   const char *unknown; /* its name, if that was meant to say something, but stands for nothing */
 } Column;
 
@@ -79,18 +79,17 @@ static Heading *find_heading(const Reader *reader, Word name) {
   char folded[LONGEST_FOLDED];
   int number = table_get(&reader->exact, name.text, name.length);
   if (number < 0) number = table_get(&reader->folded, folded, fold_case(name.text, folded));
-  return number >= 0 ? &reader->headings[number] : NULL;
+  return number >= 0 ? &reader->headings[number] : nullptr;
 }
 
 /* ---- The header ------------------------------------------------------------------------------ */
 
 /* The header and the separator are those that give the most known names, so a title may come first.
  */
-static bool score_row(void *context, const CsvRow *row, Error *error) {
-  (void)error;
+static bool score_row(void *context, const CsvRow *row, Error *) {
   Reader *reader = context;
   int score = 0;
-  for (int i = 0; i < row->count; i++) score += find_heading(reader, row->cells[i]) != NULL;
+  for (int i = 0; i < row->count; i++) score += find_heading(reader, row->cells[i]) != nullptr;
   if (score <= reader->best_score) return true;
   reader->best_score = score;
   reader->header_line = row->line;
@@ -198,11 +197,11 @@ static bool read_number(Reader *reader, const Heading *heading, const CsvRow *ro
         comma ? "comma" : "point", heading->name, cell.text);
   if (could_group_thousands(cell.text, '.')) reader->grouped_line = row->line;
   if (comma) *comma = '.';
-  const bool is_number = number_parse(cell.text, &(Number){0});
+  const bool is_number = number_parse(cell.text, &(Number){});
   if (comma && !is_number) *comma = ',';
   if (!is_number)
     return REFUSE(error, "the value '%.80s' for '%s' is not a number", cell.text, heading->name);
-  reader->saw_decimal_comma |= comma != NULL;
+  reader->saw_decimal_comma |= comma != nullptr;
   return !reader->saw_decimal_comma || !reader->grouped_line ||
          REFUSE(error,
                 "the list has decimal commas, so the point on line %d could group thousands; "

@@ -27,7 +27,7 @@ static void add_param_slot(Preparation *preparation, const char *name) {
   int *slot = table_slot(&jobs->arena, &preparation->params, name, strlen(name));
   if (*slot >= 0) return;
   *slot = jobs->slot_count;
-  add_slot(jobs, GRAPHRUN_PARAM, name, NULL);
+  add_slot(jobs, GRAPHRUN_PARAM, name, nullptr);
 }
 
 static void add_slots(Preparation *preparation) {
@@ -65,7 +65,7 @@ static void check_options(Jobs *jobs, const graphrun_options *options) {
   }
   graphrun_options sample = *options;
   sample.params = params;
-  bindings_start(&(Bindings){0}, &jobs->arena, jobs->graph, &sample);
+  bindings_start(&(Bindings){}, &jobs->arena, jobs->graph, &sample);
 }
 
 static void prepare(void *context) {
@@ -107,7 +107,7 @@ static bool read_list(Jobs *jobs, const char *path, Error *error) {
 
 static bool blame_slot(const Jobs *jobs, const Slot *slot, Error *error) {
   char text[1024];
-  pattern_spell(slot->pattern, &jobs->wildcards, (Word[MOST_WILDCARDS]){0}, text, sizeof text);
+  pattern_spell(slot->pattern, &jobs->wildcards, (Word[MOST_WILDCARDS]){}, text, sizeof text);
   error_prefix(error, "%s '%s', '%s'", element_kind_names[slot->kind], slot->name, text);
   return false;
 }
@@ -160,11 +160,11 @@ static bool join_inputs(Jobs *jobs, Error *error) {
 
 static bool start_with_blank_row(Jobs *jobs, Error *error) {
   jobs->rows.width = (int)max64(jobs->wildcards.count, 1);
-  return rows_add(&jobs->rows, (Word[MOST_WILDCARDS]){0}, error);
+  return rows_add(&jobs->rows, (Word[MOST_WILDCARDS]){}, error);
 }
 
 bool jobs_find(Jobs *jobs, const char *list, Error *error) {
-  jobs->has_list = list != NULL;
+  jobs->has_list = list != nullptr;
   return (list ? read_list(jobs, list, error) : start_with_blank_row(jobs, error)) &&
          check_slots(jobs, error) && join_inputs(jobs, error) &&
          (jobs->flags = allocate((size_t)jobs->rows.count, error));

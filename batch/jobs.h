@@ -10,7 +10,7 @@ enum { NO_COLUMN = -1 };
 typedef struct Slot {
   graphrun_kind kind;
   const char *name;
-  const char *file; /* the graph's own, or NULL */
+  const char *file; /* the graph's own, or null */
   Pattern pattern;  /* that comes before it; empty if the caller gave none */
   int column;       /* the cell that comes before the pattern, or NO_COLUMN */
 } Slot;
@@ -30,7 +30,7 @@ typedef struct Jobs {
   uint8_t *flags; /* by job; JOB_FOLLOWS if it is in one unit with the job before */
   uint64_t seed;  /* stands for the graph and the options that affect results */
 
-  /* The records of the jobs that are up to date and not a unit alone, or NULL. */
+  /* The records of the jobs that are up to date and not a unit alone, or null. */
   Buffer proofs;
   size_t *proof_starts; /* by job */
 } Jobs;
@@ -38,7 +38,7 @@ typedef struct Jobs {
 /* Checks the options and reads the patterns. Free the jobs whether or not this succeeds. */
 bool jobs_prepare(Jobs *jobs, const Graph *graph, const graphrun_batch *batch,
                   const graphrun_options *options, Error *error);
-/* Then fills in the rows, from a list unless that is NULL, and from what the patterns match. */
+/* Then fills in the rows, from a list unless that is null, and from what the patterns match. */
 bool jobs_find(Jobs *jobs, const char *list, Error *error);
 void jobs_free(Jobs *jobs);
 

@@ -14,7 +14,7 @@ typedef struct JobsHead {
 
 static bool make_room(Buffer *buffer, size_t size, Error *error) {
   *buffer = (Buffer){allocate(size + 1, error), size, size + 1};
-  return buffer->data != NULL;
+  return buffer->data != nullptr;
 }
 
 static bool expect_jobs(Jobs *jobs, const JobsHead *head, Error *error) {
@@ -104,7 +104,7 @@ void note_report(Note *note, Reporter *reporter) {
     void *summaries = at + sizeof head;
     char *message = at + sizeof head + head.summaries_size;
     reporter_tell(reporter, head.job,
-                  &(Fate){head.state, head.status, head.message_size ? message : NULL,
-                          head.summaries_size ? summaries : NULL});
+                  &(Fate){head.state, head.status, head.message_size ? message : nullptr,
+                          head.summaries_size ? summaries : nullptr});
   }
 }

@@ -23,7 +23,7 @@ typedef struct Note {
   char fates[];
 } Note;
 
-/* One to free, or NULL. */
+/* One to free, or null. */
 Note *note_create(int output_count, Error *error);
 /* False if the note must be sent first. */
 bool note_add(Note *note, int job, const Fate *fate);

@@ -19,12 +19,10 @@ bool may_have_parts(const Location *input) {
   return input->format == &shards_format || parts_differ_by_tensor(input);
 }
 
-static void ignore_tensor(void *context, const graphrun_stored *tensor) {
-  (void)context, (void)tensor;
-}
+static void ignore_tensor(void *, const graphrun_stored *) {}
 
 bool can_list(const char *file, Error *error) {
-  return tensor_file_list(file, ignore_tensor, NULL, error);
+  return tensor_file_list(file, ignore_tensor, nullptr, error);
 }
 
 void parts_visit(const Location *input, const char *name, const FileListener *listener) {
@@ -37,5 +35,5 @@ void parts_visit(const Location *input, const char *name, const FileListener *li
   } else {
     can_list(input->path, &ignored);
   }
-  file_log_listen(NULL);
+  file_log_listen(nullptr);
 }

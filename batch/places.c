@@ -48,7 +48,7 @@ void folders_add(Folders *folders, const Target *beside) {
 
 const char *folders_next(const Folders *folders, const char *folder) {
   const size_t start = folder ? (size_t)(folder - folders->names.data) + strlen(folder) + 1 : 0;
-  return start < folders->names.size ? folders->names.data + start : NULL;
+  return start < folders->names.size ? folders->names.data + start : nullptr;
 }
 
 /* Spoils `path` for the length of the call. */

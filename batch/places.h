@@ -20,7 +20,7 @@ typedef struct Folders {
 } Folders;
 
 void folders_add(Folders *folders, const Target *beside);
-/* The first for NULL, and NULL after the last. */
+/* The first for null, and null after the last. */
 const char *folders_next(const Folders *folders, const char *folder);
 
 /* Makes the folders that a file needs. A failure is left for writing the file to report. */

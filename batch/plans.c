@@ -42,7 +42,7 @@ bool plans_open(Plans *plans, const Jobs *jobs, const graphrun_options *options,
   if (!own->threads) own->threads = machine->threads;
   if (!own->memory) own->memory = machine->free_bytes / 2;
   own->pin_threads &= !ranks || ranks->cpu_sharers == 1;
-  own->ranks = NULL; /* a job is one rank's */
+  own->ranks = nullptr; /* a job is one rank's */
   plans->workers = (int)clamp64(own->memory / BYTES_FOR_A_WORKER, 1, own->threads);
   plans->capacity = plans->workers + IDLE_PLANS;
   return (plans->kept = allocate((size_t)plans->capacity * sizeof(KeptPlan), error)) &&
@@ -72,9 +72,9 @@ static uint64_t key_of(const Plan *plan, const Job *job, bool alone) {
 }
 
 /* The plan with this key. If there is none, `fresh` takes the place of the least recently used, and
- * is exchanged for it; `fresh` may be NULL. */
+ * is exchanged for it; `fresh` may be null. */
 static Plan *find_or_keep(Plans *plans, uint64_t key, Plan **fresh) {
-  KeptPlan *found = NULL, *oldest = NULL;
+  KeptPlan *found = nullptr, *oldest = nullptr;
   pthread_mutex_lock(&plans->lock);
   for (KeptPlan *kept = plans->kept; !found && kept < plans->kept + plans->capacity; kept++) {
     if (kept->plan && kept->key == key) found = kept;
@@ -87,7 +87,7 @@ static Plan *find_or_keep(Plans *plans, uint64_t key, Plan **fresh) {
   }
   if (found) found->users++, found->last_used = ++plans->clock;
   pthread_mutex_unlock(&plans->lock);
-  return found ? found->plan : NULL;
+  return found ? found->plan : nullptr;
 }
 
 /* A plan that runs only once never earns a compiled kernel. So when much work has gone by, one plan
@@ -113,9 +113,9 @@ Plan *plans_take(Plans *plans, const Job *job, bool alone, Catalogs *catalogs, E
   options.assume_unbound = false;
   if (!alone) options.threads = 1, options.memory /= plans->workers, options.pin_threads = false;
   Plan *fresh = plan_begin(plans->graph, job->inputs, &options, catalogs, error);
-  if (!fresh) return NULL;
+  if (!fresh) return nullptr;
   const uint64_t key = key_of(fresh, job, alone);
-  Plan *plan = find_or_keep(plans, key, NULL);
+  Plan *plan = find_or_keep(plans, key, nullptr);
   if (!plan && complete(plans, fresh, error)) plan = find_or_keep(plans, key, &fresh);
   graphrun_plan_free(fresh);
   return plan;
@@ -126,9 +126,9 @@ static void shed_workspace(Schedule *schedule) {
   if (schedule->temporary_bytes + schedule->worker_bytes * (size_t)schedule->threads <=
       SMALL_WORKSPACE)
     return;
-  Workspace *idle = NULL;
+  Workspace *idle = nullptr;
   for (int i = 0; !idle && i < IDLE_WORKSPACES; i++)
-    idle = atomic_exchange(&schedule->idle[i], NULL);
+    idle = atomic_exchange(&schedule->idle[i], nullptr);
   workspace_free(idle);
 }
 

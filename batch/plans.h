@@ -28,7 +28,7 @@ bool plans_open(Plans *plans, const Jobs *jobs, const graphrun_options *options,
 void plans_close(Plans *plans);
 
 /* A plan for a job that runs `alone`, or else beside others on one thread and a share of the
- * memory. NULL on failure. A worker holds one at a time, and gives it back. */
+ * memory. Null on failure. A worker holds one at a time, and gives it back. */
 Plan *plans_take(Plans *plans, const Job *job, bool alone, Catalogs *catalogs, Error *error);
 void plans_give_back(Plans *plans, Plan *plan);
 

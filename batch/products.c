@@ -21,7 +21,7 @@ static int compare_keys(const void *first, const void *second) {
 static void read_keys(Products *products) {
   Buffer *keys = &products->keys;
   add_key(keys, 0); /* so that they are read only once, even if there are none */
-  for (const char *folder = NULL; (folder = folders_next(products->folders, folder));)
+  for (const char *folder = nullptr; (folder = folders_next(products->folders, folder));)
     records_read(folder, add_record, keys);
   if (!keys->failed)
     qsort(keys->data, keys->size / sizeof(uint64_t), sizeof(uint64_t), compare_keys);

@@ -9,5 +9,5 @@ uint64_t recipe_seed(const Graph *graph, const graphrun_options *options);
 uint64_t recipe_of(const Job *job);
 uint64_t recipe_of_params(const Job *job);
 
-/* Adds a text, or NULL, to a hash. */
+/* Adds a text, or null, to a hash. */
 uint64_t hash_text(uint64_t hash, const char *text);

@@ -37,9 +37,9 @@ void record_add_file(Buffer *line, const char *path, const struct stat *info) {
 /* A folder's own time says nothing of the files in it, such as the chunks of a Zarr store. So a
  * sum over their names and stamps stands in for its inode. */
 static bool describe_contents(const char *folder, struct stat *info) {
-  FTS *walk = fts_open((char *[]){(char *)folder, NULL}, FTS_LOGICAL, NULL);
+  FTS *walk = fts_open((char *[]){(char *)folder, nullptr}, FTS_LOGICAL, nullptr);
   if (!walk) return false;
-  *info = (struct stat){0};
+  *info = (struct stat){};
   for (const FTSENT *entry; (entry = fts_read(walk));)
     if (entry->fts_info == FTS_F)
       info->st_ino += hash_bytes(entry->fts_path, entry->fts_pathlen, file_stamp(entry->fts_statp));
@@ -84,10 +84,10 @@ bool record_parse(const char *line, Record *record) {
   const char *release = line + strlen(FORMAT_VERSION), *recipe = strchrnul(release, '\t');
   const char *count = next_field(recipe), *outputs = next_field(count), *inputs = outputs;
   if (outputs >= end) return false;
-  for (long left = strtol(count, NULL, 10); left > 0 && inputs < end; left--)
+  for (long left = strtol(count, nullptr, 10); left > 0 && inputs < end; left--)
     inputs = next_field(inputs);
   const bool ours = strncmp(release, GRAPHRUN_VERSION "\t", sizeof GRAPHRUN_VERSION) == 0;
-  *record = (Record){line, strtoull(recipe, NULL, 16), ours, outputs, inputs, end};
+  *record = (Record){line, strtoull(recipe, nullptr, 16), ours, outputs, inputs, end};
   return true;
 }
 
@@ -109,7 +109,7 @@ static void read_file(const char *field, NotedFile *file) {
   size_t length = 0;
   for (at++; at < end && length < sizeof file->path - 1; at++) {
     const bool escaped = *at == '%' && end - at > 2;
-    file->path[length++] = (char)(escaped ? strtol((char[]){at[1], at[2], 0}, NULL, 16) : *at);
+    file->path[length++] = (char)(escaped ? strtol((char[]){at[1], at[2], 0}, nullptr, 16) : *at);
     if (escaped) at += 2;
   }
   file->path[length] = '\0';

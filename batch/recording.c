@@ -32,7 +32,7 @@ static bool describe_output(const char *file, Sink *sink, const Containers *cont
 
 void word_record(Fate *fate, const Job *job, Sink *const *sinks, Word read,
                  const Containers *containers) {
-  Buffer files = {0};
+  Buffer files = {};
   Written written;
   int count = 0;
   for (int i = 0; i < job->jobs->output_count; i++) {

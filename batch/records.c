@@ -30,10 +30,10 @@ static int open_records(const char *path, int flags) {
 static void read_lines(const char *folder, void (*visit)(void *context, const char *line),
                        void *context) {
   const int descriptor = open_records(path_in(folder).text, O_RDONLY);
-  FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
+  FILE *file = descriptor < 0 ? nullptr : fdopen(descriptor, "r");
   if (!file && descriptor >= 0) close(descriptor);
   if (!file) return;
-  char *line = NULL;
+  char *line = nullptr;
   for (size_t capacity = 0; getline(&line, &capacity, file) > 0;) visit(context, line);
   free(line);
   fclose(file);
@@ -93,7 +93,7 @@ int records_append(const char *folder, const Buffer *lines, Error *error) {
 }
 
 void records_release(int lock, const Buffer *lines) {
-  Buffer final = {0};
+  Buffer final = {};
   for (size_t at = 0; !lines->failed && at < lines->size; at += strlen(lines->data + at) + 1)
     record_add_final(&final, lines->data + at);
   if (!final.failed) write_all(lock, final.data, final.size);

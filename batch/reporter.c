@@ -48,7 +48,7 @@ void reporter_tell(Reporter *reporter, int number, const Fate *fate) {
   }
   for (int i = 0; fate->summaries && i < job->jobs->output_count; i++)
     if (!job->outputs[i].file) job->outputs[i].summary = &fate->summaries[i];
-  report(reporter, fate->state, NULL);
+  report(reporter, fate->state, nullptr);
 }
 
 void reporter_take(Reporter *reporter, Unit *units) {
@@ -63,9 +63,9 @@ void reporter_list_all(Reporter *reporter) {
     Error failure;
     job_load(job, number);
     if (job->jobs->flags[number] & JOB_UP_TO_DATE)
-      report(reporter, GRAPHRUN_JOB_SKIPPED, NULL);
+      report(reporter, GRAPHRUN_JOB_SKIPPED, nullptr);
     else if (job_check_inputs_exist(job, &failure))
-      report(reporter, GRAPHRUN_JOB_PENDING, NULL);
+      report(reporter, GRAPHRUN_JOB_PENDING, nullptr);
     else
       report(reporter, GRAPHRUN_JOB_FAILED, &failure);
   }

@@ -29,7 +29,7 @@ static int compare_entries(const void *first, const void *second) {
 static void build_index(Index *index) {
   Job job;
   index->built = true;
-  index->entries.failed = !job_open(&job, index->jobs, &(Error){0});
+  index->entries.failed = !job_open(&job, index->jobs, &(Error){});
   for (int number = 0; number < index->jobs->rows.count && !index->entries.failed; number++) {
     job_load(&job, number);
     if (job.flawed_slot < 0) index->add_entries(&index->entries, &job, number);
@@ -87,7 +87,7 @@ bool resume_mark_done(Jobs *jobs, const Folders *folders, const graphrun_batch *
                       Error *error) {
   enum { FEW_RECORDS = 16 };
   Survey survey = {jobs, {jobs, add_recipe}, batch->force};
-  for (const char *folder = NULL; (folder = folders_next(folders, folder));) {
+  for (const char *folder = nullptr; (folder = folders_next(folders, folder));) {
     survey.useful = survey.useless = 0;
     records_read(folder, survey_record, &survey);
     /* The records of other shards are of no use to this one, but are not stale. */
@@ -120,7 +120,7 @@ static bool is_ours(void *tags, uint64_t tag) {
 
 void resume_clear_drafts(const Jobs *jobs, const Folders *folders) {
   Index tags = {jobs, add_tags};
-  for (const char *folder = NULL; (folder = folders_next(folders, folder));)
+  for (const char *folder = nullptr; (folder = folders_next(folders, folder));)
     drafts_clear(*folder ? folder : ".", is_ours, &tags);
   buffer_free(&tags.entries);
 }

@@ -37,7 +37,7 @@ void rows_get(const Rows *rows, int number, Word *cells) {
 void rows_free(Rows *rows) {
   buffer_free(&rows->cells);
   buffer_free(&rows->starts);
-  *rows = (Rows){0};
+  *rows = (Rows){};
 }
 
 /* ---- Order ----------------------------------------------------------------------------------- */

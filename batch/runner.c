@@ -46,7 +46,7 @@ static bool open_sources(Runner *runner) {
   file_log_listen(&listener);
   const bool opened = binding_open_sources(&runner->binding, runner->plan, job->inputs,
                                            job->outputs, &runner->catalogs, &runner->error);
-  file_log_listen(NULL);
+  file_log_listen(nullptr);
   if (!opened) binding_close(&runner->binding);
   return opened;
 }

@@ -50,8 +50,7 @@ static void try_name(Search *search, Pattern pattern, const char *name, Sequel *
 
 /* ---- Tensors --------------------------------------------------------------------------------- */
 
-static void found_tensor(Search *search, int token, size_t length) {
-  (void)token, (void)length;
+static void found_tensor(Search *search, int, size_t) {
   add_match(search, true);
 }
 

@@ -7,12 +7,12 @@ Unit *unit_create(const Jobs *jobs, int first, Error *error) {
   const int count = jobs_unit_end(jobs, first) - first;
   if ((int64_t)count * jobs->output_count > INT32_MAX) {
     error_format(error, GRAPHRUN_ERROR_USAGE, "too many outputs go into one file");
-    return NULL;
+    return nullptr;
   }
   const size_t each = sizeof(Fate) + (size_t)jobs->output_count * sizeof(Sink *);
   Unit *unit = allocate(sizeof *unit + (size_t)count * each, error);
-  if (!unit) return NULL;
-  *unit = (Unit){NULL, first, count, 1, jobs->output_count, (Sink **)(unit->fates + count)};
+  if (!unit) return nullptr;
+  *unit = (Unit){nullptr, first, count, 1, jobs->output_count, (Sink **)(unit->fates + count)};
   for (int i = 0; i < count; i++)
     if (jobs->flags[first + i] & JOB_UP_TO_DATE) unit->fates[i].state = GRAPHRUN_JOB_SKIPPED;
   return unit;
@@ -33,7 +33,7 @@ void units_free(Unit *units) {
 }
 
 void unit_close_sinks(Unit *unit) {
-  for (Sink **sink = unit->sinks; sink < unit->sinks + unit_sink_count(unit); *sink++ = NULL)
+  for (Sink **sink = unit->sinks; sink < unit->sinks + unit_sink_count(unit); *sink++ = nullptr)
     if (*sink) (*sink)->methods->close(*sink);
 }
 
@@ -53,7 +53,7 @@ void unit_fail(Unit *unit, graphrun_job_state state, const Error *error) {
 }
 
 void unit_queue_add(UnitQueue *queue, Unit *unit) {
-  unit->next = NULL;
+  unit->next = nullptr;
   *(queue->last ? &queue->last->next : &queue->first) = unit;
   queue->last = unit;
   queue->weight += unit->weight;
@@ -61,14 +61,15 @@ void unit_queue_add(UnitQueue *queue, Unit *unit) {
 
 Unit *unit_queue_pop(UnitQueue *queue) {
   Unit *unit = queue->first;
-  if (!unit) return NULL;
-  *queue = (UnitQueue){unit->next, unit->next ? queue->last : NULL, queue->weight - unit->weight};
-  unit->next = NULL;
+  if (!unit) return nullptr;
+  *queue =
+      (UnitQueue){unit->next, unit->next ? queue->last : nullptr, queue->weight - unit->weight};
+  unit->next = nullptr;
   return unit;
 }
 
 Unit *unit_queue_take(UnitQueue *queue) {
   Unit *units = queue->first;
-  *queue = (UnitQueue){0};
+  *queue = (UnitQueue){};
   return units;
 }

@@ -8,8 +8,8 @@
 typedef struct Fate {
   graphrun_job_state state;
   Status status;
-  char *message;               /* if it failed; NULL if there was no memory even for that */
-  graphrun_summary *summaries; /* by output, or NULL */
+  char *message;               /* if it failed; null if there was no memory even for that */
+  graphrun_summary *summaries; /* by output, or null */
   Buffer folder, record;       /* where its record goes, and the line; both empty if it has none */
   bool has_sidecars;           /* so its output is not yet whole when that gets its name */
 } Fate;
@@ -21,11 +21,11 @@ struct Unit {
   int first, count;
   int weight; /* what it holds until it is reported, in small files */
   int output_count;
-  Sink **sinks; /* by job and output, finished but not committed; some are NULL */
+  Sink **sinks; /* by job and output, finished but not committed; some are null */
   Fate fates[];
 };
 
-/* The one that starts with job `first`. NULL on failure. */
+/* The one that starts with job `first`. Null on failure. */
 Unit *unit_create(const Jobs *jobs, int first, Error *error);
 /* Frees those that follow it too. */
 void units_free(Unit *units);
@@ -47,7 +47,7 @@ typedef struct UnitQueue {
 } UnitQueue;
 
 void unit_queue_add(UnitQueue *queue, Unit *unit);
-/* NULL if it is empty. */
+/* Null if it is empty. */
 Unit *unit_queue_pop(UnitQueue *queue);
 /* Leaves it empty. */
 Unit *unit_queue_take(UnitQueue *queue);

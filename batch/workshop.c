@@ -115,7 +115,7 @@ static void pin_or_unpin(const Workshop *shop, JobWorker *worker) {
   const Runner *runner = &worker->runner;
   if (runner->alone) {
     machine_unpin(worker->binding);
-    worker->binding = NULL;
+    worker->binding = nullptr;
   } else if (!worker->binding && runner->plans->options.pin_threads) {
     worker->binding = machine_pin((int)(worker - shop->workers), shop->worker_count);
   }
@@ -155,7 +155,7 @@ static void *work(void *context) {
   if (--shop->working == 0) pthread_cond_signal(&shop->for_committer);
   pthread_mutex_unlock(&shop->lock);
   machine_unpin(worker->binding);
-  return NULL;
+  return nullptr;
 }
 
 static bool on_progress(void *context, double done) {
@@ -184,7 +184,7 @@ static void *commit(void *context) {
   shop->all_settled = true;
   pthread_cond_signal(&shop->for_caller);
   pthread_mutex_unlock(&shop->lock);
-  return NULL;
+  return nullptr;
 }
 
 /* ---- Starting and ending --------------------------------------------------------------------- */
@@ -203,8 +203,8 @@ static bool start_thread(pthread_t *thread, void *(*function)(void *), void *con
   sigfillset(&all);
   sigdelset(&all, SIGSEGV), sigdelset(&all, SIGBUS), sigdelset(&all, SIGFPE);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  const int cause = pthread_create(thread, NULL, function, context);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  const int cause = pthread_create(thread, nullptr, function, context);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return !cause || FAIL(error, GRAPHRUN_ERROR_MEMORY, "cannot start a thread: %s", strerror(cause));
 }
 
@@ -226,7 +226,7 @@ Workshop *workshop_start(const Jobs *jobs, Plans *plans, int units, Error *error
   const bool always_alone = 2 * units <= plans->workers || plans->workers == 1;
   const int worker_count = always_alone ? 1 : (int)min64(plans->workers, units);
   Workshop *shop = allocate(sizeof *shop + (size_t)worker_count * sizeof(JobWorker), error);
-  if (!shop) return NULL;
+  if (!shop) return nullptr;
   *shop = (Workshop){jobs,
                      worker_count,
                      (int)clamp64(descriptor_limit() / 8, 1, MOST_DRAFTS),
@@ -240,8 +240,8 @@ Workshop *workshop_start(const Jobs *jobs, Plans *plans, int units, Error *error
   const bool started = start_threads(shop, plans, error);
   pthread_mutex_unlock(&shop->lock);
   if (started) return shop;
-  workshop_dismiss(shop, &(Error){0});
-  return NULL;
+  workshop_dismiss(shop, &(Error){});
+  return nullptr;
 }
 
 void workshop_cancel(Workshop *shop) {
@@ -254,10 +254,10 @@ void workshop_cancel(Workshop *shop) {
 bool workshop_dismiss(Workshop *shop, Error *error) {
   workshop_cancel(shop);
   for (JobWorker *worker = shop->workers; worker < shop->workers + shop->worker_count; worker++) {
-    if (worker->started) pthread_join(worker->thread, NULL);
+    if (worker->started) pthread_join(worker->thread, nullptr);
     runner_close(&worker->runner);
   }
-  if (shop->has_committer) pthread_join(shop->committer, NULL);
+  if (shop->has_committer) pthread_join(shop->committer, nullptr);
   units_free(shop->deferred.first);
   units_free(shop->settled.first);
   const bool sound = shop->failure.status == GRAPHRUN_OK;

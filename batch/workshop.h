@@ -8,7 +8,7 @@
 
 typedef struct Workshop Workshop;
 
-/* `units` is how many it can expect to run. NULL on failure. */
+/* `units` is how many it can expect to run. Null on failure. */
 Workshop *workshop_start(const Jobs *jobs, Plans *plans, int units, Error *error);
 /* Stops the workers, commits what they had finished and ends the threads. False if something other
  * than a job had failed. */

@@ -1,5 +1,4 @@
 /* Prints the seconds of a warm 1,024-element sum through graphrun.h, and of the bare loop. */
-#include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -20,11 +19,10 @@ static graphrun_tensor output = {
 static graphrun_error error;
 
 static bool call_library(void *plan) {
-  return graphrun_run(plan, inputs, &output, NULL, &error) == GRAPHRUN_OK;
+  return graphrun_run(plan, inputs, &output, nullptr, &error) == GRAPHRUN_OK;
 }
 
-static bool call_loop(void *unused) {
-  (void)unused;
+static bool call_loop(void *) {
   for (int i = 0; i < COUNT; i++) loop_total[i] = a[i] + b[i];
   return true;
 }
@@ -43,14 +41,14 @@ int main(void) {
     a[i] = (float)i;
     b[i] = 1 / (a[i] + 1);
   }
-  graphrun_graph *graph = NULL;
-  graphrun_plan *plan = NULL;
+  graphrun_graph *graph = nullptr;
+  graphrun_plan *plan = nullptr;
   double library_seconds, loop_seconds;
   const bool timed = graphrun_graph_create("add", &graph, &error) == GRAPHRUN_OK &&
                      graphrun_graph_add_statements(graph, "a + b", &error) == GRAPHRUN_OK &&
-                     graphrun_plan_create(graph, inputs, NULL, &plan, &error) == GRAPHRUN_OK &&
+                     graphrun_plan_create(graph, inputs, nullptr, &plan, &error) == GRAPHRUN_OK &&
                      median_seconds(call_library, plan, seconds_per_timing, &library_seconds) &&
-                     median_seconds(call_loop, NULL, seconds_per_timing, &loop_seconds) &&
+                     median_seconds(call_loop, nullptr, seconds_per_timing, &loop_seconds) &&
                      totals_agree();
   if (timed)
     printf("%g %g\n", library_seconds, loop_seconds);

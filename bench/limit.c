@@ -12,7 +12,7 @@ int main(int argc, char **argv) {
   }
   graphrun_machine machine;
   graphrun_machine_get(&machine);
-  const Traffic traffic = {strtoull(argv[1], NULL, 10), strtoull(argv[2], NULL, 10),
+  const Traffic traffic = {strtoull(argv[1], nullptr, 10), strtoull(argv[2], nullptr, 10),
                            machine.threads};
   Error error;
   double seconds;

@@ -76,8 +76,8 @@ static double best_time(Routine *routine, Loop *loop, int lanes) {
 
 /* SLEEF's fastest version within 4 ULP. */
 static Routine *find_in_sleef(void *sleef, const char *function, char type, int lanes) {
-  Routine *routine = NULL;
-  for (const char *const *accuracy = (const char *[]){"u35", "u10", NULL}; !routine && *accuracy;
+  Routine *routine = nullptr;
+  for (const char *const *accuracy = (const char *[]){"u35", "u10", nullptr}; !routine && *accuracy;
        accuracy++) {
     char name[64];
     snprintf(name, sizeof name, "Sleef_%s%c%d_%s%s", function, type, lanes, *accuracy,
@@ -106,10 +106,10 @@ static void compare(void *libmvec, void *sleef, Function tried, char type) {
   printf("%-6s %s", function, type == 'f' ? "float32" : "float64");
   for (int with_nan = 0; with_nan < 2; with_nan++) {
     fill(lanes, 0.1 * with_nan);
-    for (int i = 0; i < 2; i++) printf("%10.2f", best_time(routines[i], NULL, lanes));
+    for (int i = 0; i < 2; i++) printf("%10.2f", best_time(routines[i], nullptr, lanes));
     printf("%10.2f",
            best_time(
-               NULL,
+               nullptr,
                own.primitives[tried.primitive][type == 'f' ? GRAPHRUN_FLOAT32 : GRAPHRUN_FLOAT64],
                lanes));
   }

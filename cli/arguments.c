@@ -43,14 +43,14 @@ static int option_code(const Option *option) {
 static const Option *option_with_code(int code) {
   for (const Option *option = option_table; option->name; option++)
     if (option_code(option) == code) return option;
-  return NULL;
+  return nullptr;
 }
 
 static void describe_options(struct option *names, char *letters) {
   letters = stpcpy(letters, "-:"); /* keep operands in place, and leave the messages to us */
   for (const Option *option = option_table; option->name; option++) {
     const int presence = option->value->presence;
-    *names++ = (struct option){option->name, presence, NULL, option_code(option)};
+    *names++ = (struct option){option->name, presence, nullptr, option_code(option)};
     if (option->letter) letters += sprintf(letters, "%c%.*s", option->letter, presence, "::");
   }
 }
@@ -85,10 +85,10 @@ static void take_operand(Parser *parser, const char *word) {
 }
 
 static bool read_words(Parser *parser, int argc, char **argv) {
-  struct option names[MAX_OPTIONS] = {{0}};
+  struct option names[MAX_OPTIONS] = {{}};
   char letters[3 * MAX_OPTIONS];
   describe_options(names, letters);
-  for (int code; (code = getopt_long(argc, argv, letters, names, NULL)) != -1;) {
+  for (int code; (code = getopt_long(argc, argv, letters, names, nullptr)) != -1;) {
     const Option *option = option_with_code(code);
     if (code == OPERAND_CODE)
       take_operand(parser, optarg);
@@ -117,7 +117,7 @@ static bool check_first_word(const Parser *parser) {
 static bool choose_command(Parser *parser) {
   Arguments *arguments = parser->arguments;
   const char *const *operand = parser->operands;
-  const Command *named = *operand ? command_named(*operand) : NULL;
+  const Command *named = *operand ? command_named(*operand) : nullptr;
   if (named) operand++;
   if (!named && !check_first_word(parser)) return false;
   arguments->command = named ? named : &command_table[0];

@@ -74,7 +74,7 @@ static bool conclude(Watch *watch, const graphrun_tally *tally, bool succeeded, 
     fprintf(watch->report->text, "%s\n", summary);
   deliver(watch);
   progress_finish(&watch->progress);
-  report_deliver(&watch->failures, &(Error){0});
+  report_deliver(&watch->failures, &(Error){});
   if (succeeded && watch->output_failure.status) *error = watch->output_failure;
   if (succeeded || !tally->jobs) return succeeded && !watch->output_failure.status;
   if (!tally->failed || error->status == GRAPHRUN_CANCELLED) report_remark(error->message);

@@ -30,7 +30,7 @@ static bool move_into_memory(Job *job, Error *error) {
 
 static bool call(void *context) {
   Bench *bench = context;
-  return job_run(&bench->job, NULL, bench->error);
+  return job_run(&bench->job, nullptr, bench->error);
 }
 
 static bool time_calls(Bench *bench) {
@@ -68,7 +68,7 @@ static double gigabytes_per_second(const Traffic *traffic, double seconds) {
 }
 
 static void print_time(FILE *out, const char *what, double seconds) {
-  static const char *const units[] = {"s", "ms", "us", "ns", NULL};
+  static const char *const units[] = {"s", "ms", "us", "ns", nullptr};
   const char *const *unit = units;
   double time = seconds;
   for (; time < 1 && unit[1]; unit++) time *= 1000;

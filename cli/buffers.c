@@ -22,10 +22,10 @@ static bool fits_in_free_memory(size_t bytes) {
 
 void *allocate_aligned(size_t bytes) {
   const bool large = bytes >= 2 * HUGE_PAGE_BYTES;
-  if (large && !fits_in_free_memory(bytes)) return NULL;
+  if (large && !fits_in_free_memory(bytes)) return nullptr;
   void *data;
   if (posix_memalign(&data, large ? HUGE_PAGE_BYTES : CACHE_LINE_BYTES, bytes ? bytes : 1) != 0)
-    return NULL;
+    return nullptr;
   if (large) madvise(data, bytes, MADV_HUGEPAGE);
   return data;
 }
@@ -48,7 +48,7 @@ static bool build_reader(const Port *input, graphrun_graph **graph, Error *error
   graphrun_element source = *input->element;
   source.file = input->file;
   source.shape = shape.text;
-  source.valid = source.nodata = NULL;
+  source.valid = source.nodata = nullptr;
   const graphrun_element copy = {.name = source.name};
   return graphrun_graph_create("reader", graph, error) == GRAPHRUN_OK &&
          graphrun_graph_add(*graph, GRAPHRUN_INPUT, &source, error) == GRAPHRUN_OK &&
@@ -58,11 +58,11 @@ static bool build_reader(const Port *input, graphrun_graph **graph, Error *error
 bool port_load(const Port *input, Error *error) {
   const graphrun_setting keep_every_value = {input->element->name, "none"};
   const graphrun_options options = {.nodata = &keep_every_value, .nodata_count = 1};
-  graphrun_graph *graph = NULL;
-  graphrun_plan *plan = NULL;
+  graphrun_graph *graph = nullptr;
+  graphrun_plan *plan = nullptr;
   const bool loaded = port_allocate(input, error) && build_reader(input, &graph, error) &&
-                      graphrun_plan_create(graph, NULL, &options, &plan, error) == GRAPHRUN_OK &&
-                      graphrun_run(plan, NULL, input->tensor, NULL, error) == GRAPHRUN_OK;
+                      graphrun_plan_create(graph, nullptr, &options, &plan, error) == GRAPHRUN_OK &&
+                      graphrun_run(plan, nullptr, input->tensor, nullptr, error) == GRAPHRUN_OK;
   graphrun_plan_free(plan);
   graphrun_graph_free(graph);
   return loaded;

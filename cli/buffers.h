@@ -7,7 +7,7 @@ enum { CACHE_LINE_BYTES = 64 };
 
 size_t type_bytes(const graphrun_type *type);
 
-/* Untouched memory to free, starting on a cache line; or NULL. */
+/* Untouched memory to free, starting on a cache line; or null. */
 void *allocate_aligned(size_t bytes);
 
 /* Makes the port's tensor a buffer in C order, whose contents are yet to be written. */

@@ -17,10 +17,10 @@ const Command command_table[] = {
     {"ops", command_ops, NO_OPERAND, COMMON_OPTIONS, "list the operations"},
     {"help", command_help, NO_OPERAND, COMMON_OPTIONS, "print this help"},
     {"version", command_version, NO_OPERAND, COMMON_OPTIONS, "print the version"},
-    {NULL}};
+    {}};
 
 const Command *command_named(const char *name) {
   for (const Command *command = command_table; command->name; command++)
     if (strcmp(command->name, name) == 0) return command;
-  return NULL;
+  return nullptr;
 }

@@ -30,7 +30,7 @@ struct Command {
 /* Starts with the default command, and ends with a row that has no name. */
 extern const Command command_table[];
 
-/* NULL if there is none. */
+/* Null if there is none. */
 const Command *command_named(const char *name);
 
 CommandFunction command_run, command_batch, command_plan, command_bench, command_show,

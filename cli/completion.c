@@ -8,9 +8,9 @@
 #include "cli/options.h"
 
 typedef struct Line {
-  const Command *command; /* NULL if it names none */
+  const Command *command; /* null if it names none */
   const char *file;       /* likewise */
-  const Option *option;   /* whose value is being typed, or NULL */
+  const Option *option;   /* whose value is being typed, or null */
   const char *word;       /* that is being typed */
   int kept;               /* its characters before the value: those of "--overflow=" */
 } Line;
@@ -26,12 +26,12 @@ static const Option *option_spelled(const char *word, size_t length) {
         starts_with(word + 2, option->name))
       return option;
   }
-  return NULL;
+  return nullptr;
 }
 
 static void read_word(Line *line, const char *word) {
   if (line->option) {
-    line->option = NULL;
+    line->option = nullptr;
   } else if (*word == '-') {
     const Option *option = option_spelled(word, strlen(word));
     if (option && option->value->presence == required_argument) line->option = option;
@@ -72,10 +72,10 @@ static void offer_names(const Line *line, graphrun_kind kind) {
   struct stat file; /* a pipe must keep its data, and not hold up the shell */
   if (!line->file || stat(line->file, &file) != 0 || !S_ISREG(file.st_mode)) return;
   graphrun_graph *graph;
-  if (graphrun_graph_load(line->file, &graph, NULL) != GRAPHRUN_OK) return;
+  if (graphrun_graph_load(line->file, &graph, nullptr) != GRAPHRUN_OK) return;
   for (size_t i = 0; i < graphrun_graph_count(graph, kind); i++) {
     const char *name = graphrun_graph_element(graph, kind, i)->name;
-    if (is_plain(name)) offer(line, name, "=", NULL);
+    if (is_plain(name)) offer(line, name, "=", nullptr);
   }
   graphrun_graph_free(graph);
 }
@@ -85,7 +85,7 @@ static bool offer_values(const Line *line) {
   const OptionValue *value = line->option->value;
   const bool wants_name = strchr(value->placeholder, '=') && !strchr(line->word + line->kept, '=');
   for (const char *const *choice = value->choices; choice && *choice; choice++)
-    offer(line, *choice, "", NULL);
+    offer(line, *choice, "", nullptr);
   if (!wants_name) return strstr(value->placeholder, "FILE");
 
   const size_t field = line->option->field;

@@ -84,8 +84,7 @@ static json_t *backends_as_json(void) {
   return backends;
 }
 
-bool command_devices(const Arguments *arguments, Report *report, Error *error) {
-  (void)error;
+bool command_devices(const Arguments *arguments, Report *report, Error *) {
   graphrun_machine machine;
   graphrun_machine_get(&machine);
   if (arguments->json) {

@@ -41,8 +41,7 @@ static json_t *help_as_json(void) {
   return json_pack("{so so}", "commands", commands, "options", options);
 }
 
-bool command_help(const Arguments *arguments, Report *report, Error *error) {
-  (void)error;
+bool command_help(const Arguments *arguments, Report *report, Error *) {
   if (arguments->json)
     report_json(report, help_as_json());
   else
@@ -50,8 +49,7 @@ bool command_help(const Arguments *arguments, Report *report, Error *error) {
   return true;
 }
 
-bool command_version(const Arguments *arguments, Report *report, Error *error) {
-  (void)error;
+bool command_version(const Arguments *arguments, Report *report, Error *) {
   if (arguments->json)
     report_json(report, json_pack("{ss}", "version", graphrun_version()));
   else

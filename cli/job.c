@@ -35,7 +35,7 @@ static bool bind_files(const Job *job, Side *side, const Settings *files, Error 
 static Port bound_port(const Job *job, const Side *side, size_t index) {
   const graphrun_element *element = graphrun_graph_element(job->graph, side->kind, index);
   graphrun_tensor *tensor = &side->tensors[index];
-  return (Port){element, NULL, tensor->file ? tensor->file : element->file, tensor};
+  return (Port){element, nullptr, tensor->file ? tensor->file : element->file, tensor};
 }
 
 Port job_port(const Job *job, const Side *side, size_t index) {
@@ -99,7 +99,7 @@ void job_close(Job *job) {
   free_side(&job->outputs);
   graphrun_plan_free(job->plan);
   graphrun_graph_free(job->graph);
-  *job = (Job){0};
+  *job = (Job){};
 }
 
 bool job_run(Job *job, const graphrun_monitor *monitor, Error *error) {

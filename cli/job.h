@@ -22,7 +22,7 @@ typedef struct Job {
 typedef struct Port {
   const graphrun_element *element;
   const graphrun_type *type;
-  const char *file; /* from the command line, else from the graph, else NULL */
+  const char *file; /* from the command line, else from the graph, else null */
   graphrun_tensor *tensor;
 } Port;
 

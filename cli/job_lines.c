@@ -73,7 +73,7 @@ void print_job_json(FILE *out, const graphrun_graph *graph, const graphrun_job *
       "inputs", places_as_json(graph, GRAPHRUN_INPUT, job->inputs), "params", params, "outputs",
       places_as_json(graph, GRAPHRUN_OUTPUT, job->outputs), "summaries",
       summaries_as_json(graph, job), "error",
-      text_as_json(job->error ? job->error->message : NULL)));
+      text_as_json(job->error ? job->error->message : nullptr)));
   json_dumpf(line, out, 0);
   fputc('\n', out);
   json_decref(line);

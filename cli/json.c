@@ -18,7 +18,7 @@ json_t *value_as_json(const char *spelling) {
   if (!spelling) return json_null();
   if (strcmp(spelling, "True") == 0) return json_true();
   if (strcmp(spelling, "False") == 0) return json_false();
-  json_t *number = json_loads(spelling, JSON_DECODE_ANY, NULL);
+  json_t *number = json_loads(spelling, JSON_DECODE_ANY, nullptr);
   return number ? number : text_as_json(spelling);
 }
 

@@ -5,7 +5,7 @@
 
 #include "cli/report.h"
 
-/* A string, whatever bytes the text holds; null for NULL. */
+/* A string, whatever bytes the text holds; null for null. */
 json_t *text_as_json(const char *text);
 /* A number if JSON can hold it, else its spelling: "nan", "1+2j", "18446744073709551615". */
 json_t *value_as_json(const char *spelling);

@@ -43,7 +43,7 @@ int main(int argc, char **argv) {
 
   Arguments arguments;
   Error error;
-  graphrun_ranks *ranks = NULL;
+  graphrun_ranks *ranks = nullptr;
   const bool started = arguments_parse(&arguments, argc, argv, &error) &&
                        join_ranks(&arguments, argv, &ranks, &error);
   const bool done = started && all_succeeded(ranks, perform(&arguments, &error), &error);

@@ -41,14 +41,13 @@ static Span part_of(Span span, size_t index, size_t parts) {
 
 /* The fastest way in cache: the C library's loops use the widest vectors. The source has no zeros,
  * so the search reads all of it. */
-static void move_through_cache(const Move *move, Span source, Span target) {
-  (void)move;
-  const bool found = memchr(source.lines, 0, source.count * sizeof(Line)) != NULL;
+static void move_through_cache(const Move *, Span source, Span target) {
+  const bool found = memchr(source.lines, 0, source.count * sizeof(Line)) != nullptr;
   memset(target.lines, !found, target.count * sizeof(Line));
 }
 
 static Lane load_line(const Line *line) {
-  Lane any = {0};
+  Lane any = {};
   for (size_t i = 0; i < LANES; i++) any |= line->lanes[i];
   return any;
 }
@@ -80,8 +79,7 @@ static void move_in_streams(const Move *move, Span source, Span target) {
   (void)used;
 }
 
-static void fill(const Move *move, Span source, Span target) {
-  (void)move;
+static void fill(const Move *, Span source, Span target) {
   /* Not with zeros, which some CPUs write twice as fast as data. */
   memset(source.lines, 1, source.count * sizeof(Line));
   memset(target.lines, 1, target.count * sizeof(Line));

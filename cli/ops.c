@@ -31,8 +31,7 @@ static json_t *ops_as_json(void) {
   return json_pack("{so}", "ops", ops);
 }
 
-bool command_ops(const Arguments *arguments, Report *report, Error *error) {
-  (void)error;
+bool command_ops(const Arguments *arguments, Report *report, Error *) {
   if (arguments->json)
     report_json(report, ops_as_json());
   else

@@ -10,8 +10,7 @@
 
 enum { MOST_THREADS = 4096 };
 
-static bool parse_flag(const char *text, void *field) {
-  (void)text;
+static bool parse_flag(const char *, void *field) {
   *(bool *)field = true;
   return true;
 }
@@ -77,7 +76,7 @@ static bool parse_size(const char *text, void *field) {
   static const char prefixes[] = "KMGT";
   char *unit;
   double bytes = strtod(text, &unit);
-  const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+  const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : nullptr;
   if (prefix) {
     bytes = ldexp(bytes, 10 * (int)(prefix - prefixes + 1));
     unit += strcasecmp(unit + 1, "iB") == 0 ? 2 : 1;
@@ -99,7 +98,7 @@ static bool parse_compile(const char *text, void *field) {
   return false;
 }
 
-#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, nullptr})
 
 static const OptionValue
     flag = {parse_flag, no_argument, "", "no value"},
@@ -160,6 +159,6 @@ const Option option_table[] = {
     {"quiet", 'q', &flag, FIELD(quiet), COMMON_OPTIONS, "a run prints only errors, and --json"},
     {"help", 'h', &flag, FIELD(help), COMMON_OPTIONS, "print this help"},
     {"version", 0, &flag, FIELD(version), COMMON_OPTIONS, "print the version"},
-    {NULL}};
+    {}};
 
 static_assert(sizeof option_table / sizeof *option_table <= MAX_OPTIONS, "raise MAX_OPTIONS");

@@ -6,11 +6,11 @@
 enum { MAX_OPTIONS = 64 };
 
 typedef struct OptionValue {
-  bool (*parse)(const char *text, void *field); /* `text` is NULL if there was none */
+  bool (*parse)(const char *text, void *field); /* `text` is null if there was none */
   int presence;                                 /* as getopt_long's has_arg */
   const char *placeholder;                      /* for the help text */
   const char *expected;                         /* for the message when `parse` refuses */
-  const char *const *choices;                   /* for completion: ends with NULL, or is NULL */
+  const char *const *choices;                   /* for completion: ends with null, or is null */
 } OptionValue;
 
 typedef struct Option {

@@ -28,7 +28,7 @@ bool join_ranks(Arguments *arguments, char **argv, graphrun_ranks **ranks, Error
   arguments->options.ranks = *ranks;
   if (graphrun_ranks_number(*ranks) > 0) {
     arguments->quiet = true;
-    arguments->trace = NULL;
+    arguments->trace = nullptr;
   }
   return joined;
 }

@@ -42,8 +42,8 @@ static size_t printable_length(const char *text) {
   const unsigned char first = (unsigned char)*text;
   if (first < 0x80) return first >= ' ' || first == '\n' || first == '\t';
   const size_t length = strnlen(text, first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2);
-  json_t *character = json_stringn(text, length); /* NULL unless it is UTF-8 */
-  const bool valid = character != NULL;
+  json_t *character = json_stringn(text, length); /* null unless it is UTF-8 */
+  const bool valid = character != nullptr;
   json_decref(character);
   return valid ? length : 0;
 }
@@ -69,7 +69,7 @@ ShapeText spell_shape(int rank, const int64_t *shape) {
 }
 
 SizeText spell_size(double bytes) {
-  static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB", NULL};
+  static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB", nullptr};
   const char *const *unit = units;
   for (; bytes >= 1024 && unit[1]; unit++) bytes /= 1024;
   SizeText spelling;

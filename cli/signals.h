@@ -1,8 +1,6 @@
 /* The library leaves signals alone, so the command decides what each one means. */
 #pragma once
 
-#include <stdbool.h>
-
 /* Turns the signals that files raise into ordinary failures. */
 void signals_prepare(void);
 

@@ -1,8 +1,6 @@
 /* Measuring time. */
 #pragma once
 
-#include <stdbool.h>
-
 double seconds_now(void);
 
 /* Repeats a call for about `duration` seconds, and gives its median time. False if it failed. */

@@ -11,7 +11,7 @@ static long launched_count(void) {
                                           "SLURM_STEP_NUM_TASKS"};
   for (int i = 0; i < COUNT_OF(variables); i++) {
     const char *count = getenv(variables[i]);
-    if (count) return strtol(count, NULL, 10);
+    if (count) return strtol(count, nullptr, 10);
   }
   return 1;
 }
@@ -25,17 +25,17 @@ static Ranks *connect_ranks(Error *error) {
 #else
   error_format(error, GRAPHRUN_ERROR_USAGE, "this build has no MPI, which needs libopenmpi-dev");
 #endif
-  return NULL;
+  return nullptr;
 }
 
 bool launch_join(Ranks **ranks, Error *error) {
   const long count = launched_count();
-  *ranks = count > 1 ? connect_ranks(error) : NULL;
+  *ranks = count > 1 ? connect_ranks(error) : nullptr;
   if (count <= 1 || (*ranks && (*ranks)->count == count)) return true;
   if (*ranks) {
     error_format(error, GRAPHRUN_ERROR_USAGE, "MPI knows of %d", (*ranks)->count);
     (*ranks)->methods->leave(*ranks);
-    *ranks = NULL;
+    *ranks = nullptr;
   }
   error->status = GRAPHRUN_ERROR_USAGE;
   error_prefix(

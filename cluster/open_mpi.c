@@ -14,7 +14,7 @@
   X(Ibarrier) X(Test) X(Bcast) X(Allreduce) X(Send) X(Iprobe) X(Recv) X(Get_count)
 /* clang-format on */
 
-#define MEMBER(name) __typeof__(MPI_##name) *name;
+#define MEMBER(name) typeof(MPI_##name) *name;
 static struct {
   MPI_FUNCTIONS(MEMBER)
   /* MPI_COMM_WORLD and the like, whose macros would need the library at link time. */
@@ -33,7 +33,7 @@ static const Symbol symbols[] = {{"ompi_mpi_comm_world", &mpi.world},
                                  {"ompi_mpi_int64_t", &mpi.int64},
                                  {"ompi_mpi_op_min", &mpi.least},
                                  {"ompi_mpi_op_bor", &mpi.bitwise_or},
-                                 MPI_FUNCTIONS(SYMBOL){NULL}};
+                                 MPI_FUNCTIONS(SYMBOL){}};
 static Library library = {MPI_SONAME, "Open MPI (openmpi-bin)", symbols};
 
 /* MPI counts in ints, and may keep a copy of what it combines. */
@@ -111,7 +111,7 @@ static void meet_neighbours(MpiRanks *own) {
   mpi.Comm_split_type(own->all, MPI_COMM_TYPE_SHARED, 0, mpi.no_info, &host);
   mpi.Comm_rank(host, &ranks->number_on_host);
   mpi.Comm_size(host, &ranks->count_on_host);
-  cpu_set_t mine[8] = {0}, theirs[8];
+  cpu_set_t mine[8] = {}, theirs[8];
   sched_getaffinity(0, sizeof mine, mine);
   for (int other = 0; other < ranks->count_on_host; other++) {
     const bool is_me = other == ranks->number_on_host;
@@ -123,18 +123,18 @@ static void meet_neighbours(MpiRanks *own) {
 }
 
 Ranks *open_mpi_join(Error *error) {
-  if (!library_load(&library, error)) return NULL;
+  if (!library_load(&library, error)) return nullptr;
   int started = 0, ended = 0, provided = 0;
   mpi.Initialized(&started);
   mpi.Finalized(&ended);
   if (ended) {
     error_format(error, GRAPHRUN_ERROR_USAGE, "MPI has ended, and cannot start again");
-    return NULL;
+    return nullptr;
   }
   MpiRanks *own = allocate(sizeof *own, error);
-  if (!own) return NULL;
+  if (!own) return nullptr;
   *own = (MpiRanks){{&methods}, .ends_mpi = !started};
-  if (!started) mpi.Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+  if (!started) mpi.Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   mpi.Comm_dup(mpi.world, &own->all);
   mpi.Comm_set_errhandler(own->all, mpi.errors_are_fatal);
   mpi.Comm_rank(own->all, &own->ranks.number);

@@ -3,5 +3,5 @@
 
 #include "cluster/ranks.h"
 
-/* Starts MPI, unless the program has; then leaving does not end it either. NULL on failure. */
+/* Starts MPI, unless the program has; then leaving does not end it either. Null on failure. */
 Ranks *open_mpi_join(Error *error);

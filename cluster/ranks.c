@@ -27,5 +27,5 @@ void ranks_pause(int tries) {
   enum { SPINS = 200, NANOSECONDS_PER_TRY = 10000, LONGEST = 1000000 };
   if (tries > SPINS)
     nanosleep(&(struct timespec){0, min64((int64_t)(tries - SPINS) * NANOSECONDS_PER_TRY, LONGEST)},
-              NULL);
+              nullptr);
 }

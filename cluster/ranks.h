@@ -35,7 +35,7 @@ struct graphrun_ranks {
 };
 
 /* Whether every rank has succeeded. If not, each gets the error of the first that failed. `ranks`
- * may be NULL, for a process on its own. */
+ * may be null, for a process on its own. */
 bool ranks_agree(const Ranks *ranks, bool succeeded, Error *error);
 bool ranks_all_have(const Ranks *ranks, uint64_t value);
 

@@ -1,6 +1,6 @@
 #include "core/arena.h"
 
-#include <stdalign.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,7 +64,7 @@ void arena_free(Arena *arena) {
     previous = block->previous;
     free(block);
   }
-  *arena = (Arena){0};
+  *arena = (Arena){};
 }
 
 static char *add_block(Arena *arena, size_t size) {
@@ -78,8 +78,7 @@ static char *add_block(Arena *arena, size_t size) {
 
 void *arena_array(Arena *arena, size_t count, size_t size) {
   size_t bytes;
-  if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
-    arena_fail_no_memory(arena);
+  if (ckd_mul(&bytes, count, size) || bytes > PTRDIFF_MAX / 2) arena_fail_no_memory(arena);
   if (!SHARES_BLOCKS || bytes >= LARGE_ARRAY) return add_block(arena, bytes);
   bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
   if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
@@ -112,13 +111,13 @@ char *arena_substring(Arena *arena, const char *text, size_t length) {
 }
 
 char *arena_string(Arena *arena, const char *text) {
-  return text ? arena_substring(arena, text, strlen(text)) : NULL;
+  return text ? arena_substring(arena, text, strlen(text)) : nullptr;
 }
 
 char *arena_printf(Arena *arena, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  const size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+  const size_t size = (size_t)vsnprintf(nullptr, 0, format, arguments) + 1;
   va_end(arguments);
   char *text = arena_array(arena, 1, size);
   va_start(arguments, format);

@@ -21,17 +21,18 @@ typedef struct Arena {
 
 /* Calls `work`; false, with `error` filled in, if it failed. May be nested. */
 bool arena_try(Arena *arena, Error *error, void (*work)(void *context), void *context);
-_Noreturn void arena_fail(Arena *arena, Status status, const char *format, ...) PRINTF_LIKE(3, 4);
-_Noreturn void arena_fail_no_memory(Arena *arena);
+[[noreturn]] void arena_fail(Arena *arena, Status status, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+[[noreturn]] void arena_fail_no_memory(Arena *arena);
 /* Gives up with the error that is already in `arena->error`. */
-_Noreturn void arena_escape(Arena *arena);
+[[noreturn]] void arena_escape(Arena *arena);
 void arena_free(Arena *arena);
 
 /* These may be called only inside `arena_try`. Memory is zeroed, and aligned for any type. */
 void *arena_array(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(Arena *arena, const void *data, size_t size) __attribute__((returns_nonnull));
 char *arena_substring(Arena *arena, const char *text, size_t length);
-char *arena_string(Arena *arena, const char *text); /* NULL gives NULL */
+char *arena_string(Arena *arena, const char *text); /* null gives null */
 char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Says that an array of so many bytes is no longer used. A large one is freed at once. */

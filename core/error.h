@@ -22,8 +22,8 @@ void error_vformat(Error *error, Status status, const char *format, va_list argu
 /* Puts the place where it happened, and a colon, before the message. */
 void error_prefix(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* The same for a place in a file; `path` may be NULL, and `line` 0. */
+/* The same for a place in a file; `path` may be null, and `line` 0. */
 void error_prefix_line(Error *error, const char *path, int line);
 
-/* Zeroed memory to free, or NULL with `error` filled in. */
+/* Zeroed memory to free, or null with `error` filled in. */
 void *allocate(size_t size, Error *error) __attribute__((malloc));

@@ -1,15 +1,14 @@
 #include "core/fork_gate.h"
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <time.h>
 
 /* Before glibc 2.36, a library that is being loaded may itself be waiting for the fork. */
 enum { SECONDS_TO_WAIT = 10 };
 
 static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-static _Thread_local int depth;
-static _Thread_local bool has_closed;
+static thread_local int depth;
+static thread_local bool has_closed;
 
 void fork_gate_enter(void) {
   if (depth++ == 0) pthread_rwlock_rdlock(&gate);
@@ -20,7 +19,7 @@ void fork_gate_leave(void) {
 }
 
 static void close_gate(void) {
-  const struct timespec deadline = {time(NULL) + SECONDS_TO_WAIT};
+  const struct timespec deadline = {time(nullptr) + SECONDS_TO_WAIT};
   has_closed = depth == 0 && pthread_rwlock_timedwrlock(&gate, &deadline) == 0;
 }
 
@@ -34,6 +33,6 @@ static void open_in_child(void) {
   if (depth) pthread_rwlock_rdlock(&gate);
 }
 
-__attribute__((constructor)) static void watch_for_forks(void) {
+[[gnu::constructor]] static void watch_for_forks(void) {
   pthread_atfork(close_gate, open_in_parent, open_in_child);
 }

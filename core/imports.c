@@ -43,8 +43,7 @@ typedef struct Search {
   Image image;
 } Search;
 
-static int visit_library(struct dl_phdr_info *info, size_t size, void *context) {
-  (void)size;
+static int visit_library(struct dl_phdr_info *info, size_t, void *context) {
   Search *search = context;
   search->image = image_of(info);
   return span_holds(search->image.whole, search->address);

@@ -2,15 +2,13 @@
  * affected. */
 #pragma once
 
-#include <stdbool.h>
-
 typedef void AnyFunction(void);
 
-/* Lists of these end in `{NULL}`. */
+/* Lists of these end in `{}`. */
 typedef struct Redirection {
   const char *name; /* also stands for its twin with 64 at the end, which is the same function */
   AnyFunction *replacement;
-  /* NULL, or the pointer that the replacement calls on. It is set to what the library called
+  /* Null, or the pointer that the replacement calls on. It is set to what the library called
    * before, unless that lay in the library itself. */
   void *original;
 } Redirection;

@@ -6,7 +6,7 @@
 #include "core/error.h"
 #include "core/shape.h"
 
-/* Lists of these end in `{NULL}`. */
+/* Lists of these end in `{}`. */
 typedef struct Symbol {
   const char *name;
   void *pointer; /* to the pointer that gets its address */
@@ -17,7 +17,7 @@ typedef struct Library {
   const char *soname;
   const char *package; /* what to install */
   const Symbol *symbols;
-  void (*start)(void); /* called once the symbols are bound, before any other use; may be NULL */
+  void (*start)(void); /* called once the symbols are bound, before any other use; may be null */
   atomic_bool loaded;
 } Library;
 

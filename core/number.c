@@ -48,7 +48,7 @@ static bool read_float(const char *text, size_t length, Number *number) {
     if (text[i] != '_') plain[size++] = text[i];
   plain[size] = '\0';
   const locale_t locale = c_locale();
-  *number = number_float(strtod_l(plain, NULL, locale));
+  *number = number_float(strtod_l(plain, nullptr, locale));
   freelocale(locale);
   return true;
 }
@@ -102,13 +102,13 @@ static size_t scan_word(const char *text, Number *number) {
   return 0;
 }
 
-/* Returns what follows the number, or NULL. */
+/* Returns what follows the number, or null. */
 static const char *scan_signed(const char *text, Number *number) {
   const bool negative = *text == '-';
   text += negative || *text == '+';
   size_t length = number_scan(text, number);
   if (length == 0) length = scan_word(text, number);
-  if (length == 0) return NULL;
+  if (length == 0) return nullptr;
   if (!negative) return text + length;
   if (number_is_exact(*number))
     *number = number_integer(-number->integer);
@@ -149,7 +149,7 @@ static Label float_label(double value, bool single) {
   const locale_t locale = c_locale(), previous = uselocale(locale);
   for (int digits = single ? 6 : 15; digits <= 17; digits++) {
     snprintf(label.text, sizeof label.text, "%.*g", digits, value);
-    const double read_back = strtod(label.text, NULL);
+    const double read_back = strtod(label.text, nullptr);
     if (single ? (float)read_back == (float)value : read_back == value) break;
   }
   uselocale(previous);

@@ -1,6 +1,7 @@
 #include "core/shape.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,7 +11,7 @@ bool shape_is_sane(const Shape *shape) {
   int64_t count = 1;
   for (int axis = 0; axis < shape->rank; axis++) {
     const int64_t size = shape->dims[axis];
-    if (size < 0 || __builtin_mul_overflow(count, max64(size, 1), &count)) return false;
+    if (size < 0 || ckd_mul(&count, count, max64(size, 1))) return false;
   }
   return count <= MAX_ELEMENTS;
 }

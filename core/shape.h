@@ -6,7 +6,7 @@
 enum { MAX_RANK = GRAPHRUN_MAX_RANK };
 
 /* Leaves room to count a tensor's bytes in an int64_t. */
-#define MAX_ELEMENTS (INT64_C(1) << 58)
+constexpr int64_t MAX_ELEMENTS = INT64_C(1) << 58;
 
 typedef struct Shape {
   int rank;

@@ -15,7 +15,7 @@ typedef struct Key {
 } Key;
 
 struct TableEntry {
-  const Key *key; /* NULL in a free entry */
+  const Key *key; /* null in a free entry */
   uint32_t hash;
   int number;
 };

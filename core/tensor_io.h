@@ -27,11 +27,11 @@ struct Source {
   Shape shape;
   bool byte_swapped;
   int64_t strides[MAX_RANK]; /* as stored; without `memory`, only their order matters */
-  const void *memory;        /* element [0, .., 0] if the whole tensor is mapped, else NULL */
+  const void *memory;        /* element [0, .., 0] if the whole tensor is mapped, else null */
   int64_t tile[MAX_RANK];    /* what is stored as one piece; 0 where any cut is as good */
-  const char *nodata;        /* the file's own tag, or NULL */
-  const Grid *grid;          /* where on Earth it lies, or NULL */
-  Source *mask; /* or NULL: bools in C order with the same tiles, false for invalid elements */
+  const char *nodata;        /* the file's own tag, or null */
+  const Grid *grid;          /* where on Earth it lies, or null */
+  Source *mask; /* or null: bools in C order with the same tiles, false for invalid elements */
 };
 
 typedef struct SinkMethods {

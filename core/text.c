@@ -9,7 +9,7 @@ void text_printf(Text *text, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     const size_t length =
-        (size_t)vsnprintf(room ? text->data + text->length : NULL, room, format, arguments);
+        (size_t)vsnprintf(room ? text->data + text->length : nullptr, room, format, arguments);
     va_end(arguments);
     if (length < room) {
       text->length += length;

@@ -14,7 +14,7 @@ Trace *trace_create(size_t capacity, Error *error) {
   const size_t most = (PTRDIFF_MAX - sizeof(Trace)) / sizeof(Span);
   if (capacity > most) capacity = most;
   Trace *trace = allocate(sizeof *trace + capacity * sizeof(Span), error);
-  if (!trace) return NULL;
+  if (!trace) return nullptr;
   trace->origin = trace_clock();
   trace->capacity = capacity;
   return trace;

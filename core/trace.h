@@ -1,6 +1,6 @@
 /* A timeline: spans of time on named tracks, such as a worker or a device's queue.
  *
- * A run's trace is that of its monitor. Where it is NULL, each call here is one test of a pointer.
+ * A run's trace is that of its monitor. Where it is null, each call here is one test of a pointer.
  * Any thread may record, without a lock; a full trace counts what it drops. */
 #pragma once
 
@@ -16,14 +16,14 @@ struct graphrun_trace {
   Span spans[];
 };
 
-/* To free; NULL on failure. */
+/* To free; null on failure. */
 Trace *trace_create(size_t capacity, Error *error);
 
 int64_t trace_clock(void);
 void trace_append(Trace *trace, const Span *span);
 
 static inline Trace *trace_of(const graphrun_monitor *monitor) {
-  return monitor ? monitor->trace : NULL;
+  return monitor ? monitor->trace : nullptr;
 }
 
 /* Nanoseconds since the trace was made. */

@@ -89,14 +89,14 @@ Catalog *catalog_get(Catalogs *catalogs, const char *path, CatalogReader *read, 
     return *known;
   }
   Catalog *catalog = allocate(sizeof *catalog, error);
-  if (!catalog) return NULL;
+  if (!catalog) return nullptr;
   if (arena_try(&catalog->arena, error, open_catalog, &(Opening){catalog, path, read, catalogs}))
     return catalog;
   close_catalog(catalog);
-  return NULL;
+  return nullptr;
 }
 
 void catalogs_close(Catalogs *catalogs) {
   tdestroy(catalogs->tree, close_catalog);
-  *catalogs = (Catalogs){0};
+  *catalogs = (Catalogs){};
 }

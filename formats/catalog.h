@@ -20,7 +20,7 @@ typedef struct Catalog {
 /* A format's part: adds the names and sets the content, or fails through the catalog's arena. */
 typedef void CatalogReader(Catalog *catalog);
 
-/* Reads the file unless `catalogs`, which owns the result, has it already. NULL on failure. */
+/* Reads the file unless `catalogs`, which owns the result, has it already. Null on failure. */
 Catalog *catalog_get(Catalogs *catalogs, const char *path, CatalogReader *read, Error *error);
 /* As member_choose. */
 int catalog_choose(const Catalog *catalog, const SourceRequest *request, Error *error);
@@ -33,4 +33,4 @@ int catalog_find(const Catalog *catalog, const char *name);
 /* For readers. A name must outlive the catalog; one that is added again keeps its number. */
 int catalog_add(Catalog *catalog, const char *name);
 void catalog_read_bytes(Catalog *catalog, int64_t offset, void *data, int64_t size);
-_Noreturn void catalog_refuse(Catalog *catalog, const char *format, ...) PRINTF_LIKE(2, 3);
+[[noreturn]] void catalog_refuse(Catalog *catalog, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -4,5 +4,5 @@
 
 #include "core/error.h"
 
-/* Fails if writing to `path` would change anything outside `folder`, unless that is NULL. */
+/* Fails if writing to `path` would change anything outside `folder`, unless that is null. */
 bool check_confined(const char *path, const char *folder, Error *error);

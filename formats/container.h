@@ -15,7 +15,7 @@ typedef struct ContainerMethods {
    * as output_file_finish. By now the requests' shapes are the final ones. */
   bool (*finish)(Container *container, Error *error);
   void (*close)(Container *container); /* its file too */
-  /* Sets what is stored as one piece. May be NULL. */
+  /* Sets what is stored as one piece. May be null. */
   void (*tile)(const Container *container, int member, int64_t *tile);
 } ContainerMethods;
 
@@ -25,7 +25,7 @@ struct Container {
 };
 
 /* The requests lead to one file, name different members, and last until the container is closed.
- * NULL on failure. */
+ * null on failure. */
 typedef Container *ContainerCreator(const SinkRequest *members, int count, Error *error);
 
 /* Makes a container and its `count` sinks. It is closed with the last of them. */

@@ -71,7 +71,7 @@ static int64_t choose_slabs(const SinkRequest *request, int64_t *tile) {
 DeflatedSink *deflated_sink_create(const SinkRequest *request, OutputFile *scratch,
                                    _Atomic int64_t *end, Error *error) {
   DeflatedSink *sink = allocate(sizeof *sink, error);
-  if (!sink) return NULL;
+  if (!sink) return nullptr;
   *sink = (DeflatedSink){{.path = request->path}, request, scratch, end};
   sink->piece_count = choose_slabs(request, sink->sink.tile) + 2;
   if ((sink->pieces = allocate((size_t)sink->piece_count * sizeof(Piece), error)))
@@ -79,7 +79,7 @@ DeflatedSink *deflated_sink_create(const SinkRequest *request, OutputFile *scrat
         tile_writer_create(&sink->sink, request->dtype, &request->shape, deflate_slab, error);
   if (sink->slabs) return sink;
   deflated_sink_free(sink);
-  return NULL;
+  return nullptr;
 }
 
 void deflated_sink_free(DeflatedSink *sink) {

@@ -42,7 +42,7 @@ static bool start(DeflatedSource *source, Error *error) {
 static void stop(DeflatedSource *source) {
   if (source->inflater) inflateEnd(&source->inflater->stream);
   free(source->inflater);
-  source->inflater = NULL;
+  source->inflater = nullptr;
 }
 
 static bool refill(const DeflatedSource *source, Error *error) {
@@ -150,14 +150,14 @@ Source *deflated_source_in(InputFile *file, const char *path, const Piece *defla
   static const SourceMethods methods = {deflated_read, deflated_check, deflated_close};
   const size_t path_size = strlen(path) + 1;
   DeflatedSource *source = allocate(sizeof *source + path_size, error);
-  if (!source) return NULL;
+  if (!source) return nullptr;
   source->source = (Source){&methods, memcpy(source->path, path, path_size)};
   dense_describe(layout, &source->source);
   source->file = input_file_share(file);
   source->deflated = *deflated;
   source->room = room;
   source->array_offset = layout->offset;
-  pthread_cond_init(&source->stepped, NULL);
-  pthread_mutex_init(&source->lock, NULL);
+  pthread_cond_init(&source->stepped, nullptr);
+  pthread_mutex_init(&source->lock, nullptr);
   return &source->source;
 }

@@ -14,7 +14,7 @@ typedef struct Room {
   int64_t offset;
 } Room;
 
-/* Shares `file`. The layout must fit the inflated bytes, and `path` names them in messages. NULL on
+/* Shares `file`. The layout must fit the inflated bytes, and `path` names them in messages. Null on
  * failure. */
 Source *deflated_source_in(InputFile *file, const char *path, const Piece *deflated,
                            const DenseLayout *layout, Room room, Error *error);

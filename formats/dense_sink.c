@@ -79,7 +79,7 @@ static const SinkMethods dense_methods = {dense_write, dense_finish, dense_commi
 
 Sink *dense_sink_create(const SinkRequest *request, DenseHeaderWriter *write_header, Error *error) {
   DenseSink *dense = allocate(sizeof *dense, error);
-  if (!dense) return NULL;
+  if (!dense) return nullptr;
   dense->dtype = request->dtype;
   dense->shape = request->shape;
   dense->variable_length = request->variable_length;
@@ -91,7 +91,7 @@ Sink *dense_sink_create(const SinkRequest *request, DenseHeaderWriter *write_hea
   dense->file = output_file_create(request->path, reserve, error);
   if (!dense->file) {
     free(dense);
-    return NULL;
+    return nullptr;
   }
   dense->sink = (Sink){&dense_methods, output_file_path(dense->file), .file = dense->file};
   return &dense->sink;

@@ -10,7 +10,7 @@ enum { DENSE_HEADER_CAPACITY = 1024 };
  * axis 0, since that of a variable-length tensor is known only at the end. */
 typedef int DenseHeaderWriter(Dtype dtype, const Shape *shape, char *header);
 
-/* `write_header` is NULL for bare data. NULL on failure. */
+/* `write_header` is null for bare data. Null on failure. */
 Sink *dense_sink_create(const SinkRequest *request, DenseHeaderWriter *write_header, Error *error);
 
 /* The parts of that, for an array that starts at `offset` in a file that holds more. */

@@ -46,9 +46,8 @@ static bool runs_are_close(const Runs *runs, int level) {
 }
 
 /* Not inlined, so that the recursion that calls it holds no buffers. */
-__attribute__((noinline)) static bool read_batches(const InputFile *file, const Runs *runs,
-                                                   int level, int64_t offset, char *to,
-                                                   Error *error) {
+[[gnu::noinline]] static bool read_batches(const InputFile *file, const Runs *runs, int level,
+                                           int64_t offset, char *to, Error *error) {
   char batch[BATCH_BYTES];
   const RunLoop *loop = &runs->loops[level];
   const int64_t turns = BATCH_BYTES / loop->stride;
@@ -123,12 +122,12 @@ void dense_describe(const DenseLayout *layout, Source *source) {
 }
 
 Source *dense_source_in(InputFile *file, const DenseLayout *layout, bool map, Error *error) {
-  if (!dense_check_layout(file->path, file->size, layout, error)) return NULL;
+  if (!dense_check_layout(file->path, file->size, layout, error)) return nullptr;
   DenseSource *dense = allocate(sizeof *dense, error);
-  if (!dense) return NULL;
-  const char *mapping = map ? input_file_map(file) : NULL;
+  if (!dense) return nullptr;
+  const char *mapping = map ? input_file_map(file) : nullptr;
   *dense = (DenseSource){
-      {&dense_methods, file->path, .memory = mapping ? mapping + layout->offset : NULL},
+      {&dense_methods, file->path, .memory = mapping ? mapping + layout->offset : nullptr},
       input_file_share(file),
       layout->offset};
   dense_describe(layout, &dense->source);
@@ -136,11 +135,11 @@ Source *dense_source_in(InputFile *file, const DenseLayout *layout, bool map, Er
 }
 
 Source *dense_source_open(const SourceRequest *request, DenseLocator *locate, Error *error) {
-  DenseLayout layout = {0};
+  DenseLayout layout = {};
   InputFile *file = input_file_open(request->path, error);
   Source *source = file && locate(file, request, &layout, error)
                        ? dense_source_in(file, &layout, request->map, error)
-                       : NULL;
+                       : nullptr;
   input_file_close(file);
   return source;
 }

@@ -17,7 +17,7 @@ typedef struct DenseLayout {
 typedef bool DenseLocator(const InputFile *file, const SourceRequest *request, DenseLayout *layout,
                           Error *error);
 
-/* These check that the shape is sane and that the file holds it all, and give NULL on failure. */
+/* These check that the shape is sane and that the file holds it all, and give null on failure. */
 Source *dense_source_open(const SourceRequest *request, DenseLocator *locate, Error *error);
 /* Shares a file that is open. */
 Source *dense_source_in(InputFile *file, const DenseLayout *layout, bool map, Error *error);

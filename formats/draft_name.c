@@ -47,7 +47,7 @@ static bool is_number_until(const char *text, char end) {
 static bool parse_name(const char *name, uint64_t *tag) {
   if (strncmp(name, PREFIX, strlen(PREFIX)) != 0) return false;
   name += strlen(PREFIX);
-  *tag = strtoull(name, NULL, 16);
+  *tag = strtoull(name, nullptr, 16);
   return is_number_until(name, '-') && is_number_until(name + DIGITS + 1, '\0');
 }
 
@@ -55,7 +55,7 @@ static void clear_draft(int folder, const char *name, bool ours) {
   const int draft = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
   if (draft < 0) return;
   struct stat info;
-  const bool old = fstat(draft, &info) == 0 && time(NULL) - info.st_ctime > SECONDS_IN_A_DAY;
+  const bool old = fstat(draft, &info) == 0 && time(nullptr) - info.st_ctime > SECONDS_IN_A_DAY;
   if ((ours || old) && (flock(draft, LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK))
     unlinkat(folder, name, 0);
   close(draft);

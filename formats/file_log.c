@@ -4,7 +4,7 @@
 
 #include "core/table.h"
 
-static _Thread_local const FileListener *current;
+static thread_local const FileListener *current;
 
 void file_log_listen(const FileListener *listener) {
   current = listener;

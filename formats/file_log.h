@@ -8,10 +8,10 @@
 typedef struct FileListener {
   void (*hear)(void *context, const char *path, const struct stat *info);
   void *context;
-  void (*miss)(void *context, const char *path); /* may be NULL */
+  void (*miss)(void *context, const char *path); /* may be null */
 } FileListener;
 
-/* For the calling thread, until it passes NULL. */
+/* For the calling thread, until it passes null. */
 void file_log_listen(const FileListener *listener);
 /* `info` is from before anything was read. A file may be noted more than once. */
 void file_log_note(const char *path, const struct stat *info);

@@ -30,7 +30,7 @@ static const Float8 types[] = {{"F8_E4M3", 3, 7, NAN_AT_THE_TOP},
 const Float8 *float8_named(const char *name) {
   for (int i = 0; i < COUNT_OF(types); i++)
     if (strcmp(name, types[i].name) == 0) return &types[i];
-  return NULL;
+  return nullptr;
 }
 
 static float magnitude_of(const Float8 *type, int code) {

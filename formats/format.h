@@ -8,7 +8,7 @@ typedef struct Format {
   const char *name;
   bool has_members; /* it takes FILE:NAME */
   Source *(*open)(const SourceRequest *request, Error *error);
-  /* Visits every tensor in the file. If this is NULL, the one that `open` gives is described. */
+  /* Visits every tensor in the file. If this is null, the one that `open` gives is described. */
   bool (*list)(const SourceRequest *request, TensorVisitor *visit, void *context, Error *error);
   /* A format that can be written has one of these two. */
   Sink *(*create)(const SinkRequest *request, Error *error);

@@ -54,12 +54,12 @@ static bool start_net(Loader *loader, XmlElement *root, Error *error) {
 static bool read_root(Loader *loader, XmlElement *root, Error *error) {
   if (strcasecmp(root->name, "net") == 0) return start_net(loader, root, error);
   if (!check_root_name(root->name, error)) return blame(loader, root->line, error);
-  GraphHeader header = {0};
+  GraphHeader header = {};
   for (int i = 0; i < root->attribute_count; i++)
     if (!set_header_attribute(&header, &root->attributes[i], error))
       return blame(loader, root->attributes[i].line, error);
   loader->graph = graph_create(loader->path, root->line, &header, error);
-  return loader->graph != NULL;
+  return loader->graph != nullptr;
 }
 
 static bool find_kind(const XmlElement *element, graphrun_kind *kind, Error *error) {
@@ -82,7 +82,7 @@ static bool read_element(void *context, XmlElement *element, Error *error) {
   if (loader->net.graph) return net_read_element(&loader->net, element, error);
   graphrun_kind kind;
   if (!find_kind(element, &kind, error)) return blame(loader, element->line, error);
-  graphrun_element text = {0};
+  graphrun_element text = {};
   for (int i = 0; i < element->attribute_count; i++) {
     const XmlAttribute *attribute = &element->attributes[i];
     if (!element_set_attribute(kind, &text, attribute->name, attribute->value, error))
@@ -94,7 +94,7 @@ static bool read_element(void *context, XmlElement *element, Error *error) {
 static Graph *finish(Loader *loader, bool was_read, Error *error) {
   if (was_read && (!loader->net.graph || net_import(&loader->net, error))) return loader->graph;
   graph_free(loader->graph);
-  return NULL;
+  return nullptr;
 }
 
 Graph *graph_file_load(const char *path, Error *error) {
@@ -103,6 +103,6 @@ Graph *graph_file_load(const char *path, Error *error) {
 }
 
 Graph *graph_file_parse(const char *xml, size_t size, Error *error) {
-  Loader loader = {NULL};
+  Loader loader = {};
   return finish(&loader, xml_read_text(xml, size, read_element, &loader, error), error);
 }

@@ -31,7 +31,7 @@ InputFile *input_file_open(const char *path, Error *error) {
   InputFile *file = allocate(sizeof *file, error);
   if (file && open_regular_file(file, path, error)) return file;
   input_file_close(file);
-  return NULL;
+  return nullptr;
 }
 
 InputFile *input_file_share(InputFile *file) {
@@ -61,7 +61,7 @@ bool input_file_read(const InputFile *file, int64_t offset, void *data, int64_t 
 
 const char *input_file_map(InputFile *file) {
   if (!file->mapping) {
-    void *mapping = mmap(NULL, (size_t)file->size, PROT_READ, MAP_SHARED, file->descriptor, 0);
+    void *mapping = mmap(nullptr, (size_t)file->size, PROT_READ, MAP_SHARED, file->descriptor, 0);
     if (mapping != MAP_FAILED) file->mapping = mapping;
   }
   return file->mapping;
@@ -83,7 +83,7 @@ bool input_file_check_unchanged(const InputFile *file, Error *error) {
 }
 
 bool path_check_unchanged(const char *path, const struct stat *then, Error *error) {
-  struct stat now = {0};
+  struct stat now = {};
   return stat(path, &now) == 0 || errno == ENOENT ? check_version(path, then, &now, error)
                                                   : FAIL_SYSTEM(error, path, "read");
 }

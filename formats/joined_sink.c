@@ -17,19 +17,15 @@ static bool joined_write(Sink *sink, const Window *region, const void *data, Err
                             data, error);
 }
 
-static bool joined_finish(Sink *sink, int64_t length, Error *error) {
-  (void)length;
+static bool joined_finish(Sink *sink, int64_t, Error *error) {
   return output_file_flush(sink->file, error);
 }
 
-static bool joined_commit(Sink *sink, Error *error) {
-  (void)sink, (void)error;
+static bool joined_commit(Sink *, Error *) {
   return true;
 }
 
-static void joined_revert(Sink *sink) {
-  (void)sink;
-}
+static void joined_revert(Sink *) {}
 
 static void joined_close(Sink *sink) {
   output_file_close(sink->file);
@@ -40,10 +36,10 @@ Sink *joined_sink_create(const SinkRequest *request, const SharedDraft *draft, E
   static const SinkMethods methods = {joined_write, joined_finish, joined_commit, joined_revert,
                                       joined_close};
   OutputFile *file = output_file_join(request->path, draft, error);
-  JoinedSink *joined = file ? allocate(sizeof *joined, error) : NULL;
+  JoinedSink *joined = file ? allocate(sizeof *joined, error) : nullptr;
   if (!joined) {
     output_file_close(file);
-    return NULL;
+    return nullptr;
   }
   *joined = (JoinedSink){{&methods, output_file_path(file), .file = file},
                          request->dtype,

@@ -5,5 +5,5 @@
 #include "formats/output_file.h"
 #include "formats/tensor_file.h"
 
-/* NULL on failure. */
+/* Null on failure. */
 Sink *joined_sink_create(const SinkRequest *request, const SharedDraft *draft, Error *error);

@@ -13,17 +13,17 @@
 #ifdef GRAPHRUN_RASTER
 #define RASTER_FORMAT (&raster_format)
 #else
-#define RASTER_FORMAT NULL
+#define RASTER_FORMAT nullptr
 #endif
 #ifdef GRAPHRUN_HDF5
 #define HDF5_FORMAT (&hdf5_format)
 #else
-#define HDF5_FORMAT NULL
+#define HDF5_FORMAT nullptr
 #endif
 
 typedef struct FileType {
   const char *extensions; /* parted by spaces; messages show the first */
-  const Format *format;   /* NULL in a build that lacks... */
+  const Format *format;   /* null in a build that lacks... */
   const char *package;    /* ...this */
 } FileType;
 
@@ -49,7 +49,7 @@ static bool has_extension(const char *path, const char *extensions) {
 static const FileType *type_by_extension(const char *path) {
   for (int i = 0; i < COUNT_OF(file_types); i++)
     if (has_extension(path, file_types[i].extensions)) return &file_types[i];
-  return NULL;
+  return nullptr;
 }
 
 static Label known_extensions(void) {
@@ -94,7 +94,7 @@ static bool split(const char *text, bool reading, Location *location, Error *err
       return *location->member ||
              FAIL(error, GRAPHRUN_ERROR_USAGE, "%s: a name must follow the colon", text);
   }
-  location->member = NULL;
+  location->member = nullptr;
   errno = ENAMETOOLONG;
   return set_path(location, text, strlen(text)) || FAIL_SYSTEM(error, text, "open");
 }

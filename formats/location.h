@@ -7,7 +7,7 @@
 
 typedef struct Location {
   char path[PATH_MAX];
-  const char *member; /* within the user's text, or NULL */
+  const char *member; /* within the user's text, or null */
   const Format *format;
 } Location;
 

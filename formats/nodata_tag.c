@@ -1,11 +1,5 @@
 #include "formats/nodata_tag.h"
 
-/* Without `volatile`, GCC 12 drops the rounding of two neighbours when it vectorises them. */
-static double round_to_single(double value) {
-  const volatile float single = (float)value;
-  return single;
-}
-
 /* A bool gets none, or every False would read back as invalid. The text has the fewest digits that
  * single precision needs, if that will do, so as a double it may differ, or lie out of range. */
 bool nodata_tag(const SinkRequest *request, Number *tag) {
@@ -13,8 +7,8 @@ bool nodata_tag(const SinkRequest *request, Number *tag) {
   if (dtype == GRAPHRUN_BOOL || !request->nodata || !number_parse(request->nodata, tag))
     return false;
   if (dtype_is(dtype, KINDS_INEXACT) && dtype_size(dtype_part(dtype)) <= 4) {
-    tag->real = round_to_single(tag->real);
-    tag->imag = round_to_single(tag->imag);
+    tag->real = (float)tag->real;
+    tag->imag = (float)tag->imag;
   }
   return true;
 }

@@ -7,9 +7,8 @@ static bool read_file(void *file, int64_t offset, void *data, int64_t size, Erro
   return input_file_read(file, offset, data, size, error);
 }
 
-static bool locate(const InputFile *file, const SourceRequest *request, DenseLayout *layout,
+static bool locate(const InputFile *file, const SourceRequest *, DenseLayout *layout,
                    Error *error) {
-  (void)request;
   return npy_header_read(&(NpyInput){file->path, file->size, read_file, (void *)file}, layout,
                          error);
 }

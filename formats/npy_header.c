@@ -87,7 +87,7 @@ static bool take(Parser *parser, const char *token) {
 static bool parse_string(Parser *parser, Word *string) {
   take(parser, "u"); /* Python 2 */
   const char quote = peek(parser);
-  const char *end = quote == '\'' || quote == '"' ? strchr(parser->next + 1, quote) : NULL;
+  const char *end = quote == '\'' || quote == '"' ? strchr(parser->next + 1, quote) : nullptr;
   if (!end) return expected(parser, "a string");
   size_t length = 0;
   for (const char *c = parser->next + 1; c < end && length < sizeof string->text - 1; c++)
@@ -124,7 +124,7 @@ static bool parse_shape(Parser *parser) {
     if (!isdigit((unsigned char)peek(parser))) return expected(parser, "a size");
     if (shape->rank == MAX_RANK)
       return FAIL_FILE(parser->error, parser->path, "its rank is over the limit of %d", MAX_RANK);
-    char *end = NULL;
+    char *end = nullptr;
     shape->dims[shape->rank++] = strtoll(parser->next, &end, 10); /* too large stays too large */
     parser->next = end + (*end == 'L');                           /* Python 2 */
     if (!take(parser, ",") && peek(parser) != ')') return expected(parser, "',' or ')'");
@@ -209,7 +209,8 @@ int npy_header_write(Dtype dtype, const Shape *shape, char *header) {
   const int end = PREFIX_SIZE + snprintf(header + PREFIX_SIZE, DENSE_HEADER_CAPACITY - PREFIX_SIZE,
                                          "{'descr': '%c%s', 'fortran_order': False, 'shape': %s, }",
                                          order, type_code(dtype).text, shape_label(shape).text);
-  const int room = shape->rank ? GROWTH_DIGITS - snprintf(NULL, 0, "%" PRId64, shape->dims[0]) : 0;
+  const int room =
+      shape->rank ? GROWTH_DIGITS - snprintf(nullptr, 0, "%" PRId64, shape->dims[0]) : 0;
   const int size = (int)round_up(end + room + 2, ALIGNMENT), length = size - PREFIX_SIZE;
   memcpy(header, magic, MAGIC_SIZE);
   memcpy(header + MAGIC_SIZE, (uint8_t[]){1, 0, length & 0xff, length >> 8}, 4);

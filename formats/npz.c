@@ -29,7 +29,7 @@ static void read_directory(Catalog *catalog) {
   Arena *arena = &catalog->arena;
   Npz *npz = catalog->content = ARENA_NEW(arena, Npz, 1);
   catalog->release = release_npz;
-  npz->archive = archive_open(catalog->path, catalog->file, NULL, arena->error);
+  npz->archive = archive_open(catalog->path, catalog->file, nullptr, arena->error);
   if (!npz->archive) arena_escape(arena);
   zip_t *handle = archive_handle(npz->archive);
   const int64_t count = libzip.get_num_entries(handle, 0);
@@ -64,8 +64,7 @@ static bool fail_to_read(const Member *member, Error *error) {
   return archive_fail(member->archive, member->path, libzip.file_get_error(member->stream), error);
 }
 
-static bool read_next(void *context, int64_t offset, void *data, int64_t size, Error *error) {
-  (void)offset;
+static bool read_next(void *context, int64_t, void *data, int64_t size, Error *error) {
   const Member *member = context;
   const int64_t count = libzip.fread(member->stream, data, (uint64_t)size);
   if (count < 0) return fail_to_read(member, error);
@@ -100,8 +99,8 @@ static void member_close(const Member *member) {
 static Source *open_deflated(const Member *member, const Catalog *catalog, const Piece *place,
                              Error *error) {
   Room *unused = &((Npz *)catalog->content)->unused;
-  if (!unused->file && !(unused->file = output_file_scratch(NULL, catalog->path, error)))
-    return NULL;
+  if (!unused->file && !(unused->file = output_file_scratch(nullptr, catalog->path, error)))
+    return nullptr;
   const Room room = *unused;
   unused->offset += place->size;
   return deflated_source_in(catalog->file, member->path, place, &member->layout, room, error);
@@ -111,10 +110,10 @@ static Source *source_of(const Member *member, const Catalog *catalog, bool map,
   InputFile *file = catalog->file;
   const zip_stat_t *stat = member->stat;
   Piece place = {0, (int64_t)stat->comp_size, (int64_t)stat->size, stat->crc};
-  if (!archive_locate(member->archive, stat->index, &place.offset, error)) return NULL;
+  if (!archive_locate(member->archive, stat->index, &place.offset, error)) return nullptr;
   if (place.offset + place.stored_size > file->size) {
     file_error(error, member->path, "is too short: it runs past the end of the archive");
-    return NULL;
+    return nullptr;
   }
   return is_stored(member)
              ? stored_source_in(file, member->path, &place, &member->layout, map, error)
@@ -124,11 +123,11 @@ static Source *source_of(const Member *member, const Catalog *catalog, bool map,
 static Source *npz_open(const SourceRequest *request, Error *error) {
   const Catalog *catalog = catalog_get(request->catalogs, request->path, read_directory, error);
   const int number = catalog ? catalog_choose(catalog, request, error) : -1;
-  if (number < 0) return NULL;
+  if (number < 0) return nullptr;
   Member member;
   Source *source = member_open(&member, catalog, number, error)
                        ? source_of(&member, catalog, request->map, error)
-                       : NULL;
+                       : nullptr;
   member_close(&member);
   return source;
 }

@@ -16,7 +16,7 @@ enum { LONGEST_NAME = UINT16_MAX - sizeof NPZ_MEMBER_EXTENSION };
 
 /* An output in the scratch file. */
 typedef struct Staged {
-  DeflatedSink *deflated; /* or NULL, and then: */
+  DeflatedSink *deflated; /* or null, and then: */
   int64_t start;          /* of its data, after room for its header */
   Piece whole;
 } Staged;
@@ -26,7 +26,7 @@ typedef struct Writer {
   const SinkRequest *outputs;
   int count;
   bool deflate;
-  InputFile *old; /* or NULL */
+  InputFile *old; /* or null */
   Archive *archive;
   OutputFile *scratch;
   _Atomic int64_t scratch_size;
@@ -63,7 +63,7 @@ static bool complete_entry(Writer *writer, int member, ArchiveEntry *entry, Erro
 }
 
 static bool add_output(Writer *writer, int member, Error *error) {
-  char *name = NULL;
+  char *name = nullptr;
   if (asprintf(&name, "%s" NPZ_MEMBER_EXTENSION, writer->outputs[member].member) < 0)
     return FAIL_NO_MEMORY(error);
   ArchiveEntry entry;
@@ -98,8 +98,8 @@ static bool check_requests(Writer *writer, Error *error) {
     if (strlen(writer->outputs[i].member) > LONGEST_NAME)
       return FAIL(error, GRAPHRUN_ERROR_USAGE, "%s: a name may have at most %d bytes", path,
                   (int)LONGEST_NAME);
-  writer->deflate = codec_matches(codec, "deflate", 0, &(int){0});
-  return writer->deflate || codec_matches(codec, "none", 0, &(int){0}) ||
+  writer->deflate = codec_matches(codec, "deflate", 0, &(int){});
+  return writer->deflate || codec_matches(codec, "none", 0, &(int){}) ||
          FAIL(error, GRAPHRUN_ERROR_USAGE, "%s: .npz has no codec '%s'; use deflate or none", path,
               codec);
 }
@@ -135,7 +135,8 @@ static bool stage_stored(Writer *writer, Error *error) {
 }
 
 static bool stage_outputs(Writer *writer, Error *error) {
-  if (!(writer->scratch = output_file_scratch(writer->container.file, NULL, error))) return false;
+  if (!(writer->scratch = output_file_scratch(writer->container.file, nullptr, error)))
+    return false;
   writer->scratch_view = output_file_view(writer->scratch);
   return writer->deflate ? stage_deflated(writer, error) : stage_stored(writer, error);
 }
@@ -143,10 +144,10 @@ static bool stage_outputs(Writer *writer, Error *error) {
 Container *npz_create(const SinkRequest *members, int count, Error *error) {
   static const ContainerMethods methods = {npz_write, npz_finish, npz_close, npz_tile};
   Writer *writer = allocate(sizeof *writer + (size_t)count * sizeof(Staged), error);
-  if (!writer) return NULL;
+  if (!writer) return nullptr;
   *writer = (Writer){{&methods}, members, count};
   if (check_requests(writer, error) && open_archive(writer, error) && stage_outputs(writer, error))
     return &writer->container;
   npz_close(&writer->container);
-  return NULL;
+  return nullptr;
 }

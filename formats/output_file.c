@@ -20,7 +20,7 @@
 struct OutputFile {
   Target target;
   int draft;               /* a descriptor, or -1 */
-  char *draft_path;        /* NULL while the draft has no name */
+  char *draft_path;        /* null while the draft has no name */
   char draft_link[32];     /* in /proc */
   bool created, exchanged; /* by the commit; after an exchange, the draft is the old file */
   _Atomic int64_t size;    /* of the draft */
@@ -52,7 +52,7 @@ static bool name_draft(OutputFile *file, const Target *beside) {
 static bool forget_draft_name(OutputFile *file) {
   const int cause = errno;
   free(file->draft_path);
-  file->draft_path = NULL;
+  file->draft_path = nullptr;
   errno = cause;
   return false;
 }
@@ -169,7 +169,7 @@ static bool prepare(OutputFile *file, int64_t reserve, Error *error) {
 static OutputFile *allocate_file(const char *path, Error *error) {
   const size_t path_size = strlen(path) + 1;
   OutputFile *file = allocate(sizeof *file + path_size, error);
-  if (!file) return NULL;
+  if (!file) return nullptr;
   struct rlimit limit;
   file->size_limit = getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
   file->draft = -1;
@@ -181,12 +181,12 @@ OutputFile *output_file_create(const char *path, int64_t reserve, Error *error) 
   OutputFile *file = allocate_file(path, error);
   if (file && prepare(file, reserve, error)) return file;
   output_file_close(file);
-  return NULL;
+  return nullptr;
 }
 
 OutputFile *output_file_scratch(const OutputFile *beside, const char *path, Error *error) {
   OutputFile *file = allocate_file(beside ? beside->path : path, error);
-  if (!file) return NULL;
+  if (!file) return nullptr;
   file->target.kind = TARGET_STREAM;
   if (beside && has_own_folder(&beside->target)) file->target = beside->target;
   if (create_draft(file, error)) {
@@ -194,7 +194,7 @@ OutputFile *output_file_scratch(const OutputFile *beside, const char *path, Erro
     return file;
   }
   output_file_close(file);
-  return NULL;
+  return nullptr;
 }
 
 InputFile output_file_view(OutputFile *file) {
@@ -214,7 +214,7 @@ const char *output_file_path(const OutputFile *file) {
 }
 
 const Target *output_file_target(const OutputFile *file) {
-  return has_own_folder(&file->target) ? &file->target : NULL;
+  return has_own_folder(&file->target) ? &file->target : nullptr;
 }
 
 bool output_file_replaces(const OutputFile *file) {
@@ -362,13 +362,13 @@ bool output_file_share(OutputFile *file, SharedDraft *shared, Error *error) {
 
 OutputFile *output_file_join(const char *path, const SharedDraft *shared, Error *error) {
   OutputFile *file = allocate_file(path, error);
-  if (!file) return NULL;
+  if (!file) return nullptr;
   file->target.kind = !*shared->path ? TARGET_NULL : shared->replaces ? TARGET_FILE : TARGET_NEW;
   if (!*shared->path || (file->draft = open(shared->path, O_WRONLY | O_CLOEXEC)) >= 0) return file;
   file_system_error(error, path,
                     "open its draft, which must be on a file system that all ranks share");
   output_file_close(file);
-  return NULL;
+  return nullptr;
 }
 
 bool output_file_flush(OutputFile *file, Error *error) {

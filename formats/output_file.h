@@ -11,12 +11,12 @@
 
 typedef struct OutputFile OutputFile;
 
-/* Claims `reserve` bytes of disk at once. NULL on failure. */
+/* Claims `reserve` bytes of disk at once. Null on failure. */
 OutputFile *output_file_create(const char *path, int64_t reserve, Error *error);
 /* Leaves no trace unless the file was committed. */
 void output_file_close(OutputFile *file);
 const char *output_file_path(const OutputFile *file);
-/* NULL for a device or a pipe. */
+/* Null for a device or a pipe. */
 const Target *output_file_target(const OutputFile *file);
 /* Whether a regular file is there already. */
 bool output_file_replaces(const OutputFile *file);
@@ -27,8 +27,8 @@ bool output_file_check_unchanged(const OutputFile *file, Error *error);
 /* For a size that was not known at first. */
 bool output_file_reserve(OutputFile *file, int64_t size, Error *error);
 
-/* A private file that is never committed: where the draft of `beside` is, or if that is NULL in
- * $TMPDIR, with `path` for messages. NULL on failure. */
+/* A private file that is never committed: where the draft of `beside` is, or if that is null in
+ * $TMPDIR, with `path` for messages. Null on failure. */
 OutputFile *output_file_scratch(const OutputFile *beside, const char *path, Error *error);
 /* For reading back what was written. It lasts as long as the file, and is not closed. */
 InputFile output_file_view(OutputFile *file);
@@ -61,6 +61,6 @@ typedef struct SharedDraft {
 
 /* Gives the draft a name, and the size that was reserved. */
 bool output_file_share(OutputFile *file, SharedDraft *shared, Error *error);
-/* For those others, who write, flush and close, but neither finish nor commit. NULL on failure. */
+/* For those others, who write, flush and close, but neither finish nor commit. Null on failure. */
 OutputFile *output_file_join(const char *path, const SharedDraft *shared, Error *error);
 bool output_file_flush(OutputFile *file, Error *error);

@@ -52,7 +52,7 @@ static Source *raw_open(const SourceRequest *request, Error *error) {
 }
 
 static Sink *raw_create(const SinkRequest *request, Error *error) {
-  return dense_sink_create(request, NULL, error);
+  return dense_sink_create(request, nullptr, error);
 }
 
 const Format raw_format = {"raw", .open = raw_open, .create = raw_create};

@@ -1,7 +1,7 @@
 #include "formats/runs.h"
 
 static void add_outer_loop(Runs *runs, int64_t count, int64_t stride) {
-  RunLoop *inner = runs->depth ? &runs->loops[runs->depth - 1] : NULL;
+  RunLoop *inner = runs->depth ? &runs->loops[runs->depth - 1] : nullptr;
   if (!inner && stride == runs->size)
     runs->size *= count;
   else if (inner && stride == inner->count * inner->stride)

@@ -38,7 +38,7 @@ static Source *open_found(Found found, bool map, Error *error) {
   DenseLayout layout;
   if (!find_layout(found, &layout, error)) {
     error_prefix(error, "%s:%s", found.catalog->path, found.tensor->name);
-    return NULL;
+    return nullptr;
   }
   const Float8 *float8 = found.tensor->float8;
   Source *source = dense_source_in(found.catalog->file, &layout, map && !float8, error);
@@ -50,7 +50,7 @@ static void visit_found(Found found, const char *shard, bool first, TensorVisito
                         void *context) {
   const StoredTensor *tensor = found.tensor;
   const SafetensorsHeader *header = found.catalog->content;
-  char *metadata = first && header->metadata ? json_dumps(header->metadata, 0) : NULL;
+  char *metadata = first && header->metadata ? json_dumps(header->metadata, 0) : nullptr;
   DenseLayout layout;
   Error flaw;
   graphrun_setting tags[4], *tag = tags;
@@ -70,7 +70,7 @@ static Source *safetensors_open(const SourceRequest *request, Error *error) {
   const Catalog *catalog =
       catalog_get(request->catalogs, request->path, safetensors_header_read, error);
   const int number = catalog ? catalog_choose(catalog, request, error) : -1;
-  return number >= 0 ? open_found(found_in(catalog, number), request->map, error) : NULL;
+  return number >= 0 ? open_found(found_in(catalog, number), request->map, error) : nullptr;
 }
 
 static bool safetensors_list(const SourceRequest *request, TensorVisitor *visit, void *context,
@@ -80,7 +80,7 @@ static bool safetensors_list(const SourceRequest *request, TensorVisitor *visit,
   Range listed;
   if (!catalog || !catalog_select(catalog, request, &listed, error)) return false;
   for (int i = (int)listed.start; i < listed.end; i++)
-    visit_found(found_in(catalog, i), NULL, i == listed.start, visit, context);
+    visit_found(found_in(catalog, i), nullptr, i == listed.start, visit, context);
   return true;
 }
 
@@ -99,7 +99,7 @@ static json_t *weight_map(const Catalog *index) {
 
 /* The ending keeps an index from passing for a shard, in Catalogs too. */
 static bool is_shard_name(const char *name) {
-  const char *extension = name ? strrchr(name, '.') : NULL;
+  const char *extension = name ? strrchr(name, '.') : nullptr;
   return extension && strcasecmp(extension, ".safetensors") == 0 && !strchr(name, '/');
 }
 
@@ -123,7 +123,7 @@ static const char *shard_of(const Catalog *index, int number) {
 static bool find_in_shard(Catalogs *catalogs, const Catalog *index, int number, Found *found,
                           Error *error) {
   const char *slash = strrchr(index->path, '/'), *name = index->names[number];
-  char *path = NULL;
+  char *path = nullptr;
   if (asprintf(&path, "%.*s%s", slash ? (int)(slash + 1 - index->path) : 0, index->path,
                shard_of(index, number)) < 0)
     return FAIL_NO_MEMORY(error);
@@ -144,7 +144,7 @@ static Source *shards_open(const SourceRequest *request, Error *error) {
   Found found;
   return number >= 0 && find_in_shard(request->catalogs, index, number, &found, error)
              ? open_found(found, request->map, error)
-             : NULL;
+             : nullptr;
 }
 
 static bool shards_list(const SourceRequest *request, TensorVisitor *visit, void *context,

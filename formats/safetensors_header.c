@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <endian.h>
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,7 +34,7 @@ static int64_t count_elements(const json_t *shape) {
   for (size_t axis = 0; axis < json_array_size(shape); axis++) {
     const json_t *size = json_array_get(shape, axis);
     if (!json_is_integer(size) || json_integer_value(size) < 0 ||
-        __builtin_mul_overflow(count, json_integer_value(size), &count) || count > MAX_ELEMENTS)
+        ckd_mul(&count, count, json_integer_value(size)) || count > MAX_ELEMENTS)
       return -1;
   }
   return count;
@@ -91,7 +92,7 @@ static int64_t read_length(Catalog *catalog) {
   struct {
     uint64_t length;
     unsigned char first;
-  } prefix = {0};
+  } prefix = {};
   const int64_t size = catalog->file->size;
   catalog_read_bytes(catalog, 0, &prefix, min64(size, SAFETENSORS_PREFIX_SIZE + 1));
   const uint64_t length = le64toh(prefix.length);
@@ -104,7 +105,7 @@ static int64_t read_length(Catalog *catalog) {
 }
 
 static json_t *checked_metadata(Catalog *catalog, json_t *metadata) {
-  if (!metadata || json_is_null(metadata)) return NULL;
+  if (!metadata || json_is_null(metadata)) return nullptr;
   bool all_text = json_is_object(metadata);
   for (void *at = json_object_iter(metadata); at; at = json_object_iter_next(metadata, at))
     all_text &= json_is_string(json_object_iter_value(at));

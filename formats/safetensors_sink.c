@@ -29,9 +29,9 @@ typedef struct Writer {
   const SinkRequest *outputs;
   int output_count;
   int64_t *starts;     /* of the outputs, in the file that they are written to */
-  OutputFile *scratch; /* or NULL */
+  OutputFile *scratch; /* or null */
   Catalogs catalogs;
-  const Catalog *old; /* or NULL */
+  const Catalog *old; /* or null */
   Part *parts;
   int part_count;
   json_t *json;
@@ -103,7 +103,7 @@ static json_t *shape_as_json(const Shape *shape) {
   for (int axis = 0; axis < shape->rank; axis++)
     if (json_array_append_new(sizes, json_integer(shape->dims[axis])) != 0) {
       json_decref(sizes);
-      return NULL;
+      return nullptr;
     }
   return sizes;
 }
@@ -121,7 +121,7 @@ static void add_entry(Writer *writer, const char *name, json_t *entry) {
 }
 
 static void spell_header(Writer *writer) {
-  const size_t length = json_dumpb(writer->json, NULL, 0, JSON_COMPACT);
+  const size_t length = json_dumpb(writer->json, nullptr, 0, JSON_COMPACT);
   const int64_t padded = round_up((int64_t)length, ALIGNMENT);
   if (padded > SAFETENSORS_LONGEST_HEADER)
     REFUSE(writer, "the header would be over the limit of %s", "100 MB");
@@ -135,7 +135,7 @@ static void spell_header(Writer *writer) {
 
 static void lay_out(Writer *writer) {
   writer->json = json_object();
-  json_t *metadata = writer->old ? ((SafetensorsHeader *)writer->old->content)->metadata : NULL;
+  json_t *metadata = writer->old ? ((SafetensorsHeader *)writer->old->content)->metadata : nullptr;
   if (metadata) add_entry(writer, SAFETENSORS_METADATA, json_incref(metadata));
   for (Part *part = writer->parts; part < writer->parts + writer->part_count; part++) {
     part->offset = writer->data_size;
@@ -156,7 +156,7 @@ static void place_outputs(Writer *writer) {
 }
 
 static void stage_outputs(Writer *writer) {
-  writer->scratch = output_file_scratch(writer->container.file, NULL, writer->arena.error);
+  writer->scratch = output_file_scratch(writer->container.file, nullptr, writer->arena.error);
   require(writer, writer->scratch);
   for (int i = 1; i < writer->output_count; i++)
     writer->starts[i] = writer->starts[i - 1] + dense_size(&writer->outputs[i - 1]);
@@ -231,9 +231,9 @@ Container *safetensors_create(const SinkRequest *members, int count, Error *erro
   static const ContainerMethods methods = {safetensors_write, safetensors_finish,
                                            safetensors_close};
   Writer *writer = allocate(sizeof *writer, error);
-  if (!writer) return NULL;
+  if (!writer) return nullptr;
   *writer = (Writer){{&methods}, .outputs = members, count};
   if (arena_try(&writer->arena, error, start, writer)) return &writer->container;
   safetensors_close(&writer->container);
-  return NULL;
+  return nullptr;
 }

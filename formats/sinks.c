@@ -79,7 +79,7 @@ static void create_group(Sorting *sorting, const Group *group) {
   Sink **sinks = ARENA_NEW(arena, Sink *, group->count);
   sorting->current = group->numbers[0];
   const bool created = format->create
-                           ? (*sinks = format->create(group->requests, arena->error)) != NULL
+                           ? (*sinks = format->create(group->requests, arena->error)) != nullptr
                            : container_create(format->create_container, group->requests,
                                               group->count, sinks, arena->error);
   if (!created) arena_escape(arena);
@@ -97,7 +97,7 @@ static void sort_and_create(void *context) {
 
 bool tensor_files_create(const SinkRequest *requests, int count, Sink **sinks, int *culprit,
                          Error *error) {
-  for (int i = 0; i < count; i++) sinks[i] = NULL;
+  for (int i = 0; i < count; i++) sinks[i] = nullptr;
   Sorting sorting = {.requests = requests, count, sinks};
   const bool created = arena_try(&sorting.arena, error, sort_and_create, &sorting);
   arena_free(&sorting.arena);

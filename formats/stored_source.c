@@ -76,10 +76,10 @@ Source *stored_source_in(InputFile *file, const char *path, const Piece *entry,
   static const SourceMethods methods = {stored_read, stored_check, stored_close};
   const size_t slabs = (size_t)divide_up(entry->size, SLAB_BYTES), path_size = strlen(path) + 1;
   StoredSource *stored = allocate(sizeof *stored + slabs * sizeof(Slab) + path_size, error);
-  if (!stored) return NULL;
-  const char *mapping = map ? input_file_map(file) : NULL;
+  if (!stored) return nullptr;
+  const char *mapping = map ? input_file_map(file) : nullptr;
   stored->source = (Source){&methods, memcpy(stored->slabs + slabs, path, path_size),
-                            .memory = mapping ? mapping + entry->offset + layout->offset : NULL};
+                            .memory = mapping ? mapping + entry->offset + layout->offset : nullptr};
   dense_describe(layout, &stored->source);
   stored->file = input_file_share(file);
   stored->entry = *entry;

@@ -43,8 +43,8 @@ static bool copy_without_sigpipe(int stream, int file, int64_t size) {
   pthread_sigmask(SIG_BLOCK, &sigpipe, &previous);
   const bool copied = copy(stream, file, size);
   const int cause = errno;
-  if (!copied && cause == EPIPE) sigtimedwait(&sigpipe, NULL, &(struct timespec){0});
-  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  if (!copied && cause == EPIPE) sigtimedwait(&sigpipe, nullptr, &(struct timespec){});
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   errno = cause;
   return copied;
 }

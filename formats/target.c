@@ -46,7 +46,7 @@ static int descriptor_named(const char *path) {
   for (int i = 0; i < COUNT_OF(folders); i++) {
     const size_t length = strlen(folders[i]);
     if (strncmp(path, folders[i], length) != 0) continue;
-    char *end = NULL;
+    char *end = nullptr;
     const long number = strtol(path + length, &end, 10);
     if (end > path + length && *end == '\0' && number >= 0 && number <= INT_MAX) return (int)number;
   }
@@ -91,7 +91,7 @@ bool target_is_unchanged(const Target *target) {
 }
 
 bool target_key(const Target *target, TargetKey *key) {
-  *key = (TargetKey){0};
+  *key = (TargetKey){};
   struct stat info = target->info;
   if (target->kind == TARGET_NEW) {
     char folder[PATH_MAX];

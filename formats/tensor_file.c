@@ -14,7 +14,7 @@ static SourceRequest request_at(const SourceRequest *request, const Location *lo
 
 Source *tensor_file_open(const SourceRequest *request, Error *error) {
   Location location;
-  if (!locate_source(request, &location, error)) return NULL;
+  if (!locate_source(request, &location, error)) return nullptr;
   const SourceRequest located = request_at(request, &location);
   return location.format->open(&located, error);
 }
@@ -58,7 +58,7 @@ static bool list(const Format *format, const SourceRequest *request, TensorVisit
 }
 
 bool tensor_file_list(const char *path, TensorVisitor *visit, void *context, Error *error) {
-  Catalogs catalogs = {0};
+  Catalogs catalogs = {};
   const SourceRequest request = {.path = path, .catalogs = &catalogs};
   Location location;
   if (!locate_source(&request, &location, error)) return false;

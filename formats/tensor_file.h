@@ -25,10 +25,10 @@ void catalogs_close(Catalogs *catalogs);
 
 typedef struct SourceRequest {
   const char *path;
-  const RawLayout *raw; /* NULL unless the graph says format="raw" */
+  const RawLayout *raw; /* null unless the graph says format="raw" */
   bool map;             /* the file may be mapped */
-  const char *name;     /* the input's, or NULL */
-  const char *member;   /* NULL if none was named */
+  const char *name;     /* the input's, or null */
+  const char *member;   /* null if none was named */
   int64_t cache_bytes;  /* for the caches of all the run's files; 0 if the user set no limit */
   Catalogs *catalogs;   /* needed for a container */
 } SourceRequest;
@@ -39,15 +39,15 @@ typedef struct SinkRequest {
   Dtype dtype;
   Shape shape;
   bool variable_length; /* of rank 1, and `shape` is only the most that may come */
-  const char *nodata;   /* or NULL */
+  const char *nodata;   /* or null */
   const char *member;   /* in a container: the NAME given, or else the output's */
-  const char *compress; /* a codec as the user spelled it, or NULL for the format's default */
+  const char *compress; /* a codec as the user spelled it, or null for the format's default */
   int64_t cache_bytes;  /* as for a source */
-  const Grid *grid;     /* or NULL */
-  const char *folder;   /* that it may not leave, or NULL */
+  const Grid *grid;     /* or null */
+  const char *folder;   /* that it may not leave, or null */
 } SinkRequest;
 
-/* NULL on failure. */
+/* Null on failure. */
 Source *tensor_file_open(const SourceRequest *request, Error *error);
 
 /* Makes the sinks of one run. Those that name one container share it; any other two that would

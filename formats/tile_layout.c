@@ -95,7 +95,7 @@ enum { TO, FROM, SIDES };
 /* One of `to` and `from` is the tile, as `tile_side` says, and the other the region. */
 static void copy_piece(const TilePiece *piece, char *to, const char *from, int tile_side) {
   const TileLayout *layout = piece->layout;
-  int64_t offsets[SIDES] = {0}, strides[MAX_RANK * SIDES], index[MAX_RANK] = {0};
+  int64_t offsets[SIDES] = {}, strides[MAX_RANK * SIDES], index[MAX_RANK] = {};
   Walk walk = {piece->part.rank, SIDES, NO_AXIS, .offsets = offsets, .strides = strides};
   offsets[!tile_side] = tile_piece_offset(piece);
   for (int level = 0; level < walk.rank; level++) {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 void tile_pool_start(TilePool *pool) {
-  pthread_mutex_init(&pool->lock, NULL);
+  pthread_mutex_init(&pool->lock, nullptr);
   TAILQ_INIT(&pool->idle);
 }
 
@@ -19,13 +19,13 @@ void tile_forget(Tile *tile) {
 }
 
 Tile *tile_pool_add(TilePool *pool, int64_t number, const Window *box, bool reuse, Error *error) {
-  Tile *tile = reuse ? TAILQ_FIRST(&pool->idle) : NULL;
+  Tile *tile = reuse ? TAILQ_FIRST(&pool->idle) : nullptr;
   if (tile) {
     TAILQ_REMOVE(&pool->idle, tile, in_queue);
     tile_forget(tile);
   } else {
     tile = allocate(sizeof *tile + (size_t)pool->layout.tile_bytes, error);
-    if (!tile) return NULL;
+    if (!tile) return nullptr;
     pool->count++;
   }
   tile->number = number;

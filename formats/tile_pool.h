@@ -16,7 +16,7 @@ typedef struct Tile {
   int64_t pending; /* elements not yet read or written */
   int users;
   bool decoding;
-  _Alignas(max_align_t) char data[];
+  alignas(max_align_t) char data[];
 } Tile;
 
 /* The lock guards all but the tiles' data. */

@@ -24,10 +24,10 @@ TileReader *tile_reader_create(Source *source, TileDecoder *decode, int64_t cach
   TileLayout layout;
   tile_layout_make(&layout, source->dtype, &source->shape, source->tile, source->strides);
   TileReader *reader = allocate(sizeof *reader + (size_t)min64(layout.tile_count, HISTORY), error);
-  if (!reader) return NULL;
+  if (!reader) return nullptr;
   reader->pool.layout = layout;
   tile_pool_start(&reader->pool);
-  pthread_cond_init(&reader->decoded, NULL);
+  pthread_cond_init(&reader->decoded, nullptr);
   reader->source = source;
   reader->decode = decode;
   const int64_t place_bytes = layout.tile_bytes + (int64_t)sizeof(Tile);
@@ -64,7 +64,7 @@ static Tile *use_decoded(TileReader *reader, int64_t number, const Window *box, 
   TilePool *pool = &reader->pool;
   Tile *tile =
       tile_pool_add(pool, number, box, pool->count >= reader->places || has_spent(reader), error);
-  if (!tile) return NULL;
+  if (!tile) return nullptr;
   tile->users = 1;
   tile->decoding = true;
   pthread_mutex_unlock(&pool->lock);
@@ -75,7 +75,7 @@ static Tile *use_decoded(TileReader *reader, int64_t number, const Window *box, 
   if (ok) return tile;
   tile_forget(tile);
   release(reader, tile);
-  return NULL;
+  return nullptr;
 }
 
 /* Decodes the first tile after `number` that nobody has, if there is room for it. A failure will be
@@ -90,7 +90,7 @@ static bool decode_ahead(TileReader *reader, int64_t number) {
   Window box;
   tile_box(&pool->layout, number, &box);
   reader->history[number % HISTORY] = true;
-  Tile *tile = use_decoded(reader, number, &box, &(Error){0});
+  Tile *tile = use_decoded(reader, number, &box, &(Error){});
   if (tile) release(reader, tile);
   return true;
 }

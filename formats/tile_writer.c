@@ -14,8 +14,8 @@ struct TileWriter {
 TileWriter *tile_writer_create(Sink *sink, Dtype dtype, const Shape *shape, TileEncoder *encode,
                                Error *error) {
   TileWriter *writer = allocate(sizeof *writer, error);
-  if (!writer) return NULL;
-  tile_layout_make(&writer->pool.layout, dtype, shape, sink->tile, (int64_t[MAX_RANK]){0});
+  if (!writer) return nullptr;
+  tile_layout_make(&writer->pool.layout, dtype, shape, sink->tile, (int64_t[MAX_RANK]){});
   tile_pool_start(&writer->pool);
   writer->sink = sink;
   writer->encode = encode;

@@ -38,17 +38,17 @@ static void widened_close(Source *source) {
 WidenedSource *widened_source_create(size_t size, Source *stored, Dtype dtype, Widen *widen,
                                      Error *error) {
   static const SourceMethods methods = {widened_read, widened_check_unchanged, widened_close};
-  WidenedSource *widened = stored ? allocate(size, error) : NULL;
+  WidenedSource *widened = stored ? allocate(size, error) : nullptr;
   if (!widened) {
     if (stored) stored->methods->close(stored);
-    return NULL;
+    return nullptr;
   }
   *widened = (WidenedSource){*stored, stored, widen};
   Source *source = &widened->source;
   source->methods = &methods;
   source->dtype = dtype;
   source->byte_swapped = false;
-  source->memory = NULL;
+  source->memory = nullptr;
   for (int axis = 0; axis < source->shape.rank; axis++)
     source->strides[axis] *= dtype_size(dtype) / dtype_size(stored->dtype);
   return widened;

@@ -14,7 +14,7 @@ struct WidenedSource {
   Widen *widen;
 };
 
-/* Makes a struct of `size` bytes. It owns `stored`, which may be NULL after an earlier failure,
- * even if it fails and gives NULL. */
+/* Makes a struct of `size` bytes. It owns `stored`, which may be null after an earlier failure,
+ * even if it fails and gives null. */
 WidenedSource *widened_source_create(size_t size, Source *stored, Dtype dtype, Widen *widen,
                                      Error *error);

@@ -153,7 +153,7 @@ static bool reserve_strings(Reader *reader, size_t size, const SaxAttribute *giv
   reader->strings = malloc(size);
   reader->strings_capacity = reader->strings ? size : 0;
   if (!reader->strings) fail_no_memory(reader);
-  return reader->strings != NULL;
+  return reader->strings != nullptr;
 }
 
 static void visit_element(Reader *reader, const xmlChar *prefix, const xmlChar *name,
@@ -179,17 +179,14 @@ static void visit_element(Reader *reader, const xmlChar *prefix, const xmlChar *
   reader->skips_text |= element.skips_text;
 }
 
-static void on_start(void *context, const xmlChar *name, const xmlChar *prefix, const xmlChar *uri,
-                     int namespace_count, const xmlChar **namespaces, int attribute_count,
-                     int default_count, const xmlChar **attributes) {
-  (void)uri, (void)namespace_count, (void)namespaces, (void)default_count;
+static void on_start(void *context, const xmlChar *name, const xmlChar *prefix, const xmlChar *,
+                     int, const xmlChar **, int attribute_count, int, const xmlChar **attributes) {
   Reader *reader = context;
   visit_element(reader, prefix, name, (const SaxAttribute *)attributes, attribute_count);
   reader->depth++;
 }
 
-static void on_end(void *context, const xmlChar *name, const xmlChar *prefix, const xmlChar *uri) {
-  (void)name, (void)prefix, (void)uri;
+static void on_end(void *context, const xmlChar *, const xmlChar *, const xmlChar *) {
   ((Reader *)context)->depth--;
 }
 
@@ -210,9 +207,7 @@ static void on_text(void *context, const xmlChar *text, int length) {
        "stray text '%.*s'; everything belongs in attributes", shown, text);
 }
 
-static void on_doctype(void *context, const xmlChar *name, const xmlChar *public_id,
-                       const xmlChar *system_id) {
-  (void)name, (void)public_id, (void)system_id;
+static void on_doctype(void *context, const xmlChar *, const xmlChar *, const xmlChar *) {
   Reader *reader = context;
   fail(reader, current_line(reader), "a DOCTYPE is not allowed");
   xmlStopParser(reader->parser);
@@ -240,7 +235,7 @@ static void parse(Reader *reader) {
                           .ignorableWhitespace = on_text,
                           .cdataBlock = on_text};
   reader->parser =
-      xmlCreateIOParserCtxt(&events, reader, read_some, NULL, reader, XML_CHAR_ENCODING_NONE);
+      xmlCreateIOParserCtxt(&events, reader, read_some, nullptr, reader, XML_CHAR_ENCODING_NONE);
   if (!reader->parser) {
     fail_no_memory(reader);
     return;
@@ -252,7 +247,7 @@ static void parse(Reader *reader) {
 }
 
 /* At load, so that no thread can be in the middle of it when another forks. */
-__attribute__((constructor)) static void start_libxml2(void) {
+[[gnu::constructor]] static void start_libxml2(void) {
   xmlInitParser();
 }
 
@@ -277,19 +272,19 @@ static bool read_and_close(Reader *reader, int64_t size) {
 const char *xml_attribute(const XmlElement *element, const char *name) {
   for (int i = 0; i < element->attribute_count; i++)
     if (strcmp(element->attributes[i].name, name) == 0) return element->attributes[i].value;
-  return NULL;
+  return nullptr;
 }
 
 bool xml_read_file(const char *path, XmlVisitor *visit, void *context, Error *error) {
   Reader reader = {path, fopen(path, "rbe"), .visit = visit, .context = context, .error = error};
-  struct stat info = {0};
+  struct stat info = {};
   if (!reader.file || fstat(fileno(reader.file), &info) != 0)
     fail(&reader, 0, "cannot open: %s", strerror(errno));
   return read_and_close(&reader, info.st_size);
 }
 
 bool xml_read_text(const char *text, size_t size, XmlVisitor *visit, void *context, Error *error) {
-  Reader reader = {NULL, fmemopen((void *)text, size, "rb"), .visit = visit, .context = context,
+  Reader reader = {nullptr, fmemopen((void *)text, size, "rb"), .visit = visit, .context = context,
                    .error = error};
   if (!reader.file) fail_no_memory(&reader);
   return read_and_close(&reader, (int64_t)size);

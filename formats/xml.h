@@ -24,7 +24,7 @@ typedef struct XmlElement {
 /* Called with each start tag, which lasts only for the call. Returning false ends the reading. */
 typedef bool XmlVisitor(void *context, XmlElement *element, Error *error);
 
-/* NULL if the element has no such attribute. */
+/* Null if the element has no such attribute. */
 const char *xml_attribute(const XmlElement *element, const char *name);
 
 bool xml_read_file(const char *path, XmlVisitor *visit, void *context, Error *error);

@@ -13,7 +13,7 @@
 Libzip libzip;
 
 #define SYMBOL(name) {"zip_" #name, &libzip.name},
-static const Symbol symbols[] = {LIBZIP_FUNCTIONS(SYMBOL){NULL}};
+static const Symbol symbols[] = {LIBZIP_FUNCTIONS(SYMBOL){}};
 static Library library = {LIBZIP_SONAME, "libzip (libzip-dev)", symbols};
 
 enum {
@@ -99,7 +99,7 @@ static int64_t read_archive(Archive *archive, void *data, int64_t size) {
 
 static int64_t seek(int64_t *position, int64_t size, void *request, uint64_t request_size) {
   const int64_t target = libzip.source_seek_compute_offset((uint64_t)*position, (uint64_t)size,
-                                                           request, request_size, NULL);
+                                                           request, request_size, nullptr);
   if (target < 0) return -1;
   *position = target;
   return 0;
@@ -170,7 +170,7 @@ static bool open_handle(Archive *archive, Error *error) {
     error_prefix(error, "%s", archive->path);
     return false;
   }
-  zip_error_t cause = {0};
+  zip_error_t cause = {};
   errno = 0;
   zip_source_t *source = libzip.source_function_create(serve_archive, archive, &cause);
   const int flags = archive->from ? 0 : ZIP_TRUNCATE;
@@ -183,11 +183,11 @@ static bool open_handle(Archive *archive, Error *error) {
 
 Archive *archive_open(const char *path, const InputFile *from, OutputFile *to, Error *error) {
   Archive *archive = allocate(sizeof *archive, error);
-  if (!archive) return NULL;
+  if (!archive) return nullptr;
   *archive = (Archive){.path = path, from, from ? from->size : 0, .to = to};
   if (open_handle(archive, error)) return archive;
   archive_close(archive);
-  return NULL;
+  return nullptr;
 }
 
 void archive_close(Archive *archive) {
@@ -224,7 +224,8 @@ static bool set_attributes(zip_t *handle, uint64_t index, bool deflated) {
 bool archive_add(Archive *archive, const char *name, const InputFile *file,
                  const ArchiveEntry *entry, Error *error) {
   EntryReader *reader = allocate(sizeof *reader, error);
-  zip_source_t *source = reader ? libzip.source_function_create(serve_entry, reader, NULL) : NULL;
+  zip_source_t *source =
+      reader ? libzip.source_function_create(serve_entry, reader, nullptr) : nullptr;
   if (!source) {
     free(reader);
     return FAIL_NO_MEMORY(error);
@@ -239,6 +240,6 @@ bool archive_add(Archive *archive, const char *name, const InputFile *file,
 bool archive_write(Archive *archive, Error *error) {
   if (!(archive->buffer = allocate(BUFFER_SIZE, error))) return false;
   if (libzip.close(archive->handle) != 0) return fail(archive, error);
-  archive->handle = NULL;
+  archive->handle = nullptr;
   return output_file_finish(archive->to, archive->written, error);
 }

@@ -15,7 +15,7 @@
 /* clang-format on */
 
 typedef struct Libzip {
-#define DECLARE(name) __typeof__(zip_##name) *name;
+#define DECLARE(name) typeof(zip_##name) *name;
   LIBZIP_FUNCTIONS(DECLARE)
 #undef DECLARE
 } Libzip;
@@ -24,8 +24,8 @@ extern Libzip libzip;
 
 typedef struct Archive Archive;
 
-/* Reads `from`, or starts empty if that is NULL. With `to`, archive_write saves the result there.
- * The files must outlive the archive. NULL on failure. */
+/* Reads `from`, or starts empty if that is null. With `to`, archive_write saves the result there.
+ * The files must outlive the archive. Null on failure. */
 Archive *archive_open(const char *path, const InputFile *from, OutputFile *to, Error *error);
 void archive_close(Archive *archive);
 zip_t *archive_handle(const Archive *archive);

@@ -33,7 +33,7 @@ static bool is_word(const char *text, size_t length, const char *word) {
 
 bool backend_set_parse(const char *text, BackendSet *set, Status blame, Error *error) {
   static const char separators[] = ", \t\r\n";
-  *set = (BackendSet){0};
+  *set = (BackendSet){};
   if (!text) return true;
   text += strspn(text, separators);
   do {

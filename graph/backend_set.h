@@ -53,6 +53,6 @@ BackendId backend_set_highest(BackendSet set);
 const char *backend_name(BackendId backend);
 /* The members' names, highest first, parted by commas. */
 Label backend_set_label(BackendSet set);
-/* Reads names parted by spaces or commas. NULL gives the empty set; a text must name a backend.
+/* Reads names parted by spaces or commas. Null gives the empty set; a text must name a backend.
  * A failure has the status `blame`. */
 bool backend_set_parse(const char *text, BackendSet *set, Status blame, Error *error);

@@ -7,7 +7,7 @@
 
 static Dimension *find_dimension(const Bindings *bindings, const char *name) {
   const int index = table_get(&bindings->dimension_names, name, strlen(name));
-  return index < 0 ? NULL : &bindings->dimensions[index];
+  return index < 0 ? nullptr : &bindings->dimensions[index];
 }
 
 static void declare_dimensions(Bindings *bindings, const Expression *shape) {
@@ -131,7 +131,7 @@ static int64_t within_bounds(const Element *input, int axis, int64_t size) {
 static void accept_size(Bindings *bindings, const Element *input, const Shape *shape, int axis) {
   const Term *term = &input->shape->terms[axis];
   const int64_t declared = declared_size(bindings, term);
-  Dimension *dimension = term->text ? find_dimension(bindings, term->text) : NULL;
+  Dimension *dimension = term->text ? find_dimension(bindings, term->text) : nullptr;
   const bool allowed = within_bounds(input, axis, shape->dims[axis]) == shape->dims[axis];
   if (dimension && declared == UNKNOWN_SIZE && allowed)
     *dimension = (Dimension){shape->dims[axis],
@@ -160,7 +160,7 @@ void bindings_accept_input(Bindings *bindings, const Element *input, const Input
 
 /* Bounds do not say which sizes go together, so such an input follows the first one. */
 static int64_t assume_size(const Bindings *bindings, const Element *input, int axis, int64_t size) {
-  const Shape *first = input->bounds ? bindings->first_shape : NULL;
+  const Shape *first = input->bounds ? bindings->first_shape : nullptr;
   const int beside = first ? axis + first->rank - input->shape->count : -1;
   return within_bounds(input, axis, beside >= 0 ? first->dims[beside] : size);
 }

@@ -10,7 +10,7 @@ typedef struct InputType {
   Dtype dtype;
   Shape shape;
   bool byte_swapped;
-  const char *nodata; /* the file's own tag, or NULL */
+  const char *nodata; /* the file's own tag, or null */
   bool masked;        /* its source has a mask */
   bool transposed;    /* a file that is not in C order */
 } InputType;
@@ -23,16 +23,16 @@ typedef struct Dimension {
 typedef struct Bindings {
   Arena *arena;
   const Graph *graph;
-  const char **params;                        /* by index: the caller's value, or NULL */
+  const char **params;                        /* by index: the caller's value, or null */
   const char **input_nodata, **output_nodata; /* likewise */
-  const Expression *window;                   /* or NULL */
-  const bool *unwanted;                       /* by output: those to leave out; or NULL */
+  const Expression *window;                   /* or null */
+  const bool *unwanted;                       /* by output: those to leave out; or null */
   Overflow overflow;
   BackendSet backends;
   Table dimension_names;
   Dimension *dimensions;
   int dimension_count;
-  const Shape *first_shape; /* of the first input accepted, or NULL */
+  const Shape *first_shape; /* of the first input accepted, or null */
 } Bindings;
 
 /* Checks and copies what the options say about the graph. */

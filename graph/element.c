@@ -89,7 +89,7 @@ static const Expression *parse_computation(Arena *arena, const Element *element)
   if (text->overflow || text->backends)
     REFUSE(arena,
            "it only exports a value; put overflow and backends on the node that computes it");
-  return NULL;
+  return nullptr;
 }
 
 static void parse_raw_layout(Arena *arena, Element *element) {
@@ -121,7 +121,7 @@ static bool climbs_out(const char *path) {
 }
 
 static void locate_file(Arena *arena, Element *element, const char *graph_path) {
-  const char *file = element->text.file, *slash = graph_path ? strrchr(graph_path, '/') : NULL;
+  const char *file = element->text.file, *slash = graph_path ? strrchr(graph_path, '/') : nullptr;
   const char *folder =
       arena_substring(arena, slash ? graph_path : "", slash ? slash + 1 - graph_path : 0);
   if (!*file) REFUSE(arena, "file is empty");

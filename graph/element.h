@@ -27,13 +27,13 @@ typedef struct Element {
   int definition;        /* among the graph's definitions; -1 if it only exports one */
   int line;              /* 0 if it came from no file */
   graphrun_element text; /* `file` is joined to the graph's folder */
-  const char *folder;    /* that an output's `file` may not leave, or NULL */
+  const char *folder;    /* that an output's `file` may not leave, or null */
   Dtype dtype;
   Overflow overflow;
   BackendSet backends;                     /* empty if it names none */
-  const Expression *value, *shape, *valid; /* NULL if absent */
-  const Recipe *recipe;                    /* in place of `value`, or NULL */
-  const SizeBounds *bounds;                /* for each axis of `shape`, or NULL */
+  const Expression *value, *shape, *valid; /* null if absent */
+  const Recipe *recipe;                    /* in place of `value`, or null */
+  const SizeBounds *bounds;                /* for each axis of `shape`, or null */
   bool raw, big_endian;
   int64_t offset;
 } Element;

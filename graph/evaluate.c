@@ -4,7 +4,7 @@
 #include "core/spelling.h"
 #include "graph/lowering.h"
 
-static _Noreturn void refuse_name(const Lowering *lowering, const char *name) {
+[[noreturn]] static void refuse_name(const Lowering *lowering, const char *name) {
   const Graph *graph = lowering->graph;
   Spelling spelling = {.word = name};
   for (int i = 0; i < graph->definition_count; i++)
@@ -95,6 +95,6 @@ Operand evaluate(Lowering *lowering, const Expression *expression) {
 Operand evaluate_formula(Lowering *lowering, const Expression *formula, const Local *locals) {
   lowering->locals = locals;
   const Operand value = evaluate(lowering, formula);
-  lowering->locals = NULL;
+  lowering->locals = nullptr;
   return value;
 }

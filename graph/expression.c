@@ -59,7 +59,7 @@ typedef struct Parser {
 
 static Precedence parse_operators(Parser *parser, Precedence lowest);
 
-static _Noreturn void reject(const Parser *parser, const char *cause) {
+[[noreturn]] static void reject(const Parser *parser, const char *cause) {
   enum { CONTEXT = 24 };
   const char *at = parser->at;
   if (!*at)
@@ -111,7 +111,7 @@ static bool accept(Parser *parser, const char *symbol) {
 }
 
 /* Where the text stops making sense, it is often written in a neighbouring language. */
-static _Noreturn void reject_expecting(const Parser *parser, const char *expected) {
+[[noreturn]] static void reject_expecting(const Parser *parser, const char *expected) {
   static const char *const slips[][2] = {{"if", "there is no 'if'; write where(condition, a, b)"},
                                          {"?", "there is no '?'; write where(condition, a, b)"},
                                          {"in", "there is no 'in'; write isin(x, [1, 2])"},
@@ -163,7 +163,7 @@ static void parse_item(Parser *parser) {
 
 static void parse_argument(Parser *parser) {
   const char *after = parser->at + identifier_length(parser->at);
-  const char *sign = after + strspn(after, spaces), *keyword = NULL;
+  const char *sign = after + strspn(after, spaces), *keyword = nullptr;
   if (after > parser->at && sign[0] == '=' && sign[1] != '=') {
     keyword = take_identifier(parser);
     advance(parser, 1);
@@ -174,14 +174,14 @@ static void parse_argument(Parser *parser) {
 
 static void parse_bound(Parser *parser) {
   if (strchr(":,]", *parser->at))
-    emit(parser, TERM_NONE, NULL, 0);
+    emit(parser, TERM_NONE, nullptr, 0);
   else
     parse_item(parser);
 }
 
 static void parse_subscript(Parser *parser) {
   if (sees(parser, ":"))
-    emit(parser, TERM_NONE, NULL, 0);
+    emit(parser, TERM_NONE, nullptr, 0);
   else
     parse_item(parser);
   if (!accept(parser, ":")) return;
@@ -189,8 +189,8 @@ static void parse_subscript(Parser *parser) {
   if (accept(parser, ":"))
     parse_bound(parser);
   else
-    emit(parser, TERM_NONE, NULL, 0);
-  emit(parser, TERM_SLICE, NULL, 3);
+    emit(parser, TERM_NONE, nullptr, 0);
+  emit(parser, TERM_SLICE, nullptr, 3);
 }
 
 /* Parses items parted by commas up to `closer`, and counts them. */
@@ -216,7 +216,7 @@ static void parse_parentheses(Parser *parser) {
     count = 1;
   }
   count += parse_sequence(parser, parse_item, ")");
-  emit(parser, TERM_TUPLE, NULL, count);
+  emit(parser, TERM_TUPLE, nullptr, count);
 }
 
 static void parse_string(Parser *parser) {
@@ -239,20 +239,20 @@ static void parse_atom(Parser *parser) {
   const size_t length = number_scan(parser->at, &number);
   if (length) {
     if (identifier_length(parser->at + length)) reject(parser, "this is not a number");
-    emit(parser, TERM_NUMBER, NULL, 0)->number = number;
+    emit(parser, TERM_NUMBER, nullptr, 0)->number = number;
     advance(parser, length);
   } else if (accept(parser, "True"))
-    emit(parser, TERM_NUMBER, NULL, 0)->number = number_bool(true);
+    emit(parser, TERM_NUMBER, nullptr, 0)->number = number_bool(true);
   else if (accept(parser, "False"))
-    emit(parser, TERM_NUMBER, NULL, 0)->number = number_bool(false);
+    emit(parser, TERM_NUMBER, nullptr, 0)->number = number_bool(false);
   else if (accept(parser, "None"))
-    emit(parser, TERM_NONE, NULL, 0);
+    emit(parser, TERM_NONE, nullptr, 0);
   else if (accept(parser, "..."))
-    emit(parser, TERM_ELLIPSIS, NULL, 0);
+    emit(parser, TERM_ELLIPSIS, nullptr, 0);
   else if (accept(parser, "("))
     parse_parentheses(parser);
   else if (accept(parser, "["))
-    emit(parser, TERM_LIST, NULL, parse_sequence(parser, parse_item, "]"));
+    emit(parser, TERM_LIST, nullptr, parse_sequence(parser, parse_item, "]"));
   else if (sees(parser, "'") || sees(parser, "\""))
     parse_string(parser);
   else if (identifier_length(parser->at))
@@ -265,8 +265,8 @@ static void parse_postfix(Parser *parser) {
   for (parse_atom(parser);;) {
     if (accept(parser, "[")) {
       if (sees(parser, "]")) reject_expecting(parser, "a subscript");
-      emit(parser, TERM_TUPLE, NULL, parse_sequence(parser, parse_subscript, "]"));
-      emit(parser, TERM_SUBSCRIPT, NULL, 2);
+      emit(parser, TERM_TUPLE, nullptr, parse_sequence(parser, parse_subscript, "]"));
+      emit(parser, TERM_SUBSCRIPT, nullptr, 2);
     } else if (accept(parser, ".")) {
       const char *name = take_identifier(parser);
       if (sees(parser, "("))
@@ -281,7 +281,7 @@ static void parse_postfix(Parser *parser) {
 static const Operator *operator_ahead(const Parser *parser, const Operator *operators, int count) {
   for (int i = 0; i < count; i++)
     if (sees(parser, operators[i].symbol)) return &operators[i];
-  return NULL;
+  return nullptr;
 }
 
 static const Operator *infix_ahead(const Parser *parser) {
@@ -378,28 +378,28 @@ static const Expression *finish_parser(const Parser *parser) {
 }
 
 const Expression *expression_parse(Arena *arena, const char *text) {
-  Parser parser = start_parser(arena, text, NULL);
+  Parser parser = start_parser(arena, text, nullptr);
   parse_operators(&parser, OR);
   return finish_parser(&parser);
 }
 
 const Expression *expression_parse_subscripts(Arena *arena, const char *text) {
-  Parser parser = start_parser(arena, text, NULL);
+  Parser parser = start_parser(arena, text, nullptr);
   int count = 0;
   do {
     parse_subscript(&parser);
     count++;
   } while (accept(&parser, ",") && *parser.at);
-  emit(&parser, TERM_TUPLE, NULL, count);
+  emit(&parser, TERM_TUPLE, nullptr, count);
   return finish_parser(&parser);
 }
 
-/* Copies the next word and moves past it; NULL at the end. */
+/* Copies the next word and moves past it; null at the end. */
 static char *take_word(Parser *parser, const char *separators) {
   parser->at += strspn(parser->at, separators);
   const size_t length = strcspn(parser->at, separators);
   parser->at += length;
-  return length ? arena_substring(parser->arena, parser->at - length, length) : NULL;
+  return length ? arena_substring(parser->arena, parser->at - length, length) : nullptr;
 }
 
 static Term term_of_word(const char *word) {
@@ -427,7 +427,7 @@ static void emit_operand(Parser *parser, char *word) {
 }
 
 const Expression *expression_of_op(Arena *arena, const char *op, const char *inputs) {
-  Parser parser = start_parser(arena, inputs, NULL);
+  Parser parser = start_parser(arena, inputs, nullptr);
   int count = 0;
   for (char *word; (word = take_word(&parser, list_separators)); count++)
     emit_operand(&parser, word);
@@ -444,7 +444,7 @@ int list_length(const char *text) {
 }
 
 const Expression *expression_of_list(Arena *arena, const char *text) {
-  Parser parser = start_parser(arena, text, NULL);
+  Parser parser = start_parser(arena, text, nullptr);
   Expression *list = parser.expression;
   list->terms = ARENA_NEW(arena, Term, list_length(text));
   for (const char *word; (word = take_word(&parser, item_separators));)

@@ -25,7 +25,7 @@ typedef enum TermKind {
 typedef struct Term {
   Number number;
   const char *text;    /* a name, function, attribute or string */
-  const char *keyword; /* under which the value is passed to a call, or NULL */
+  const char *keyword; /* under which the value is passed to a call, or null */
   TermKind kind;
   int operand_count;
   bool chained; /* the first comparison in `a < b < c`: also leaves b for the second */

@@ -7,7 +7,7 @@
 
 #include "graph/track.h"
 
-/* A value that has nothing to do with any grid has no place: NULL. */
+/* A value that has nothing to do with any grid has no place: null. */
 typedef struct Place {
   int input; /* whose grid the tracks follow */
   Track tracks[GRID_AXES];
@@ -88,7 +88,7 @@ static const char *describe_grid(const Pass *pass, int input) {
                       map->steps[GRID_Y][GRID_Y]);
 }
 
-static _Noreturn void refuse_grids(const Pass *pass, int a, int b) {
+[[noreturn]] static void refuse_grids(const Pass *pass, int a, int b) {
   Arena *arena = pass->program->arena;
   error_format(
       arena->error, GRAPHRUN_ERROR_GRAPH,
@@ -124,7 +124,7 @@ static const Place *combine(const Pass *pass, const Place *a, const Place *b, Me
 }
 
 static const Place *place_elementwise(const Pass *pass) {
-  const Place *place = NULL;
+  const Place *place = nullptr;
   const ValueId *operands;
   for (int i = 0, count = value_sources(pass->value, &operands); i < count; i++) {
     const Place *next = pass->places[operands[i]];
@@ -140,7 +140,7 @@ static const Place *place_elementwise(const Pass *pass) {
 static const Place *place_join(const Pass *pass) {
   const Join *join = pass->value->detail;
   const int back = from_last(pass->value->shape, join->axis);
-  const Place *place = NULL;
+  const Place *place = nullptr;
   int64_t start = 0;
   bool stacked = true;
   for (int i = 0; i < join->count; start += join->shapes[i++]->dims[join->axis]) {
@@ -169,7 +169,7 @@ static const Place *place_moved(const Pass *pass, TrackMover *move) {
     const Track *track = &old->tracks[axis];
     place.tracks[axis] = (Track){track->low, track->high};
     if (!move(pass->value, value_of(pass->program, operand)->shape, track, &place.tracks[axis]))
-      return NULL;
+      return nullptr;
   }
   return keep(pass, &place);
 }
@@ -197,7 +197,7 @@ static int first_on_grid(const Pass *pass, int input) {
 
 static const Place *place_input(const Pass *pass) {
   const int input = ((const Data *)pass->value->detail)->input;
-  if (input < 0 || !pass->grids[input]) return NULL;
+  if (input < 0 || !pass->grids[input]) return nullptr;
   if (pass->inputs[input]) return pass->inputs[input];
   Place place = {first_on_grid(pass, input)};
   for (int axis = 0; axis < GRID_AXES; axis++) {
@@ -208,7 +208,7 @@ static const Place *place_input(const Pass *pass) {
 }
 
 static const Place *place_value(const Pass *pass) {
-  if (shape_count(pass->value->shape) == 0) return NULL;
+  if (shape_count(pass->value->shape) == 0) return nullptr;
   switch (pass->value->kind) {
   case VALUE_INPUT: return place_input(pass);
   case VALUE_VIEW: return place_moved(pass, track_through_view);
@@ -224,24 +224,24 @@ static const Place *place_value(const Pass *pass) {
 
 static const Grid *grid_at(const Pass *pass, const Place *place, const Shape *shape) {
   for (int transposed = 0; is_placed(place) && transposed < 2; transposed++) {
-    Affine map = {0};
+    Affine map = {};
     if (track_follow(&place->tracks[GRID_X], GRID_X, shape, GRID_X ^ transposed, &map) &&
         track_follow(&place->tracks[GRID_Y], GRID_Y, shape, GRID_Y ^ transposed, &map))
       return grid_derive(pass->program->arena, pass->grids[place->input], &map);
   }
-  return NULL;
+  return nullptr;
 }
 
 /* A result that lowering has proved constant no longer says where it came from. It lies on the
  * inputs' grid if there is only one, and it has their rows and columns. */
 static const Place *place_constant(const Pass *pass, const Shape *shape) {
-  const Place *place = NULL;
+  const Place *place = nullptr;
   for (ValueId id = 0; id < pass->program->value_count; id++) {
     const Value *value = value_of(pass->program, id);
     if (value->kind != VALUE_INPUT || !pass->places[id]) continue;
     for (int back = 0; back < GRID_AXES; back++)
-      if (size_from_last(value->shape, back) != size_from_last(shape, back)) return NULL;
-    if (place && place->input != pass->places[id]->input) return NULL;
+      if (size_from_last(value->shape, back) != size_from_last(shape, back)) return nullptr;
+    if (place && place->input != pass->places[id]->input) return nullptr;
     place = pass->places[id];
   }
   return place;
@@ -250,7 +250,7 @@ static const Place *place_constant(const Pass *pass, const Shape *shape) {
 static const Grid *grid_of_result(Pass pass, const Result *result) {
   const Parts parts = result->tensor.parts;
   const Shape *shape = result->tensor.shape;
-  if (result->mask || shape->rank < GRID_AXES) return NULL;
+  if (result->mask || shape->rank < GRID_AXES) return nullptr;
   if (is_constant(pass.program, parts.re) && is_constant(pass.program, parts.im))
     return grid_at(&pass, place_constant(&pass, shape), shape);
   const Value whole = {.shape = shape, .operands = {parts.re, parts.im}, .node = result->output};

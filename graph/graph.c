@@ -21,10 +21,11 @@ int graph_definition(const Graph *graph, const char *name) {
 const Element *graph_find(const Graph *graph, graphrun_kind kind, const char *name) {
   if (kind == GRAPHRUN_OUTPUT) {
     const int index = table_get(&graph->output_names, name, strlen(name));
-    return index < 0 ? NULL : graph->elements[kind][index];
+    return index < 0 ? nullptr : graph->elements[kind][index];
   }
   const int index = graph_definition(graph, name);
-  return index >= 0 && graph->definitions[index]->kind == kind ? graph->definitions[index] : NULL;
+  return index >= 0 && graph->definitions[index]->kind == kind ? graph->definitions[index]
+                                                               : nullptr;
 }
 
 Label graph_nearest(const Graph *graph, graphrun_kind kind, const char *name) {
@@ -58,11 +59,11 @@ static void read_header(void *context) {
 
 Graph *graph_create(const char *path, int line, const GraphHeader *header, Error *error) {
   Graph *graph = allocate(sizeof *graph, error);
-  if (!graph) return NULL;
+  if (!graph) return nullptr;
   if (arena_try(&graph->arena, error, read_header, &(Creation){graph, path, header})) return graph;
   error_prefix_line(error, path, line);
   graph_free(graph);
-  return NULL;
+  return nullptr;
 }
 
 void graph_free(Graph *graph) {
@@ -78,7 +79,7 @@ typedef struct Addition {
 static void check_name_is_free(Graph *graph, const Element *element, bool names_value) {
   const char *name = element->text.name;
   const Element *earlier =
-      element->kind == GRAPHRUN_OUTPUT ? graph_find(graph, GRAPHRUN_OUTPUT, name) : NULL;
+      element->kind == GRAPHRUN_OUTPUT ? graph_find(graph, GRAPHRUN_OUTPUT, name) : nullptr;
   const int definition = names_value ? graph_definition(graph, name) : -1;
   if (definition >= 0) earlier = graph->definitions[definition];
   if (!earlier) return;

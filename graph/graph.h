@@ -10,7 +10,7 @@ enum { MAX_NODES = 1000000, MAX_INPUTS_OR_OUTPUTS = 65536 };
 typedef struct graphrun_graph {
   Arena arena;
   const char *name;
-  const char *path; /* of the graph file, or NULL */
+  const char *path; /* of the graph file, or null */
   uint64_t origin;  /* changes with the files or text behind it, which recipes do not keep */
   Overflow overflow;
   BackendSet backends;
@@ -21,7 +21,7 @@ typedef struct graphrun_graph {
   Table definition_names, output_names;
 } Graph;
 
-/* The attributes of <graph>; NULL leaves one out. */
+/* The attributes of <graph>; null leaves one out. */
 typedef struct GraphHeader {
   const char *name, *version, *overflow, *backends;
 } GraphHeader;
@@ -48,7 +48,7 @@ bool graph_add_statements(Graph *graph, const char *statements, Error *error);
 
 /* The number in `definitions` of the element that gives a name its value, or -1. */
 int graph_definition(const Graph *graph, const char *name);
-/* The element of one kind that has this name, or NULL. */
+/* The element of one kind that has this name, or null. */
 const Element *graph_find(const Graph *graph, graphrun_kind kind, const char *name);
 /* "; did you mean ...?" among the elements of one kind, or nothing. */
 Label graph_nearest(const Graph *graph, graphrun_kind kind, const char *name);

@@ -43,9 +43,9 @@ static Operand lower_input(Lowering *lowering, const Element *input) {
   const InputType *type = &lowering->inputs[input->index];
   const bool is_complex = dtype_is(type->dtype, KIND_COMPLEX);
   Data *data = ARENA_NEW(p->arena, Data, 1);
-  *data = (Data){input->index, input->text.name, NULL, 1 + is_complex,
+  *data = (Data){input->index, input->text.name, nullptr, 1 + is_complex,
                  .is_bool = type->dtype == GRAPHRUN_BOOL};
-  p->node = NULL; /* reading an input is no node's work, and suits any backend */
+  p->node = nullptr; /* reading an input is no node's work, and suits any backend */
   p->backends = UINT32_MAX;
   Tensor tensor = tensor_of(
       type->dtype, program_shape(p, &type->shape),
@@ -71,7 +71,7 @@ static Operand lower_param(Lowering *lowering, const Element *param) {
   const Number number = bindings_param(lowering->bindings, param);
   if (!param->dtype) return operand_of_number(number);
   return operand_of_tensor(
-      constant_tensor(&lowering->call, param->text.name, &number, 1, param->dtype, &(Shape){0}));
+      constant_tensor(&lowering->call, param->text.name, &number, 1, param->dtype, &(Shape){}));
 }
 
 static Operand lower_definition(Lowering *lowering, const Element *element) {
@@ -100,7 +100,7 @@ typedef struct Search {
   int depth;
 } Search;
 
-static _Noreturn void refuse_cycle(Lowering *lowering, const Search *search, int definition) {
+[[noreturn]] static void refuse_cycle(Lowering *lowering, const Search *search, int definition) {
   enum { MOST_NAMES = 8 };
   Element *const *definitions = lowering->graph->definitions;
   int start = search->depth - 1;

@@ -33,7 +33,7 @@ typedef struct Lowered {
   int result_count;
 } Lowered;
 
-/* `summarised` has a flag for each output, or is NULL. Fails through the arena, with the file, line
+/* `summarised` has a flag for each output, or is null. Fails through the arena, with the file, line
  * and name of the element at fault. */
 void lower_graph(Lowered *lowered, Arena *arena, const Bindings *bindings, const InputType *inputs,
                  const bool *summarised);

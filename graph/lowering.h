@@ -24,7 +24,7 @@ typedef struct Lowering {
   Operand *stack;         /* for evaluate */
   const char **keywords;
   int stack_size;
-  const Local *locals; /* of the formula that is being evaluated, or NULL */
+  const Local *locals; /* of the formula that is being evaluated, or null */
   Folder folder;       /* for recipes */
 
   const Number *shared_nodata[DTYPE_COUNT]; /* of the inputs, once it has been looked for */
@@ -38,7 +38,7 @@ Operand evaluate_formula(Lowering *lowering, const Expression *formula, const Lo
 
 /* validity.c */
 ValueId input_validity(Lowering *lowering, Tensor input);
-/* Puts the output's nodata in the invalid elements, and returns it as text; NULL if there can be
+/* Puts the output's nodata in the invalid elements, and returns it as text; null if there can be
  * none. `selected` says which elements are written at all. */
 const char *fill_invalid(Lowering *lowering, Tensor *output, ValueId selected);
 

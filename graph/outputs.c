@@ -79,11 +79,11 @@ static void add_corners(Lowering *lowering, Result result) {
   const Shape *shape = result.tensor.shape;
   const int last = shape->rank - 1, count = 1 << min64(shape->rank, 2);
   for (int corner = 0; corner < count; corner++) {
-    ViewAxis view[MAX_RANK] = {{0}};
+    ViewAxis view[MAX_RANK] = {{}};
     if (corner & 1) view[last].start = shape->dims[last] - 1;
     if (corner & 2) view[0].start = shape->dims[0] - 1;
     add_statistic(lowering, result, STATISTIC_CORNER + corner,
-                  tensor_view(lowering->program, result.tensor, view, &(Shape){0}));
+                  tensor_view(lowering->program, result.tensor, view, &(Shape){}));
   }
 }
 

@@ -16,7 +16,7 @@ const Stage *stage_with_totals(Arena *arena, const Stage *stage) {
   Stage *ready = arena_copy(arena, stage, sizeof *stage);
   ready->stores = arena_copy(arena, stage->stores, (size_t)stage->store_count * sizeof(Store));
   ready->first_total = stage->instruction_count;
-  ready->instructions = NULL, ready->instruction_count = 0;
+  ready->instructions = nullptr, ready->instruction_count = 0;
   for (int i = 0; i < stage->instruction_count; i++)
     *ARENA_PUSH(arena, ready->instructions, ready->instruction_count) = stage->instructions[i];
   for (Store *store = ready->stores; store < ready->stores + ready->store_count; store++) {

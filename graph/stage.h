@@ -10,7 +10,7 @@
 /* How a tensor's elements are reached. */
 typedef struct Layout {
   const int64_t *strides; /* in bytes */
-  const int64_t *tile;    /* of a streamed tensor, as in Source; may be NULL */
+  const int64_t *tile;    /* of a streamed tensor, as in Source; may be null */
   bool streamed;          /* through a source or sink, a window at a time */
   int shared_buffer;      /* 0, or a number that a result and the inputs that it overwrites have in
                              common */
@@ -49,8 +49,8 @@ static inline const int64_t *map_row(const Map *map, int axis) {
 /* The record that a stage reads or writes at each point of its space: `run` neighbouring elements
  * along the array's last axis. Its scalars are its lanes. */
 typedef struct Access {
-  const Array *array; /* NULL for the index itself, which is `offset` and `strides` alone */
-  const Map *map;     /* NULL for an `extract` */
+  const Array *array; /* null for the index itself, which is `offset` and `strides` alone */
+  const Map *map;     /* null for an `extract` */
   int run, lanes;
   int size;                          /* of a record, in bytes */
   int gather_axis;                   /* along which an instruction indexes the array, or NO_AXIS */
@@ -164,9 +164,9 @@ static inline int needed_operands(const Instruction *instruction) {
   return instruction->kind == INSTRUCTION_CHECK ? 1 : instruction->operand_count;
 }
 
-/* NULL if the access is a load. */
+/* Null if the access is a load. */
 static inline const Store *store_at(const Stage *stage, int access) {
-  return access < stage->load_count ? NULL : &stage->stores[access - stage->load_count];
+  return access < stage->load_count ? nullptr : &stage->stores[access - stage->load_count];
 }
 
 static inline bool stage_extracts(const Stage *stage) {

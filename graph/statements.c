@@ -13,7 +13,7 @@ typedef struct Statements {
 static size_t statement_length(const char *text) {
   size_t length = 0;
   for (int depth = 0; text[length] && (depth > 0 || !strchr(";\n", text[length])); length++)
-    depth += (strchr("([", text[length]) != NULL) - (strchr(")]", text[length]) != NULL);
+    depth += (strchr("([", text[length]) != nullptr) - (strchr(")]", text[length]) != nullptr);
   return length;
 }
 

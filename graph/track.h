@@ -4,7 +4,7 @@
 #include "core/grid.h"
 #include "ops/program.h"
 
-#define TRACK_TOLERANCE 1e-3 /* of a pixel */
+constexpr double TRACK_TOLERANCE = 1e-3; /* of a pixel */
 
 /* In pixels. */
 typedef struct Track {

@@ -40,7 +40,7 @@ static Tensor nodata_tensor(Lowering *lowering, Number number, Dtype dtype) {
   if (!can_hold(dtype, number))
     refuse(&lowering->call, "nodata %s does not fit %s",
            number_label(number, GRAPHRUN_FLOAT64).text, dtype_name(dtype));
-  return constant_tensor(&lowering->call, "nodata", &number, 1, dtype, &(Shape){0});
+  return constant_tensor(&lowering->call, "nodata", &number, 1, dtype, &(Shape){});
 }
 
 static ValueId matches(Lowering *lowering, Tensor x, Number nodata) {
@@ -56,7 +56,7 @@ static ValueId is_in_slice(Lowering *lowering, Operand slice, const Shape *shape
   int64_t count = 0;
   const ViewAxis range = slice.kind == OPERAND_SLICE
                              ? resolve_slice(&lowering->call, slice, shape->dims[axis], &count)
-                             : (ViewAxis){0};
+                             : (ViewAxis){};
   if (range.step != 1)
     refuse(&lowering->call, "valid must be slices without steps, such as \"4:-4, 4:-4\"");
   if (count == 0) return VALUE_FALSE;
@@ -82,7 +82,7 @@ static ValueId is_unmasked(Lowering *lowering, const Element *input, const Shape
   Program *p = lowering->program;
   if (!lowering->inputs[input->index].masked || declared_nodata(lowering, input)) return VALUE_TRUE;
   const Data *mask = arena_copy(
-      p->arena, &(Data){input->index, input->text.name, NULL, 1, .is_mask = true}, sizeof *mask);
+      p->arena, &(Data){input->index, input->text.name, nullptr, 1, .is_mask = true}, sizeof *mask);
   return negation(p, is_zero(p, program_input(p, mask, 0, GRAPHRUN_UINT8, shape)));
 }
 
@@ -98,16 +98,16 @@ ValueId input_validity(Lowering *lowering, Tensor input) {
   return both(p, present, is_in_region(lowering, evaluate(lowering, element->valid), input.shape));
 }
 
-/* The one nodata of the inputs of this type that have any, or NULL. */
+/* The one nodata of the inputs of this type that have any, or null. */
 static const Number *find_shared_nodata(const Lowering *lowering, Dtype dtype) {
-  const Number *shared = NULL;
+  const Number *shared = nullptr;
   for (int i = 0; i < lowering->graph->counts[GRAPHRUN_INPUT]; i++) {
     Number own;
     if (lowering->inputs[i].dtype != dtype ||
         !input_nodata(lowering, lowering->graph->elements[GRAPHRUN_INPUT][i], &own))
       continue;
     if (!number_is_exact(own) && can_hold(dtype, own)) own = number_integer((Wide)own.real);
-    if (shared && own.integer != shared->integer) return NULL;
+    if (shared && own.integer != shared->integer) return nullptr;
     if (!shared) shared = arena_copy(lowering->program->arena, &own, sizeof own);
   }
   return shared;
@@ -131,7 +131,7 @@ static Number output_nodata(Lowering *lowering, Dtype dtype) {
 const char *fill_invalid(Lowering *lowering, Tensor *output, ValueId selected) {
   Program *p = lowering->program;
   Call *call = &lowering->call;
-  if (output->valid == VALUE_TRUE) return NULL;
+  if (output->valid == VALUE_TRUE) return nullptr;
   const Tensor nodata =
       nodata_tensor(lowering, output_nodata(lowering, output->dtype), output->dtype);
   if (dtype_is(output->dtype, KINDS_INTEGER)) {

@@ -155,5 +155,5 @@ const Op arithmetic_ops[] = {
     {"sign", "x", KINDS_NUMBER, RULE_COMMON, .real = real_sign, complex_sign},
     {"square", "x", KINDS_ALL, RULE_NUMBER, .real = real_square, complex_square},
     {"reciprocal", "x", KINDS_ALL, RULE_NUMBER, .real = real_reciprocal, complex_reciprocal},
-    {NULL},
+    {},
 };

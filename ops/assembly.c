@@ -37,7 +37,7 @@ static Tensor join_tensors(const Call *call, Tensor *pieces, int count, int axis
   const Shape joined = joined_shape(call, pieces, count, axis);
   const Shape *shape = program_shape(p, &joined);
   const Shape **shapes = ARENA_NEW(p->arena, const Shape *, count);
-  Join join = {axis, 0, NULL, shapes};
+  Join join = {axis, 0, nullptr, shapes};
   for (int i = 0; i < count; i++)
     if (pieces[i].shape->dims[axis] > 0) {
       shapes[join.count] = pieces[i].shape;
@@ -105,7 +105,7 @@ static Tensor gather(Call *call, Tensor x, Tensor indices, int axis) {
   Shape result = {x.shape->rank + added};
   ViewAxis view[MAX_RANK];
   for (int i = 0; i < x.shape->rank; i++) {
-    view[i] = i == axis ? (ViewAxis){0} : (ViewAxis){0, 1, i < axis ? i : i + added};
+    view[i] = i == axis ? (ViewAxis){} : (ViewAxis){0, 1, i < axis ? i : i + added};
     if (i != axis) result.dims[view[i].axis] = x.shape->dims[i];
   }
   for (int i = 0; i <= added; i++) result.dims[axis + i] = indices.shape->dims[i];
@@ -295,5 +295,5 @@ const Op assembly_ops[] = {
     {"packbits", "x, axis=None, bitorder='big'", KINDS_EXACT, .lower = lower_packbits},
     {"unpackbits", "x, axis=None, bitorder='big'", KIND_UNSIGNED, .lower = lower_unpackbits},
     {"extract", "mask, x", KINDS_ALL, .lower = lower_extract},
-    {NULL},
+    {},
 };

@@ -121,5 +121,5 @@ const Op bit_ops[] = {
     {"bitcast", "x, dtype", KINDS_REAL, .lower = lower_bitcast},
     {"get_bits", "x, pos, len, signed=False", KINDS_INTEGER, .lower = lower_get_bits},
     {"set_bits", "x, value, pos, len", KINDS_INTEGER, .lower = lower_set_bits},
-    {NULL},
+    {},
 };

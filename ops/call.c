@@ -26,11 +26,11 @@ void require_kind(const Call *call, Dtype dtype) {
 }
 
 Operand apply_unary(const Call *call, const char *name, Operand x) {
-  return op_apply(call->program, call->overflow, name, &x, NULL, 1);
+  return op_apply(call->program, call->overflow, name, &x, nullptr, 1);
 }
 
 Operand apply_binary(const Call *call, const char *name, Operand a, Operand b) {
-  return op_apply(call->program, call->overflow, name, (const Operand[]){a, b}, NULL, 2);
+  return op_apply(call->program, call->overflow, name, (const Operand[]){a, b}, nullptr, 2);
 }
 
 void raise_fault(Call *call, FaultKind kind, Dtype dtype, ValueId condition, ValueId a, ValueId b) {

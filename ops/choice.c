@@ -92,16 +92,16 @@ static const Members *sort_members(Call *call, const Data *data, int64_t count, 
   return members;
 }
 
-/* NULL if it is not such a set. */
+/* Null if it is not such a set. */
 static const Members *members_of(Call *call, Tensor set) {
   Program *p = call->program;
   const Value *value = value_of(p, set.parts.re);
-  const Data *data = value->kind == VALUE_INPUT ? value->detail : NULL;
-  if (!data || !data->bytes || set.parts.im || value->dtype != set.dtype) return NULL;
+  const Data *data = value->kind == VALUE_INPUT ? value->detail : nullptr;
+  if (!data || !data->bytes || set.parts.im || value->dtype != set.dtype) return nullptr;
   const Members *members = *program_note(p, data);
   if (!members) members = sort_members(call, data, shape_count(value->shape), set.dtype);
   *program_note(p, data) = members;
-  return members->count ? members : NULL;
+  return members->count ? members : nullptr;
 }
 
 /* A binary search without branches: halves the candidates until one is left to compare. */
@@ -131,7 +131,7 @@ static Operand compare_with_all(Call *call, Tensor x, Tensor set) {
   same.tensor.parts.re = both(call->program, same.tensor.parts.re, same.tensor.valid);
   same.tensor.valid = VALUE_TRUE;
   const Operand args[] = {same, operand_of_number(number_integer(0))};
-  return op_apply(call->program, call->overflow, "any", args, (const char *[]){NULL, "axis"}, 2);
+  return op_apply(call->program, call->overflow, "any", args, (const char *[]){nullptr, "axis"}, 2);
 }
 
 /* An integer member is tested in x's own type, which is narrower than a list's int64. */
@@ -151,7 +151,7 @@ static Operand compare_with_each(Call *call, Tensor x, const Number *members, in
 static Operand lower_isin(Call *call) {
   const Tensor x = to_tensor(call, call->args[0]), set = to_tensor(call, call->args[1]);
   program_require(call->program, set.fault, set.shape);
-  const Members *members = set.valid == VALUE_TRUE ? members_of(call, set) : NULL;
+  const Members *members = set.valid == VALUE_TRUE ? members_of(call, set) : nullptr;
   Operand found;
   if (!members || x.parts.im)
     found = compare_with_all(call, x, set);
@@ -169,5 +169,5 @@ const Op choice_ops[] = {
     {"isin", "x, values, invert=False", KINDS_ALL, .lower = lower_isin},
     {"is_valid", "x", KINDS_ALL, .lower = lower_is_valid},
     {"astype", "x, dtype", KINDS_ALL, .lower = lower_astype},
-    {NULL},
+    {},
 };

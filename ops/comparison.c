@@ -93,15 +93,17 @@ static Parts complex_test(Call *call, const Parts *z) {
 }
 
 const Op comparison_ops[] = {
-    {"equal", "a, b", KINDS_ALL, RULE_COMMON, PRIMITIVE_EQUAL, NULL, complex_equal,
+    {"equal", "a, b", KINDS_ALL, RULE_COMMON, PRIMITIVE_EQUAL, nullptr, complex_equal,
      lower_comparison},
-    {"not_equal", "a, b", KINDS_ALL, RULE_COMMON, PRIMITIVE_NOT_EQUAL, NULL, complex_equal,
+    {"not_equal", "a, b", KINDS_ALL, RULE_COMMON, PRIMITIVE_NOT_EQUAL, nullptr, complex_equal,
      lower_comparison},
-    {"less", "a, b", KINDS_ALL, RULE_COMMON, PRIMITIVE_LESS, NULL, complex_less, lower_comparison},
-    {"less_equal", "a, b", KINDS_ALL, RULE_COMMON, PRIMITIVE_LESS_EQUAL, NULL, complex_less,
+    {"less", "a, b", KINDS_ALL, RULE_COMMON, PRIMITIVE_LESS, nullptr, complex_less,
      lower_comparison},
-    {"greater", "a, b", KINDS_ALL, RULE_COMMON, PRIMITIVE_LESS, NULL, complex_less, lower_reversed},
-    {"greater_equal", "a, b", KINDS_ALL, RULE_COMMON, PRIMITIVE_LESS_EQUAL, NULL, complex_less,
+    {"less_equal", "a, b", KINDS_ALL, RULE_COMMON, PRIMITIVE_LESS_EQUAL, nullptr, complex_less,
+     lower_comparison},
+    {"greater", "a, b", KINDS_ALL, RULE_COMMON, PRIMITIVE_LESS, nullptr, complex_less,
+     lower_reversed},
+    {"greater_equal", "a, b", KINDS_ALL, RULE_COMMON, PRIMITIVE_LESS_EQUAL, nullptr, complex_less,
      lower_reversed},
     {"logical_and", "a, b", KINDS_ALL, RULE_LOGICAL, PRIMITIVE_AND},
     {"logical_or", "a, b", KINDS_ALL, RULE_LOGICAL, PRIMITIVE_OR},
@@ -110,5 +112,5 @@ const Op comparison_ops[] = {
     {"isnan", "x", KINDS_ALL, RULE_COMMON, PRIMITIVE_OR, real_isnan, complex_test},
     {"isinf", "x", KINDS_ALL, RULE_COMMON, PRIMITIVE_OR, real_isinf, complex_test},
     {"isfinite", "x", KINDS_ALL, RULE_COMMON, PRIMITIVE_AND, real_isfinite, complex_test},
-    {NULL},
+    {},
 };

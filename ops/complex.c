@@ -242,8 +242,7 @@ Parts complex_power(Call *call, const Parts *z) {
 
 /* ---- The ops that take complex numbers apart and put them together --------------------------- */
 
-static ValueId real_itself(Call *call, const ValueId *x) {
-  (void)call;
+static ValueId real_itself(Call *, const ValueId *x) {
   return x[0];
 }
 
@@ -301,5 +300,5 @@ const Op complex_ops[] = {
     {"abs", "z", KINDS_ALL, RULE_COMMON, .real = real_abs, complex_abs, .aliases = "absolute"},
     {"angle", "z", KINDS_ALL, RULE_FLOAT, .real = real_angle, complex_angle},
     {"complex", "re, im", KINDS_REAL, .lower = lower_complex},
-    {NULL},
+    {},
 };

@@ -57,7 +57,7 @@ static Scalar compute_elementwise(Folder *folder, const Value *value, const int6
 static Scalar compute_view(Folder *folder, const Value *value, const int64_t *index) {
   const ViewAxis *view = value->detail;
   const int rank = value_of(folder->program, value->operands[0])->shape->rank;
-  int64_t from[MAX_RANK] = {0};
+  int64_t from[MAX_RANK] = {};
   for (int axis = 0; axis < rank; axis++)
     from[axis] = view[axis].start + view[axis].step * index[view[axis].axis];
   if (value->kind == VALUE_GATHER)
@@ -101,7 +101,7 @@ static Scalar compute_fold(Folder *folder, const Value *value, int64_t *index, i
 /* The result counts only if nothing had to be postponed. */
 static Scalar compute(Folder *folder, Spot spot, int64_t *steps) {
   const Value *value = value_of(folder->program, (ValueId)spot.value);
-  int64_t index[MAX_RANK] = {0};
+  int64_t index[MAX_RANK] = {};
   index_of(value->shape, spot.position, index);
   switch (value->kind) {
   case VALUE_PRIMITIVE:
@@ -134,18 +134,18 @@ static bool settle_pending(Folder *folder, int64_t *steps) {
 const Number *fold_elements(Folder *folder, Tensor x) {
   Program *p = folder->program;
   const int64_t count = shape_count(x.shape);
-  if (count > MOST_FOLDING_STEPS) return NULL;
+  if (count > MOST_FOLDING_STEPS) return nullptr;
   const ValueId value = widen(p, x.parts.re, x.dtype);
   const ValueId sound = both(p, x.valid, negation(p, x.fault));
   Number *numbers = ARENA_NEW(p->arena, Number, count);
   folder->pending_count = 0;
   folder->met_input = false;
-  for (int64_t i = 0, steps = 0, index[MAX_RANK] = {0}; i < count; i++) {
+  for (int64_t i = 0, steps = 0, index[MAX_RANK] = {}; i < count; i++) {
     index_of(x.shape, i, index);
     element_of(folder, value, index, x.shape->rank);
     element_of(folder, sound, index, x.shape->rank);
     if (!settle_pending(folder, &steps) || !element_of(folder, sound, index, x.shape->rank))
-      return NULL;
+      return nullptr;
     numbers[i] =
         scalar_to_number(element_of(folder, value, index, x.shape->rank), dtype_of_value(p, value));
   }

@@ -21,6 +21,6 @@ typedef struct Folder {
 
 enum { MOST_FOLDING_STEPS = 1 << 20 };
 
-/* The elements of a real tensor, in C order. NULL if one depends on an input, is invalid or has a
+/* The elements of a real tensor, in C order. Null if one depends on an input, is invalid or has a
  * fault, or if they take over MOST_FOLDING_STEPS steps. */
 const Number *fold_elements(Folder *folder, Tensor x);

@@ -8,7 +8,7 @@ extern const Op arithmetic_ops[], comparison_ops[], bit_ops[], complex_ops[], ma
 
 /* ---- call.c ---------------------------------------------------------------------------------- */
 
-_Noreturn void refuse(const Call *call, const char *format, ...) PRINTF_LIKE(2, 3);
+[[noreturn]] void refuse(const Call *call, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Fails unless the op takes this type. */
 void require_kind(const Call *call, Dtype dtype);
 /* The work of an op without a `lower` of its own. */

@@ -45,9 +45,9 @@ static inline uint64_t bits_of_double(double x) {
 
 /* Negates the exponent, which is much cheaper than dividing. */
 #define invert_power_of_two(x)                                                                     \
-  _Generic(x, float                                                                                \
-           : float_from_bits(0x7f000000 - bits_of_float(x)), default                               \
-           : double_from_bits(0x7fe0000000000000 - bits_of_double(x)))
+  _Generic(x,                                                                                      \
+      float: float_from_bits(0x7f000000 - bits_of_float(x)),                                       \
+      default: double_from_bits(0x7fe0000000000000 - bits_of_double(x)))
 
 static inline uint64_t multiply_high64(uint64_t a, uint64_t b) {
 #ifdef __AVX512DQ__ /* only such vectors multiply four pairs of halves faster than this is done    \

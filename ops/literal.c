@@ -5,7 +5,7 @@
 #include "ops/expansion.h"
 
 /* A result beyond this becomes a float. */
-#define LARGEST_EXACT 0x1p125
+constexpr double LARGEST_EXACT = 0x1p125;
 
 static Number product(Wide a, Wide b) {
   const double estimate = (double)a * (double)b;

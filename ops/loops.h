@@ -81,14 +81,14 @@ typedef struct Loops {
   bool converts_halves; /* in hardware */
   bool has_elementary;  /* its loops use elementary.h */
   Loop *primitives[PRIMITIVE_COUNT][DTYPE_COUNT];
-  const Idiom *idioms[DTYPE_COUNT];      /* up to one without a loop; or NULL */
+  const Idiom *idioms[DTYPE_COUNT];      /* up to one without a loop; or null */
   Loop *casts[DTYPE_COUNT][DTYPE_COUNT]; /* from, to */
   Fold *folds[FOLD_KINDS][DTYPE_COUNT];
   FoldLanes *fold_lanes[FOLD_KINDS][DTYPE_COUNT];
   /* These save a step: they first cast a value, or take its SORT_KEY with k. A sum into an unsigned
    * type is listed under the signed one. */
   Fold *sums[DTYPE_COUNT][DTYPE_COUNT], *folds_of_keys[FOLD_KINDS][DTYPE_COUNT];
-  /* By scalar size and lanes; NULL where that many lanes are not interleaved. */
+  /* By scalar size and lanes; null where that many lanes are not interleaved. */
   Loop *split[sizeof(Scalar) + 1][MAX_LANES + 1], *join[sizeof(Scalar) + 1][MAX_LANES + 1];
   /* By the size of an entry. The operands are the bytes, and the whole table. */
   Loop *look_up[sizeof(Scalar) + 1];

@@ -62,5 +62,5 @@ const Op maths_ops[] = {
     {"erf", "x", KINDS_REAL, RULE_FLOAT, PRIMITIVE_ERF},
     {"arctan2", "y, x", KINDS_REAL, RULE_FLOAT, PRIMITIVE_ATAN2, .aliases = "atan2"},
     {"hypot", "a, b", KINDS_REAL, RULE_FLOAT, PRIMITIVE_HYPOT},
-    {NULL},
+    {},
 };

@@ -96,10 +96,10 @@ typedef struct OpGroup {
   const Op *ops; /* up to one without a name */
 } OpGroup;
 
-/* Op number `index`, or NULL past the last. */
+/* Op number `index`, or null past the last. */
 const Op *op_at(size_t index, const char **group);
 
-/* Calls the op or cast of that name. `keywords` may be NULL, as may each one. Like everything in
+/* Calls the op or cast of that name. `keywords` may be null, as may each one. Like everything in
  * this folder, it fails through the program's arena. */
 Operand op_apply(Program *program, Overflow overflow, const char *name, const Operand *args,
                  const char *const *keywords, int count);

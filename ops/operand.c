@@ -77,7 +77,7 @@ static void number_to_scalars(Call *call, Number number, Dtype dtype, Scalar *pa
 
 static Tensor scalar_tensor(Call *call, Number number, Dtype dtype) {
   Program *p = call->program;
-  Scalar bits[2] = {0};
+  Scalar bits[2] = {};
   number_to_scalars(call, number, dtype, bits);
   Parts parts = {program_constant(p, held_dtype(dtype), bits[0])};
   if (dtype_is(dtype, KIND_COMPLEX)) parts.im = program_constant(p, held_dtype(dtype), bits[1]);
@@ -97,7 +97,7 @@ Tensor constant_tensor(Call *call, const char *name, const Number *numbers, int6
   char *bytes = arena_array(p->arena, (size_t)count, (size_t)dtype_size(dtype));
   Interval range = {count ? dtype_highest(GRAPHRUN_UINT64) : 0, count ? INT64_MIN : 0};
   for (int64_t i = 0; i < count; i++) {
-    Scalar bits[2] = {0};
+    Scalar bits[2] = {};
     number_to_scalars(call, numbers[i], dtype, bits);
     for (int part = 0; part < part_count; part++)
       memcpy(bytes + (i * part_count + part) * dtype_size(held), &bits[part],
@@ -133,7 +133,7 @@ static void flatten_list(Call *call, Operand item, int axis, NestedList *list) {
 }
 
 static Tensor list_tensor(Call *call, Operand operand) {
-  NestedList list = {0};
+  NestedList list = {};
   for (const Operand *item = &operand; operand_is_sequence(*item); item = item->items) {
     if (list.shape.rank == MAX_RANK) refuse(call, "the limit is rank %d", MAX_RANK);
     list.shape.dims[list.shape.rank++] = item->count;

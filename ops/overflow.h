@@ -5,5 +5,5 @@
 
 typedef enum Overflow { OVERFLOW_UNSET, OVERFLOW_ERROR, OVERFLOW_WRAP, OVERFLOW_SATURATE } Overflow;
 
-/* NULL gives OVERFLOW_UNSET. A failure has the status `blame`. */
+/* Null gives OVERFLOW_UNSET. A failure has the status `blame`. */
 bool overflow_parse(const char *text, Overflow *overflow, Status blame, Error *error);

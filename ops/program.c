@@ -26,7 +26,7 @@ const void **program_note(Program *program, const void *object) {
   int *known = table_slot(program->arena, &program->known_notes, &object, sizeof object);
   if (*known < 0) {
     *known = program->detail_count;
-    *ARENA_PUSH(program->arena, program->details, program->detail_count) = NULL;
+    *ARENA_PUSH(program->arena, program->details, program->detail_count) = nullptr;
   }
   return &program->details[*known];
 }
@@ -90,7 +90,7 @@ static ValueId add_value(Program *program, Value value) {
     arena_fail(program->arena, GRAPHRUN_ERROR_GRAPH, "the limit is %d primitive steps", MAX_VALUES);
 
   const ValueId *sources;
-  value.node = computed ? program->node : NULL;
+  value.node = computed ? program->node : nullptr;
   value.carries_fault = value.kind == VALUE_CHECK;
   for (int i = value_sources(&value, &sources); i--;)
     value.carries_fault |= value_of(program, sources[i])->carries_fault;
@@ -102,7 +102,7 @@ static ValueId add_value(Program *program, Value value) {
 
 void program_start(Program *program, Arena *arena) {
   *program = (Program){.arena = arena, .backends = UINT32_MAX};
-  program->scalar = program_shape(program, &(Shape){0});
+  program->scalar = program_shape(program, &(Shape){});
   *ARENA_PUSH(arena, program->values, program->value_count) = (Value){.shape = program->scalar};
   program_constant(program, GRAPHRUN_BOOL, false);
   program_constant(program, GRAPHRUN_BOOL, true);
@@ -127,7 +127,7 @@ ValueId program_index(Program *program, int64_t count) {
 /* Adds a value whose shape is that of its operands together, or folds it if they are constant. */
 static ValueId add_elementwise(Program *program, Value value, Loop *loop) {
   Scalar constants[MAX_OPERANDS];
-  bool constant = loop != NULL;
+  bool constant = loop != nullptr;
   value.shape = program->scalar;
   for (int i = 0; i < MAX_OPERANDS; i++) {
     const Value *operand = value_of(program, value.operands[i]);
@@ -157,7 +157,7 @@ ValueId program_primitive(Program *program, Primitive primitive, ValueId a, Valu
   const ValueId narrower = folds ? NO_VALUE : narrow_primitive(program, &value);
   if (narrower) return narrower;
   return add_elementwise(program, value,
-                         folds ? loops_baseline()->primitives[primitive][from] : NULL);
+                         folds ? loops_baseline()->primitives[primitive][from] : nullptr);
 }
 
 ValueId program_cast(Program *program, ValueId x, Dtype dtype) {
@@ -173,7 +173,7 @@ ValueId program_cast(Program *program, ValueId x, Dtype dtype) {
     return program_cast(program, from->operands[0], dtype);
   return add_elementwise(program, (Value){.operands = {x}, .kind = VALUE_CAST, .dtype = dtype},
                          is_constant(program, x) ? loops_baseline()->casts[from->dtype][dtype]
-                                                 : NULL);
+                                                 : nullptr);
 }
 
 ValueId program_bitcast(Program *program, ValueId x, Dtype dtype) {
@@ -182,7 +182,7 @@ ValueId program_bitcast(Program *program, ValueId x, Dtype dtype) {
   if (from->kind == VALUE_CONSTANT) return program_constant(program, dtype, from->bits);
   if (from->kind == VALUE_BITCAST) return program_bitcast(program, from->operands[0], dtype);
   return add_elementwise(program, (Value){.operands = {x}, .kind = VALUE_BITCAST, .dtype = dtype},
-                         NULL);
+                         nullptr);
 }
 
 ValueId program_check(Program *program, ValueId fault, Site site, ValueId a, ValueId b) {
@@ -193,7 +193,7 @@ ValueId program_check(Program *program, ValueId fault, Site site, ValueId a, Val
                                  .operands = {fault, a, b},
                                  .kind = VALUE_CHECK,
                                  .dtype = GRAPHRUN_BOOL},
-                         NULL);
+                         nullptr);
 }
 
 /* Restates a view of the shape `from` for a value that only broadcasts to it. */
@@ -201,7 +201,7 @@ static const ViewAxis *fit_view(Program *program, const Shape *actual, const Sha
                                 const ViewAxis *view, const Shape *to) {
   ViewAxis fitted[MAX_RANK];
   for (int axis = 0; axis < actual->rank; axis++) {
-    fitted[axis] = actual->dims[axis] == 1 ? (ViewAxis){0} : view[axis + from->rank - actual->rank];
+    fitted[axis] = actual->dims[axis] == 1 ? (ViewAxis){} : view[axis + from->rank - actual->rank];
     if (fitted[axis].step == 0 || to->dims[fitted[axis].axis] <= 1)
       fitted[axis] = (ViewAxis){fitted[axis].start, 0, 0};
   }
@@ -255,7 +255,7 @@ static ValueId spread(Program *program, ValueId x, const Shape *shape) {
 /* A reshape that only adds and removes axes of size 1 is a view. */
 static bool reshape_as_view(const Shape *from, const Shape *to, ViewAxis *view) {
   for (int axis = 0, next = 0; axis < from->rank; axis++) {
-    view[axis] = (ViewAxis){0};
+    view[axis] = (ViewAxis){};
     if (from->dims[axis] == 1) continue;
     while (next < to->rank && to->dims[next] == 1) next++;
     if (next == to->rank || to->dims[next] != from->dims[axis]) return false;
@@ -270,7 +270,7 @@ ValueId program_reshape(Program *program, ValueId x, const Shape *from, const Sh
   if (value_of(program, x)->shape->rank == 0) return x;
   if (shape_count(to) == 0) return program_constant(program, dtype, 0);
   if (reshape_as_view(from, to, view)) return program_view(program, x, from, view, to);
-  return add_move(program, (Value){0, NULL, to, {spread(program, x, from)}, VALUE_RESHAPE});
+  return add_move(program, (Value){0, nullptr, to, {spread(program, x, from)}, VALUE_RESHAPE});
 }
 
 ValueId program_gather(Program *program, ValueId x, const Shape *from, const ViewAxis *view,
@@ -289,7 +289,7 @@ ValueId program_gather(Program *program, ValueId x, const Shape *from, const Vie
 static const ValueId *bytes_of_pieces(Program *program, const Join *join) {
   ValueId *bytes = ARENA_NEW(program->arena, ValueId, join->count);
   for (int i = 0; i < join->count; i++)
-    if (!(bytes[i] = bytes_behind(program, join->pieces[i]))) return NULL;
+    if (!(bytes[i] = bytes_behind(program, join->pieces[i]))) return nullptr;
   return bytes;
 }
 

@@ -179,7 +179,7 @@ void program_require(Program *program, ValueId fault, const Shape *shape);
 /* Records what the caller knows of a value's range, and interval arithmetic cannot see. */
 ValueId program_bound(Program *program, ValueId x, Wide low, Wide high);
 
-/* Where an op keeps what it has worked out about an object, for its next use; NULL at first. The
+/* Where an op keeps what it has worked out about an object, for its next use; null at first. The
  * place lasts until the program next grows. */
 const void **program_note(Program *program, const void *object);
 

@@ -160,7 +160,7 @@ static Operand finish_reduction(const Reduction *r, Dtype dtype, Parts parts) {
     result.valid = reduce(r, PRIMITIVE_MAXIMUM, VALUE_TRUE, GRAPHRUN_BOOL);
   result = derive(r->call, dtype, parts, &result, 1);
   if (to_flag(r->call, r->call->args[2], "keepdims")) return operand_of_tensor(result);
-  Shape shape = {0};
+  Shape shape = {};
   for (int axis = 0; axis < r->kept.rank; axis++)
     if (!(r->axes >> axis & 1)) shape.dims[shape.rank++] = r->kept.dims[axis];
   return operand_of_tensor(tensor_reshape(p, result, &shape));
@@ -316,5 +316,5 @@ const Op reduction_ops[] = {
     {"max", parameters, KINDS_ALL, .primitive = PRIMITIVE_MAXIMUM, .lower = lower_extreme},
     {"any", parameters, KINDS_ALL, .primitive = PRIMITIVE_MAXIMUM, .lower = lower_logical},
     {"all", parameters, KINDS_ALL, .primitive = PRIMITIVE_MINIMUM, .lower = lower_logical},
-    {NULL},
+    {},
 };

@@ -23,7 +23,7 @@ const Op *op_at(size_t index, const char **group) {
         *group = groups[i].name;
         return op;
       }
-  return NULL;
+  return nullptr;
 }
 
 static bool has_word(const char *words, const char *word) {
@@ -34,7 +34,7 @@ static bool has_word(const char *words, const char *word) {
   return false;
 }
 
-static _Noreturn void refuse_name(const Call *call, const char *name) {
+[[noreturn]] static void refuse_name(const Call *call, const char *name) {
   Spelling spelling = {.word = name};
   for (int i = 0; i < COUNT_OF(groups); i++)
     for (const Op *op = groups[i].ops; op->name; op++) {
@@ -62,7 +62,7 @@ typedef struct Signature {
 } Signature;
 
 static Signature read_signature(const char *text) {
-  Signature signature = {0};
+  Signature signature = {};
   for (bool by_keyword = false; *text; text += strcspn(text, ","), text += strspn(text, ", ")) {
     by_keyword |= *text == '*';
     if (*text == '*') continue;
@@ -83,7 +83,7 @@ static int keyword_position(const Call *call, const Signature *signature, const 
   refuse(call, "%s(%s) has no argument '%s'", call->op->name, call->op->parameters, keyword);
 }
 
-static _Noreturn void refuse_count(const Call *call, const Signature *signature, int count) {
+[[noreturn]] static void refuse_count(const Call *call, const Signature *signature, int count) {
   const char *name = call->op->name;
   if (count > signature->positional && (!strcmp(name, "max") || !strcmp(name, "min")))
     refuse(call,
@@ -99,7 +99,7 @@ static void bind_arguments(Call *call, const Operand *args, const char *const *k
                            int count) {
   const Signature signature = read_signature(call->op->parameters);
   for (int i = 0; i < count; i++) {
-    const char *keyword = keywords ? keywords[i] : NULL;
+    const char *keyword = keywords ? keywords[i] : nullptr;
     if (!keyword && i >= signature.positional) refuse_count(call, &signature, count);
     const int position = keyword ? keyword_position(call, &signature, keyword) : i;
     if (call->given >> position & 1)
@@ -141,7 +141,7 @@ Operand op_apply(Program *program, Overflow overflow, const char *name, const Op
   if (cast) {
     if (count != 1) refuse(&call, "%s(x) was given %d arguments", name, count);
     const Operand both[] = {args[0], {OPERAND_DTYPE, .dtype = cast}};
-    return op_apply(program, overflow, "astype", both, NULL, 2);
+    return op_apply(program, overflow, "astype", both, nullptr, 2);
   }
   call.op = find_op(&call, name);
   bind_arguments(&call, args, keywords, count);

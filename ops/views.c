@@ -36,7 +36,7 @@ static int append_axis(const Call *call, Shape *shape, int64_t size) {
 
 Tensor tensor_insert_axis(const Call *call, Tensor x, int axis, int64_t size) {
   ViewAxis view[MAX_RANK];
-  Shape shape = {0};
+  Shape shape = {};
   for (int i = 0; i <= x.shape->rank; i++) {
     if (i == axis) append_axis(call, &shape, size);
     if (i < x.shape->rank) view[i] = (ViewAxis){0, 1, append_axis(call, &shape, x.shape->dims[i])};
@@ -105,11 +105,11 @@ static int count_unnamed_axes(const Call *call, Operand subscripts, int rank) {
 static Tensor subscript_tensor(Call *call, Tensor x, Operand subscripts) {
   const int64_t *sizes = x.shape->dims;
   int unnamed = count_unnamed_axes(call, subscripts, x.shape->rank), axis = 0, taken_axis = 0;
-  const Operand *taken = NULL;
+  const Operand *taken = nullptr;
   ViewAxis view[MAX_RANK];
-  Shape shape = {0};
+  Shape shape = {};
   for (int i = 0; i <= subscripts.count; i++) {
-    const Operand *item = i < subscripts.count ? &subscripts.items[i] : NULL;
+    const Operand *item = i < subscripts.count ? &subscripts.items[i] : nullptr;
     if (!item || item->kind == OPERAND_ELLIPSIS) {
       for (; unnamed; unnamed--, axis++)
         view[axis] = (ViewAxis){0, 1, append_axis(call, &shape, sizes[axis])};
@@ -158,7 +158,7 @@ static Operand lower_reshape(Call *call) {
   const Shape asked = to_integers(call, call->args[1], "a size");
   const int64_t count = shape_count(x.shape);
   Shape shape = asked;
-  int64_t *unknown = NULL;
+  int64_t *unknown = nullptr;
   for (int axis = 0; axis < shape.rank && !unknown; axis++)
     if (shape.dims[axis] == -1) *(unknown = &shape.dims[axis]) = 1;
   const bool sane = shape_is_sane(&shape) && (!unknown || shape_count(&shape) > 0);
@@ -173,7 +173,7 @@ static Operand lower_transpose(Call *call) {
   const Operand order = call->args[1];
   const int rank = x.shape->rank;
   const Shape axes = order.kind == OPERAND_NONE ? *x.shape : to_integers(call, order, "an axis");
-  ViewAxis view[MAX_RANK] = {{0}};
+  ViewAxis view[MAX_RANK] = {{}};
   Shape shape = {rank};
   for (int to = 0; to < rank || to < axes.rank; to++) {
     const int from = order.kind == OPERAND_NONE || to >= axes.rank
@@ -214,5 +214,5 @@ const Op view_ops[] = {
     {"transpose", "x, axes=None", KINDS_ALL, .lower = lower_transpose, "permute_dims"},
     {"broadcast_to", "x, shape", KINDS_ALL, .lower = lower_broadcast_to},
     {"repeat", "x, repeats, axis=None", KINDS_ALL, .lower = lower_repeat},
-    {NULL},
+    {},
 };

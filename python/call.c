@@ -9,9 +9,9 @@
 /* Sets no more than it must: a Call is many kilobytes. */
 static bool reserve(Call *call, Graph *graph) {
   call->graph = graph;
-  call->plan = NULL;
+  call->plan = nullptr;
   call->uses_files = false;
-  call->resident = NULL;
+  call->resident = nullptr;
   call->input_count = call->output_count = 0;
   call->tensors = call->tensors_on_stack;
   call->operands = call->operands_on_stack;
@@ -22,8 +22,8 @@ static bool reserve(Call *call, Graph *graph) {
     if (!call->tensors || !call->operands) return PyErr_NoMemory();
   }
   for (size_t i = 0; i < count; i++) {
-    call->tensors[i] = (graphrun_tensor){0};
-    call->operands[i].given = call->operands[i].owner = NULL;
+    call->tensors[i] = (graphrun_tensor){};
+    call->operands[i].given = call->operands[i].owner = nullptr;
   }
   call->input_count = PyTuple_GET_SIZE(graph->inputs);
   call->output_count = PyTuple_GET_SIZE(graph->outputs);
@@ -44,7 +44,7 @@ void call_end(Call *call) {
 /* The library words the error, and offers the nearest name. */
 static bool check_names(const Graph *graph, graphrun_kind kind, PyObject *dict) {
   PyObject *key;
-  for (Py_ssize_t at = 0; PyDict_Next(dict, &at, &key, NULL);) {
+  for (Py_ssize_t at = 0; PyDict_Next(dict, &at, &key, nullptr);) {
     graphrun_error error;
     size_t index;
     const char *name = as_c_string(key, "a name");
@@ -64,7 +64,7 @@ static bool collect(const Graph *graph, graphrun_kind kind, PyObject *mapping, O
   Py_ssize_t found = 0;
   for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(names); i++) {
     operands[i].given = Py_XNewRef(PyDict_GetItemWithError(dict, PyTuple_GET_ITEM(names, i)));
-    found += operands[i].given != NULL;
+    found += operands[i].given != nullptr;
   }
   const bool ok =
       found == PyDict_GET_SIZE(dict) || (!PyErr_Occurred() && check_names(graph, kind, dict));
@@ -83,7 +83,7 @@ static bool collect_outputs(Call *call, PyObject *out) {
 }
 
 static bool read_stream(Call *call, PyObject *handle) {
-  call->stream = (Stream){NULL, !is_absent(handle)};
+  call->stream = (Stream){nullptr, !is_absent(handle)};
   if (is_absent(handle)) return true;
   if (!PyLong_Check(handle))
     return raise_wrong_type("cuda_stream", "a stream's handle, as an int", handle);
@@ -123,7 +123,7 @@ static bool find_plan(Call *call, PyObject *params, bool assume_unbound) {
   call->plan =
       inputs_are_buffers(call) ? plan_cached(&graph->plans, &request) : plan_create(&request);
   Py_DECREF(request.params);
-  return call->plan != NULL;
+  return call->plan != nullptr;
 }
 
 static bool check_extracts(const Call *call) {
@@ -148,7 +148,7 @@ static void lay_out_new_outputs(Call *call) {
             operand->strides);
     if (!call->resident) continue;
     output->on_cuda = true;
-    call->waits |= call->stream.handle != NULL; /* a new array knows only the default stream */
+    call->waits |= call->stream.handle != nullptr; /* a new array knows only the default stream */
     output->cuda_device = call->resident->cuda_device;
   }
 }

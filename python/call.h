@@ -4,7 +4,7 @@
 #include "python/graph.h"
 #include "python/operand.h"
 
-/* Borrowed, as the caller gave them. Each may be NULL or None. */
+/* Borrowed, as the caller gave them. Each may be null or None. */
 typedef struct Arguments {
   PyObject *inputs, *out, *params, *cuda_stream;
   PyObject *const *ordered_inputs; /* all of them, in place of `inputs` */
@@ -17,7 +17,7 @@ typedef struct Call {
   Graph *graph;
   Plan *plan;
   bool uses_files;
-  const graphrun_tensor *resident; /* the last that is on a CUDA device, or NULL */
+  const graphrun_tensor *resident; /* the last that is on a CUDA device, or null */
   Stream stream;
   bool waits; /* for the stream, since something may use an operand outside it */
   size_t input_count, output_count;

@@ -1,5 +1,7 @@
 #include "python/device_array.h"
 
+#include <stdckdint.h>
+
 #include "python/device_memory.h"
 #include "python/error.h"
 #include "python/objects.h"
@@ -64,59 +66,55 @@ static bool make_ready(const DeviceArray *self, PyObject *stream) {
   if (is_default || PyErr_Occurred()) return is_default;
   graphrun_error error;
   PyThreadState *thread = PyEval_SaveThread();
-  const graphrun_status status = graphrun_cuda_wait(self->tensor.device_id, NULL, &error);
+  const graphrun_status status = graphrun_cuda_wait(self->tensor.device_id, nullptr, &error);
   PyEval_RestoreThread(thread);
   return succeeded(status, &error);
 }
 
 static PyObject *array_dlpack(DeviceArray *self, PyObject *positional, PyObject *keywords) {
-  static char *names[] = {"stream", "max_version", "dl_device", "copy", NULL};
-  PyObject *stream = NULL, *version = NULL, *device = NULL;
+  static char *names[] = {"stream", "max_version", "dl_device", "copy", nullptr};
+  PyObject *stream = nullptr, *version = nullptr, *device = nullptr;
   int copy = false, major = 0, minor, type = DEVICE_CUDA, number = self->tensor.device_id;
   if (!PyArg_ParseTupleAndKeywords(positional, keywords, "|$OOOp:__dlpack__", names, &stream,
                                    &version, &device, &copy) ||
       !(is_absent(version) || PyArg_Parse(version, "(ii)", &major, &minor)) ||
       !(is_absent(device) || PyArg_Parse(device, "(ii)", &type, &number)))
-    return NULL;
+    return nullptr;
   if (copy || type != DEVICE_CUDA || number != self->tensor.device_id)
     return PyErr_Format(PyExc_BufferError, "%R can be shared only as it is, on its device", self);
   self->is_private = false;
-  return make_ready(self, stream) ? export_array(self, major >= MAJOR_VERSION) : NULL;
+  return make_ready(self, stream) ? export_array(self, major >= MAJOR_VERSION) : nullptr;
 }
 
 /* ---- The type -------------------------------------------------------------------------------- */
 
-static PyObject *array_device(DeviceArray *self, PyObject *unused) {
-  (void)unused;
+static PyObject *array_device(DeviceArray *self, PyObject *) {
   return Py_BuildValue("(ii)", DEVICE_CUDA, self->tensor.device_id);
 }
 
 /* Without it, NumPy would make an array of one object. */
-static PyObject *array_on_host(PyObject *self, PyObject *positional, PyObject *keywords) {
-  (void)positional, (void)keywords;
+static PyObject *array_on_host(PyObject *self, PyObject *, PyObject *) {
   return PyErr_Format(
       PyExc_TypeError,
       "%R is not on the host: copy it with graphrun.evaluate('x', x=..., out=array)", self);
 }
 
-static PyObject *array_shape(PyObject *object, void *unused) {
-  (void)unused;
+static PyObject *array_shape(PyObject *object, void *) {
   const DlTensor *tensor = &((DeviceArray *)object)->tensor;
   return PyArray_IntTupleFromIntp(tensor->rank, (const npy_intp *)tensor->shape);
 }
 
-static PyObject *array_dtype(PyObject *object, void *unused) {
-  (void)unused;
+static PyObject *array_dtype(PyObject *object, void *) {
   return PyUnicode_FromString(graphrun_dtype_name(((DeviceArray *)object)->dtype));
 }
 
 static PyObject *array_repr(PyObject *object) {
   const DeviceArray *self = (DeviceArray *)object;
-  PyObject *shape = array_shape(object, NULL);
+  PyObject *shape = array_shape(object, nullptr);
   PyObject *text =
       shape ? PyUnicode_FromFormat("<graphrun.DeviceArray %s %R on cuda:%d>",
                                    graphrun_dtype_name(self->dtype), shape, self->tensor.device_id)
-            : NULL;
+            : nullptr;
   Py_XDECREF(shape);
   return text;
 }
@@ -136,11 +134,12 @@ static PyMethodDef array_methods[] = {
     {"__array__", AS_METHOD(array_on_host), METH_VARARGS | METH_KEYWORDS,
      "__array__($self, /, dtype=None, copy=None)\n--\n\nRaise TypeError: nothing is copied "
      "unasked."},
-    {0}};
+    {}};
 
-static PyGetSetDef array_properties[] = {{"shape", array_shape, NULL, "A tuple of sizes."},
-                                         {"dtype", array_dtype, NULL, "The element type's name."},
-                                         {0}};
+static PyGetSetDef array_properties[] = {
+    {"shape", array_shape, nullptr, "A tuple of sizes."},
+    {"dtype", array_dtype, nullptr, "The element type's name."},
+    {}};
 
 static PyTypeObject array_type = {
     .tp_name = "graphrun.DeviceArray",
@@ -151,7 +150,7 @@ static PyTypeObject array_type = {
     .tp_repr = array_repr,
     .tp_methods = array_methods,
     .tp_getset = array_properties,
-    .ob_base = PyVarObject_HEAD_INIT(NULL, 0)};
+    .ob_base = PyVarObject_HEAD_INIT(nullptr, 0)};
 
 bool device_array_add_to_module(PyObject *module) {
   return PyModule_AddType(module, &array_type) == 0;
@@ -159,19 +158,19 @@ bool device_array_add_to_module(PyObject *module) {
 
 static size_t bytes_of(const graphrun_tensor *tensor) {
   size_t bytes;
-  return __builtin_mul_overflow(element_count(tensor->rank, tensor->shape),
-                                graphrun_dtype_size(tensor->dtype), &bytes)
+  return ckd_mul(&bytes, element_count(tensor->rank, tensor->shape),
+                 graphrun_dtype_size(tensor->dtype))
              ? SIZE_MAX
              : bytes;
 }
 
 PyObject *device_array_new(graphrun_tensor *tensor, void *stream) {
   DeviceArray *self = (DeviceArray *)PyType_GenericAlloc(&array_type, 0);
-  if (!self) return NULL;
+  if (!self) return nullptr;
   self->block = (DeviceBlock){tensor->cuda_device, bytes_of(tensor)};
   if (!device_block_allocate(&self->block, stream)) {
     Py_DECREF(self);
-    return NULL;
+    return nullptr;
   }
   tensor->data = self->block.data;
   self->dtype = tensor->dtype;
@@ -192,8 +191,9 @@ bool is_device_array(PyObject *object) {
 
 const DlTensor *device_array_in_stream(PyObject *object, Stream *stream) {
   const DeviceArray *self = (DeviceArray *)object;
-  return is_device_array(object) && self->is_private && stream_follows(stream, NULL) ? &self->tensor
-                                                                                     : NULL;
+  return is_device_array(object) && self->is_private && stream_follows(stream, nullptr)
+             ? &self->tensor
+             : nullptr;
 }
 
 PyObject *device_array_trim(PyObject *array, int64_t length) {

@@ -38,7 +38,7 @@ bool device_block_allocate(DeviceBlock *block, void *stream) {
 /* Gives the block that is left over, if any. */
 static DeviceBlock keep_as_spare(DeviceBlock block) {
   if (!block.data || block.bytes > LARGEST_SPARE) return block;
-  const DeviceBlock oldest = spare_count == MOST_SPARES ? remove_spare(0) : (DeviceBlock){0};
+  const DeviceBlock oldest = spare_count == MOST_SPARES ? remove_spare(0) : (DeviceBlock){};
   spares[spare_count++] = block;
   return oldest;
 }
@@ -47,7 +47,7 @@ void device_block_recycle(DeviceBlock block) {
   const DeviceBlock unwanted = keep_as_spare(block);
   if (!unwanted.data) return;
   PyThreadState *thread = PyEval_SaveThread();
-  graphrun_cuda_free_in_stream(unwanted.device, unwanted.data, NULL);
+  graphrun_cuda_free_in_stream(unwanted.device, unwanted.data, nullptr);
   PyEval_RestoreThread(thread);
 }
 

@@ -37,7 +37,7 @@ static PyObject *stream_argument(PyObject *object, Stream *stream) {
     PyObject *device = PyObject_CallMethodNoArgs(object, names[DEVICE]);
     const bool ok = device && PyArg_Parse(device, "(ii)", &type, &number);
     Py_XDECREF(device);
-    if (!ok) return NULL;
+    if (!ok) return nullptr;
   }
   if (!dlpack_is_cuda(type)) Py_RETURN_NONE;
   stream->chosen = stream->has_strangers = true;
@@ -52,7 +52,7 @@ static PyObject *call_export(PyObject *object, PyObject *stream, bool versioned)
 
 static PyObject *export_capsule(PyObject *object, Stream *stream) {
   PyObject *handle = stream_argument(object, stream);
-  if (!handle) return NULL;
+  if (!handle) return nullptr;
   PyObject *capsule = call_export(object, handle, true);
   if (!capsule && PyErr_ExceptionMatches(PyExc_TypeError)) {
     PyErr_Clear(); /* a producer from before 1.0 knows no max_version */
@@ -76,8 +76,8 @@ static bool describe(const DlTensor *from, Role role, graphrun_tensor *tensor, O
   if (!check_rank(role, from->rank)) return false;
   tensor->rank = from->rank;
   tensor->shape = operand->shape;
-  tensor->strides = from->strides ? operand->strides : NULL;
-  tensor->data = from->data ? from->data + from->byte_offset : NULL;
+  tensor->strides = from->strides ? operand->strides : nullptr;
+  tensor->data = from->data ? from->data + from->byte_offset : nullptr;
   for (int axis = 0; axis < from->rank; axis++) {
     operand->shape[axis] = from->shape[axis];
     if (from->strides) operand->strides[axis] = from->strides[axis] * (from->type.bits / 8);

@@ -23,7 +23,7 @@ typedef struct DlTensor {
   int32_t rank;
   DlType type;
   const int64_t *shape;
-  const int64_t *strides; /* in elements; NULL means C order */
+  const int64_t *strides; /* in elements; null means C order */
   uint64_t byte_offset;
 } DlTensor;
 
@@ -45,7 +45,7 @@ typedef struct DlExchange {
   uint32_t major, minor;
   const struct DlExchange *older;
   void *allocate, *export, *import;
-  int (*view)(void *object, DlTensor *tensor); /* may be NULL */
+  int (*view)(void *object, DlTensor *tensor); /* may be null */
   int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
 } DlExchange;
 

@@ -41,14 +41,14 @@ graphrun_dtype dtype_from_name(const char *name) {
 static bool import_bfloat16(void) {
   PyObject *module = PyImport_ImportModule("ml_dtypes");
   Py_XDECREF(module);
-  if (module || !PyErr_ExceptionMatches(PyExc_ImportError)) return module != NULL;
+  if (module || !PyErr_ExceptionMatches(PyExc_ImportError)) return module != nullptr;
   PyErr_Clear();
   return raise_usage_error("NumPy holds bfloat16 only with the package ml_dtypes: install it, "
                            "cast the result, or pass a DLPack tensor as `out`");
 }
 
 static PyArray_Descr *look_up(graphrun_dtype dtype) {
-  if (dtype == GRAPHRUN_BFLOAT16 && !import_bfloat16()) return NULL;
+  if (dtype == GRAPHRUN_BFLOAT16 && !import_bfloat16()) return nullptr;
   return (PyArray_Descr *)PyObject_CallFunction((PyObject *)&PyArrayDescr_Type, "s",
                                                 graphrun_dtype_name(dtype));
 }

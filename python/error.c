@@ -15,15 +15,15 @@ bool error_add_to_module(PyObject *module) {
       "graphrun.Error",
       "A failure to load, plan or run a graph.\n\n"
       "`status` is 'usage', 'graph', 'file', 'fault', 'backend' or 'memory'.",
-      NULL, defaults);
+      nullptr, defaults);
   Py_DECREF(defaults);
   return error_type && PyModule_AddObjectRef(module, "Error", error_type) == 0;
 }
 
-/* Steals `message`, which may be NULL. */
+/* Steals `message`, which may be null. */
 static bool raise_message(graphrun_status status, PyObject *message) {
-  PyObject *exception = message ? PyObject_CallOneArg(error_type, message) : NULL;
-  PyObject *name = exception ? PyUnicode_FromString(status_names[status]) : NULL;
+  PyObject *exception = message ? PyObject_CallOneArg(error_type, message) : nullptr;
+  PyObject *name = exception ? PyUnicode_FromString(status_names[status]) : nullptr;
   if (name && PyObject_SetAttrString(exception, "status", name) == 0)
     PyErr_SetObject(error_type, exception);
   Py_XDECREF(name);

@@ -1,4 +1,4 @@
-/* graphrun.Error. Throughout the module, false or NULL means that an exception is set. */
+/* graphrun.Error. Throughout the module, false or null means that an exception is set. */
 #pragma once
 
 #include "python/numpy_api.h"

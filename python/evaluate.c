@@ -11,7 +11,7 @@ enum { CACHED_GRAPHS = 256 };
 static PyObject *graphs; /* (text, options, names of params ...) -> Graph, the oldest first */
 
 bool evaluate_init(void) {
-  return (graphs = PyDict_New()) != NULL;
+  return (graphs = PyDict_New()) != nullptr;
 }
 
 static void read_reserved(Keywords keywords, Arguments *arguments) {
@@ -35,7 +35,7 @@ static bool sort_operands(Keywords keywords, const Arguments *arguments) {
 
 static bool add_params(graphrun_graph *graph, PyObject *params) {
   PyObject *name;
-  for (Py_ssize_t at = 0; PyDict_Next(params, &at, &name, NULL);) {
+  for (Py_ssize_t at = 0; PyDict_Next(params, &at, &name, nullptr);) {
     graphrun_error error;
     const graphrun_element param = {.name = as_c_string(name, "a name")};
     if (!param.name ||
@@ -46,7 +46,7 @@ static bool add_params(graphrun_graph *graph, PyObject *params) {
 }
 
 static Graph *build_graph(PyObject *text, PyObject *params, PyObject *options) {
-  graphrun_graph *graph = NULL;
+  graphrun_graph *graph = nullptr;
   graphrun_error error;
   const char *statements = as_c_string(text, "the expression");
   if (statements && succeeded(graphrun_graph_create("expression", &graph, &error), &error) &&
@@ -54,30 +54,30 @@ static Graph *build_graph(PyObject *text, PyObject *params, PyObject *options) {
       succeeded(graphrun_graph_add_statements(graph, statements, &error), &error))
     return graph_wrap(graph, options);
   graphrun_graph_free(graph);
-  return NULL;
+  return nullptr;
 }
 
 static bool remember(PyObject *key, Graph *graph) {
   PyObject *oldest;
   if (PyDict_GET_SIZE(graphs) >= CACHED_GRAPHS &&
-      PyDict_Next(graphs, &(Py_ssize_t){0}, &oldest, NULL) && PyDict_DelItem(graphs, oldest) < 0)
+      PyDict_Next(graphs, &(Py_ssize_t){}, &oldest, nullptr) && PyDict_DelItem(graphs, oldest) < 0)
     return false;
   return PyDict_SetItem(graphs, key, (PyObject *)graph) == 0;
 }
 
 static PyObject *cache_key(PyObject *text, PyObject *params, PyObject *options) {
   PyObject *key = PyTuple_New(2 + PyDict_GET_SIZE(params)), *name;
-  if (!key) return NULL;
+  if (!key) return nullptr;
   PyTuple_SET_ITEM(key, 0, Py_NewRef(text));
   PyTuple_SET_ITEM(key, 1, Py_NewRef(options));
-  for (Py_ssize_t at = 0, i = 2; PyDict_Next(params, &at, &name, NULL); i++)
+  for (Py_ssize_t at = 0, i = 2; PyDict_Next(params, &at, &name, nullptr); i++)
     PyTuple_SET_ITEM(key, i, Py_NewRef(name));
   return key;
 }
 
 static Graph *find_graph(PyObject *text, PyObject *params, PyObject *options) {
   PyObject *key = cache_key(text, params, options);
-  if (!key) return NULL;
+  if (!key) return nullptr;
   Graph *graph = (Graph *)Py_XNewRef(PyDict_GetItemWithError(graphs, key));
   if (!graph && !PyErr_Occurred()) {
     graph = build_graph(text, params, options);
@@ -104,7 +104,7 @@ static Graph *sort_and_find_graph(PyObject *text, Keywords keywords, const Argum
   PyObject *options = options_read(keywords.values, keywords.names);
   Graph *graph = options && sort_operands(keywords, arguments)
                      ? find_graph(text, arguments->params, options)
-                     : NULL;
+                     : nullptr;
   Py_XDECREF(options);
   if (graph && PyDict_GET_SIZE(arguments->inputs) > PyTuple_GET_SIZE(graph->inputs) &&
       !drop_spare_operands(graph, keywords.names, arguments->inputs))
@@ -123,7 +123,7 @@ PyObject *evaluate_text(PyObject *text, PyObject *const *values, PyObject *names
     arguments.ordered_inputs = inputs;
   else if ((arguments.inputs = PyDict_New()) && (arguments.params = PyDict_New()))
     graph = sort_and_find_graph(text, keywords, &arguments);
-  PyObject *results = graph ? run_graph(graph, &arguments) : NULL;
+  PyObject *results = graph ? run_graph(graph, &arguments) : nullptr;
   Py_XDECREF(graph);
   Py_XDECREF(arguments.params);
   Py_XDECREF(arguments.inputs);

@@ -15,13 +15,13 @@ bool exchange_init(void) {
 /* The table does not say whether a tensor may be written, as all of PyTorch's may. A subclass may
  * mean something else by its memory, so only a type's own table counts. */
 static const DlExchange *find_table(PyTypeObject *type) {
-  PyObject *capsule = type->tp_dict ? PyDict_GetItem(type->tp_dict, names[TABLE]) : NULL;
+  PyObject *capsule = type->tp_dict ? PyDict_GetItem(type->tp_dict, names[TABLE]) : nullptr;
   if (!capsule || !PyCapsule_IsValid(capsule, EXCHANGE_CAPSULE) ||
       !PyObject_HasAttr((PyObject *)type, names[IS_NEG]))
-    return NULL;
+    return nullptr;
   const DlExchange *table = PyCapsule_GetPointer(capsule, EXCHANGE_CAPSULE);
   while (table && table->major != MAJOR_VERSION) table = table->older;
-  return table && table->view ? table : NULL;
+  return table && table->view ? table : nullptr;
 }
 
 static const DlExchange *table_of(PyTypeObject *type) {
@@ -29,16 +29,16 @@ static const DlExchange *table_of(PyTypeObject *type) {
   static const DlExchange *known_table;
   if ((PyObject *)type == known_type) return known_table;
   const DlExchange *table = find_table(type);
-  if (!table) return NULL;
+  if (!table) return nullptr;
   Py_XSETREF(known_type, Py_NewRef(type));
   return known_table = table;
 }
 
 bool exchange_is_offered(PyObject *object) {
-  return table_of(Py_TYPE(object)) != NULL;
+  return table_of(Py_TYPE(object)) != nullptr;
 }
 
-/* Steals `answer`, which is NULL if there was none. */
+/* Steals `answer`, which is null if there was none. */
 static bool is_yes(PyObject *answer) {
   if (!answer) PyErr_Clear();
   Py_XDECREF(answer);

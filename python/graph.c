@@ -21,7 +21,7 @@ static bool read_arguments(const char *method, PyObject *const *values, Py_ssize
     PyErr_Format(PyExc_TypeError, "%s() takes at most %d arguments", method, MOST_POSITIONAL);
     return false;
   }
-  for (int i = 0; i < ARGUMENT_COUNT; i++) *given[i] = i < positional ? values[i] : NULL;
+  for (int i = 0; i < ARGUMENT_COUNT; i++) *given[i] = i < positional ? values[i] : nullptr;
   for (Py_ssize_t i = 0; i < keyword_count(keywords); i++) {
     PyObject *keyword = PyTuple_GET_ITEM(keywords, i);
     const int at = keyword_index(keyword, argument_keywords, ARGUMENT_COUNT);
@@ -37,20 +37,19 @@ static bool read_arguments(const char *method, PyObject *const *values, Py_ssize
 
 static PyObject *graph_run(Graph *self, PyObject *const *values, Py_ssize_t positional,
                            PyObject *keywords) {
-  Arguments arguments = {0};
-  if (!read_arguments("run", values, positional, keywords, &arguments)) return NULL;
+  Arguments arguments = {};
+  if (!read_arguments("run", values, positional, keywords, &arguments)) return nullptr;
   return run_graph(self, &arguments);
 }
 
 static PyObject *graph_plan(Graph *self, PyObject *const *values, Py_ssize_t positional,
                             PyObject *keywords) {
-  Arguments arguments = {0};
-  if (!read_arguments("plan", values, positional, keywords, &arguments)) return NULL;
+  Arguments arguments = {};
+  if (!read_arguments("plan", values, positional, keywords, &arguments)) return nullptr;
   return inspect_stages(self, &arguments);
 }
 
-static PyObject *graph_name(PyObject *self, void *unused) {
-  (void)unused;
+static PyObject *graph_name(PyObject *self, void *) {
   return Py_BuildValue("z", graphrun_graph_name(((Graph *)self)->library));
 }
 
@@ -82,15 +81,15 @@ static PyMethodDef graph_methods[] = {
     {"plan", AS_METHOD(graph_plan), METH_FASTCALL | METH_KEYWORDS,
      "plan($self, /, inputs=None, out=None, params=None, *, cuda_stream=None)\n--\n\n"
      "List the stages that run() would have with these arguments, each as a dict."},
-    {0}};
+    {}};
 
 static PyMemberDef graph_members[] = {
     {"inputs", T_OBJECT_EX, offsetof(Graph, inputs), READONLY, "The inputs' names, in order."},
     {"outputs", T_OBJECT_EX, offsetof(Graph, outputs), READONLY, "The outputs' names, in order."},
     {"params", T_OBJECT_EX, offsetof(Graph, params), READONLY, "The params' names, in order."},
-    {0}};
+    {}};
 
-static PyGetSetDef graph_properties[] = {{"name", graph_name, NULL, "The graph's name."}, {0}};
+static PyGetSetDef graph_properties[] = {{"name", graph_name, nullptr, "The graph's name."}, {}};
 
 static PyTypeObject graph_type = {
     .tp_name = "graphrun.Graph",
@@ -102,7 +101,7 @@ static PyTypeObject graph_type = {
     .tp_methods = graph_methods,
     .tp_members = graph_members,
     .tp_getset = graph_properties,
-    .ob_base = PyVarObject_HEAD_INIT(NULL, 0)};
+    .ob_base = PyVarObject_HEAD_INIT(nullptr, 0)};
 
 bool graph_add_to_module(PyObject *module) {
   return intern_all(argument_names, argument_keywords, ARGUMENT_COUNT) &&
@@ -128,7 +127,7 @@ Graph *graph_wrap(graphrun_graph *library, PyObject *options) {
   Graph *self = (Graph *)PyType_GenericAlloc(&graph_type, 0);
   if (!self) {
     graphrun_graph_free(library);
-    return NULL;
+    return nullptr;
   }
   self->library = library;
   self->options = Py_NewRef(options);

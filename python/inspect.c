@@ -11,7 +11,7 @@ static PyObject *extent_at(const void *extents, size_t i) {
   return PyLong_FromLongLong(((const int64_t *)extents)[i]);
 }
 
-/* Steals `value`, which may be NULL. */
+/* Steals `value`, which may be null. */
 static bool put(PyObject *dict, const char *key, PyObject *value) {
   const bool ok = value && PyDict_SetItemString(dict, key, value) == 0;
   Py_XDECREF(value);
@@ -36,12 +36,12 @@ static PyObject *append_dict(PyObject *list) {
   PyObject *dict = PyDict_New();
   const bool ok = dict && PyList_Append(list, dict) == 0;
   Py_XDECREF(dict);
-  return ok ? dict : NULL;
+  return ok ? dict : nullptr;
 }
 
 /* A visitor cannot fail, so it leaves its exception for the caller to find. */
 static void append_stage(void *stages, const graphrun_stage *stage) {
-  PyObject *dict = PyErr_Occurred() ? NULL : append_dict(stages);
+  PyObject *dict = PyErr_Occurred() ? nullptr : append_dict(stages);
   if (dict) describe_stage(stage, dict);
 }
 
@@ -54,7 +54,7 @@ static bool list_stages(const Call *call, PyObject *stages) {
 
 PyObject *inspect_stages(Graph *graph, const Arguments *arguments) {
   Call call;
-  PyObject *stages = call_begin(&call, graph, arguments, true) ? PyList_New(0) : NULL;
+  PyObject *stages = call_begin(&call, graph, arguments, true) ? PyList_New(0) : nullptr;
   if (stages && !list_stages(&call, stages)) Py_CLEAR(stages);
   call_end(&call);
   return stages;
@@ -62,8 +62,8 @@ PyObject *inspect_stages(Graph *graph, const Arguments *arguments) {
 
 static PyObject *words_of(const char *spaced) {
   PyObject *text = PyUnicode_FromString(spaced);
-  PyObject *list = text ? PyUnicode_Split(text, NULL, -1) : NULL;
-  PyObject *words = list ? PyList_AsTuple(list) : NULL;
+  PyObject *list = text ? PyUnicode_Split(text, nullptr, -1) : nullptr;
+  PyObject *words = list ? PyList_AsTuple(list) : nullptr;
   Py_XDECREF(list);
   Py_XDECREF(text);
   return words;
@@ -77,8 +77,7 @@ static bool append_op(PyObject *ops, const graphrun_op *op) {
          put(dict, "aliases", words_of(op->aliases)) && put(dict, "types", words_of(op->types));
 }
 
-PyObject *inspect_ops(PyObject *module, PyObject *unused) {
-  (void)module, (void)unused;
+PyObject *inspect_ops(PyObject *, PyObject *) {
   PyObject *ops = PyList_New(0);
   graphrun_op op;
   for (size_t i = 0; ops && graphrun_op_at(i, &op); i++)

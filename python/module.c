@@ -49,30 +49,27 @@ static bool parse_text(PyObject *text, graphrun_graph **graph) {
 static PyObject *read_graph(const char *function, bool (*read)(PyObject *, graphrun_graph **),
                             PyObject *const *values, Py_ssize_t positional, PyObject *keywords) {
   if (!check_one_argument(function, positional) || !check_only_options(function, keywords))
-    return NULL;
+    return nullptr;
   PyObject *options = options_read(values + 1, keywords);
   graphrun_graph *library;
-  Graph *graph = options && read(values[0], &library) ? graph_wrap(library, options) : NULL;
+  Graph *graph = options && read(values[0], &library) ? graph_wrap(library, options) : nullptr;
   Py_XDECREF(options);
   return (PyObject *)graph;
 }
 
-static PyObject *module_load(PyObject *module, PyObject *const *values, Py_ssize_t positional,
+static PyObject *module_load(PyObject *, PyObject *const *values, Py_ssize_t positional,
                              PyObject *keywords) {
-  (void)module;
   return read_graph("load", load_file, values, positional, keywords);
 }
 
-static PyObject *module_parse(PyObject *module, PyObject *const *values, Py_ssize_t positional,
+static PyObject *module_parse(PyObject *, PyObject *const *values, Py_ssize_t positional,
                               PyObject *keywords) {
-  (void)module;
   return read_graph("parse", parse_text, values, positional, keywords);
 }
 
-static PyObject *module_evaluate(PyObject *module, PyObject *const *values, Py_ssize_t positional,
+static PyObject *module_evaluate(PyObject *, PyObject *const *values, Py_ssize_t positional,
                                  PyObject *keywords) {
-  (void)module;
-  if (!check_one_argument("evaluate", positional)) return NULL;
+  if (!check_one_argument("evaluate", positional)) return nullptr;
   return evaluate_text(values[0], values + 1, keywords);
 }
 
@@ -90,7 +87,7 @@ static PyMethodDef functions[] = {
      "Returns the only output, or a dict of several. Python numbers behave as literals.\n"
      "Takes the options of load() too."},
     {"ops", inspect_ops, METH_NOARGS, "ops()\n--\n\nList the operations, each as a dict."},
-    {0}};
+    {}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "graphrun._core", .m_size = -1,
                                  .m_methods = functions};
@@ -99,7 +96,7 @@ PyMODINIT_FUNC PyInit__core(void);
 
 PyMODINIT_FUNC PyInit__core(void) {
   if (PyArray_ImportNumPyAPI() < 0 || !options_init() || !evaluate_init() || !dlpack_init())
-    return NULL;
+    return nullptr;
   PyObject *module = PyModule_Create(&definition);
   if (module && !(error_add_to_module(module) && graph_add_to_module(module) &&
                   device_array_add_to_module(module) &&

@@ -13,24 +13,24 @@ bool has_attribute(PyObject *object, const char *name) {
 const char *as_c_string(PyObject *text, const char *what) {
   if (!PyUnicode_Check(text)) {
     raise_wrong_type(what, "a str", text);
-    return NULL;
+    return nullptr;
   }
   Py_ssize_t size;
   const char *bytes = PyUnicode_AsUTF8AndSize(text, &size);
   if (!bytes || strlen(bytes) == (size_t)size) return bytes;
   raise_usage_error("%s holds a NUL character", what);
-  return NULL;
+  return nullptr;
 }
 
 PyObject *as_plain_text(PyObject *text, const char *what) {
-  return as_c_string(text, what) ? PyUnicode_FromObject(text) : NULL;
+  return as_c_string(text, what) ? PyUnicode_FromObject(text) : nullptr;
 }
 
 PyObject *as_dict(PyObject *mapping, const char *what) {
   if (PyDict_CheckExact(mapping)) return Py_NewRef(mapping);
   if (has_attribute(mapping, "keys")) return PyObject_CallOneArg((PyObject *)&PyDict_Type, mapping);
   raise_wrong_type(what, "a mapping of names", mapping);
-  return NULL;
+  return nullptr;
 }
 
 PyObject *tuple_of(const void *items, size_t count,

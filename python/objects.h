@@ -3,7 +3,7 @@
 
 #include "python/numpy_api.h"
 
-/* An optional argument is left out as NULL, or as None. */
+/* An optional argument is left out as null, or as None. */
 static inline bool is_absent(PyObject *argument) {
   return !argument || argument == Py_None;
 }

@@ -49,7 +49,7 @@ static bool check_unmasked(PyObject *object, Role role) {
                         element_of(role)->name);
 }
 
-/* Steals `object`, which may be NULL. */
+/* Steals `object`, which may be null. */
 static bool bind_array(PyObject *object, Role role, graphrun_tensor *tensor, Operand *operand) {
   operand->owner = object;
   if (!object || !(PyArray_CheckExact(object) || check_unmasked(object, role))) return false;
@@ -92,7 +92,7 @@ static PyObject *number_as_array(PyObject *number, Role role) {
       dtype_from_name(element_of(role)->dtype ? element_of(role)->dtype : "");
   if (declared < first_dtype_for(number)) return PyArray_FROM_O(number);
   PyArray_Descr *descr = dtype_to_numpy(declared);
-  PyObject *array = descr ? PyArray_FromAny(number, descr, 0, 0, 0, NULL) : NULL;
+  PyObject *array = descr ? PyArray_FromAny(number, descr, 0, 0, 0, nullptr) : nullptr;
   if (!array && PyErr_ExceptionMatches(PyExc_OverflowError)) {
     PyErr_Clear();
     refuse_operand(role, "is %R, which does not fit %s", number, graphrun_dtype_name(declared));

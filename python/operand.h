@@ -6,8 +6,8 @@
 /* What a tensor points to. Shape and strides are copies, because another thread may reshape an
  * array while the GIL is released. */
 typedef struct Operand {
-  PyObject *given; /* the caller's object, or NULL */
-  PyObject *owner; /* keeps the elements or the file name alive; may be NULL */
+  PyObject *given; /* the caller's object, or null */
+  PyObject *owner; /* keeps the elements or the file name alive; may be null */
   int64_t shape[GRAPHRUN_MAX_RANK], strides[GRAPHRUN_MAX_RANK];
 } Operand;
 
@@ -35,7 +35,7 @@ static inline bool stream_follows(Stream *stream, void *owners) {
   return stream->handle == owners;
 }
 
-/* Describes `operand->given`. The tensor starts as zeros and the owner as NULL. The caller releases
+/* Describes `operand->given`. The tensor starts as zeros and the owner as null. The caller releases
  * the owner, even after a failure. Data on a CUDA device is made ready for `stream`. */
 bool operand_bind(Operand *operand, Role role, Stream *stream, graphrun_tensor *tensor);
 

@@ -29,12 +29,12 @@ bool is_option(PyObject *keyword) {
 static PyObject *read_amount(PyObject *value, const char *name, Py_ssize_t most) {
   if (!PyIndex_Check(value)) {
     raise_wrong_type(name, "an int", value);
-    return NULL;
+    return nullptr;
   }
-  const Py_ssize_t amount = PyNumber_AsSsize_t(value, NULL);
+  const Py_ssize_t amount = PyNumber_AsSsize_t(value, nullptr);
   if (amount >= 0 && amount <= most) return PyLong_FromSsize_t(amount);
   if (!PyErr_Occurred()) raise_usage_error("%s must be from 0 to %zd, not %S", name, most, value);
-  return NULL;
+  return nullptr;
 }
 
 static PyObject *read_compile(PyObject *value) {
@@ -42,11 +42,11 @@ static PyObject *read_compile(PyObject *value) {
                                       [GRAPHRUN_COMPILE_AUTO] = "auto",
                                       [GRAPHRUN_COMPILE_WAIT] = "wait"};
   const char *mode = as_c_string(value, "compile");
-  if (!mode) return NULL;
+  if (!mode) return nullptr;
   for (int i = 0; i < COUNT_OF(modes); i++)
     if (strcmp(mode, modes[i]) == 0) return PyLong_FromLong(i);
   raise_usage_error("compile must be 'auto', 'wait' or 'off', not %R", value);
-  return NULL;
+  return nullptr;
 }
 
 static PyObject *spell_bound(const void *bounds, size_t i) {
@@ -54,10 +54,10 @@ static PyObject *spell_bound(const void *bounds, size_t i) {
   return bound == Py_None ? PyUnicode_FromString("") : PyNumber_ToBase(bound, 10);
 }
 
-/* Steals `parts`, which may be NULL. */
+/* Steals `parts`, which may be null. */
 static PyObject *join(const char *separator, PyObject *parts) {
-  PyObject *between = parts ? PyUnicode_FromString(separator) : NULL;
-  PyObject *text = between ? PyUnicode_Join(between, parts) : NULL;
+  PyObject *between = parts ? PyUnicode_FromString(separator) : nullptr;
+  PyObject *text = between ? PyUnicode_Join(between, parts) : nullptr;
   Py_XDECREF(between);
   Py_XDECREF(parts);
   return text;
@@ -68,7 +68,7 @@ static PyObject *spell_slice(const void *slices, size_t i) {
   if (item == Py_Ellipsis) return PyUnicode_FromString("...");
   if (!PySlice_Check(item)) {
     raise_wrong_type("window", "a str or slices", item);
-    return NULL;
+    return nullptr;
   }
   const PySliceObject *slice = (const PySliceObject *)item;
   PyObject *const bounds[] = {slice->start, slice->stop, slice->step};
@@ -83,7 +83,7 @@ static PyObject *read_window(PyObject *value) {
 
 static PyObject *read_nodata(PyObject *value) {
   PyObject *settings = settings_read(value, "nodata");
-  PyObject *spelled = settings ? settings_spell(settings) : NULL;
+  PyObject *spelled = settings ? settings_spell(settings) : nullptr;
   Py_XDECREF(settings);
   return spelled;
 }
@@ -102,7 +102,7 @@ static PyObject *read_option(const void *given, size_t option) {
 }
 
 PyObject *options_read(PyObject *const *values, PyObject *keywords) {
-  PyObject *given[OPTION_COUNT] = {0};
+  PyObject *given[OPTION_COUNT] = {};
   for (Py_ssize_t i = 0; i < keyword_count(keywords); i++) {
     const int option = keyword_index(PyTuple_GET_ITEM(keywords, i), option_keywords, OPTION_COUNT);
     if (option >= 0) given[option] = values[i];
@@ -115,7 +115,7 @@ static Py_ssize_t amount_or(PyObject *value, Py_ssize_t absent) {
 }
 
 static const char *text_or_null(PyObject *value) {
-  return value == Py_None ? NULL : PyUnicode_AsUTF8(value);
+  return value == Py_None ? nullptr : PyUnicode_AsUTF8(value);
 }
 
 bool options_apply(PyObject *options, graphrun_options *library) {

@@ -50,7 +50,7 @@ Plan *plan_create(const PlanRequest *request) {
   *plan = (Plan){.params = Py_NewRef(request->params), .users = 1};
   if (!create_in_library(request, &plan->library)) {
     plan_release(plan);
-    return NULL;
+    return nullptr;
   }
   plan->is_small = is_small(plan->library, request->graph);
   return plan;
@@ -87,7 +87,7 @@ Plan *plan_cached(PlanCache *cache, const PlanRequest *request) {
   for (int i = 0; i < cache->count; i++)
     if (answers(cache->plans[i], request)) return use_first(cache, i, cache->plans[i]);
   Plan *plan = plan_create(request);
-  if (!plan) return NULL;
+  if (!plan) return nullptr;
   if (cache->count == CACHED_PLANS) plan_release(cache->plans[--cache->count]);
   return use_first(cache, cache->count++, plan);
 }

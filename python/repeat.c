@@ -9,7 +9,7 @@ enum { REMEMBERED = 31, NO_INPUT = -1 };
 typedef struct Recent {
   PyObject *text, *names;
   Graph *graph;
-  PyObject *options[MOST_REPEATED_KEYWORDS]; /* by keyword, or NULL */
+  PyObject *options[MOST_REPEATED_KEYWORDS]; /* by keyword, or null */
   int inputs[MOST_REPEATED_KEYWORDS];        /* by keyword: which of the graph's it is */
 } Recent;
 
@@ -22,13 +22,13 @@ static Recent *place_of(PyObject *text) {
 Graph *repeat_find(PyObject *text, Keywords keywords, PyObject *inputs[MOST_REPEATED_KEYWORDS]) {
   const Recent *recent = place_of(text);
   const Py_ssize_t count = keyword_count(keywords.names);
-  if (recent->text != text || keyword_count(recent->names) != count) return NULL;
+  if (recent->text != text || keyword_count(recent->names) != count) return nullptr;
   for (Py_ssize_t i = 0; i < count; i++) {
     PyObject *value = keywords.values[i];
     if (PyTuple_GET_ITEM(keywords.names, i) != PyTuple_GET_ITEM(recent->names, i) ||
         (recent->options[i] && value != recent->options[i]) ||
         (recent->inputs[i] != NO_INPUT && is_python_number(value)))
-      return NULL;
+      return nullptr;
     if (recent->inputs[i] != NO_INPUT) inputs[recent->inputs[i]] = value;
   }
   return (Graph *)Py_NewRef(recent->graph);
@@ -50,7 +50,7 @@ static bool describe(Recent *recent, Keywords keywords) {
   for (Py_ssize_t i = 0; i < keyword_count(keywords.names); i++) {
     PyObject *name = PyTuple_GET_ITEM(keywords.names, i);
     const bool is_operand = !is_option(name) && reserved_index(name) < 0;
-    recent->options[i] = is_option(name) ? keywords.values[i] : NULL;
+    recent->options[i] = is_option(name) ? keywords.values[i] : nullptr;
     recent->inputs[i] = is_operand ? input_named(recent->graph, name) : NO_INPUT;
     if (is_operand ? recent->inputs[i] == NO_INPUT
                    : is_option(name) && !cannot_change(keywords.values[i]))

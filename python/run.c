@@ -5,15 +5,15 @@
 #include "python/error.h"
 #include "python/watch.h"
 
-_Static_assert(sizeof(npy_intp) == sizeof(int64_t), "NumPy is given the library's shapes");
+static_assert(sizeof(npy_intp) == sizeof(int64_t), "NumPy is given the library's shapes");
 
 static bool allocate(graphrun_tensor *tensor, Operand *operand, void *stream) {
-  if (tensor->on_cuda) return (operand->owner = device_array_new(tensor, stream)) != NULL;
+  if (tensor->on_cuda) return (operand->owner = device_array_new(tensor, stream)) != nullptr;
   PyArray_Descr *descr = dtype_to_numpy(tensor->dtype);
   if (!descr) return false;
   operand->owner =
       PyArray_NewFromDescr(&PyArray_Type, descr, tensor->rank, (const npy_intp *)tensor->shape,
-                           (const npy_intp *)tensor->strides, NULL, 0, NULL);
+                           (const npy_intp *)tensor->strides, nullptr, 0, nullptr);
   if (!operand->owner) return false;
   tensor->data = PyArray_DATA((PyArrayObject *)operand->owner);
   return true;
@@ -30,15 +30,15 @@ static bool allocate_new_outputs(Call *call) {
 /* Even a run that failed may have left work in the stream, which uses the operands. */
 static graphrun_status wait_for_stream(const Call *call, graphrun_status status,
                                        graphrun_error *error) {
-  const graphrun_status waited =
-      graphrun_cuda_wait(call->resident->cuda_device, call->stream.handle, status ? NULL : error);
+  const graphrun_status waited = graphrun_cuda_wait(call->resident->cuda_device,
+                                                    call->stream.handle, status ? nullptr : error);
   return status ? status : waited;
 }
 
 static bool execute(Call *call) {
   Plan *plan = call->plan;
   graphrun_error error;
-  Watch watch = {0};
+  Watch watch = {};
   const graphrun_monitor monitor = {watch_progress, &watch, .cuda_stream = call->stream.handle};
   /* A first run may wait for a compiler, and a file or a stream for anything. */
   if (!plan->is_small || !plan->has_run || call->uses_files || call->resident)
@@ -56,7 +56,7 @@ static PyObject *shrink(PyObject *array, npy_intp length) {
   PyObject *none =
       PyArray_Resize((PyArrayObject *)array, &(PyArray_Dims){&length, 1}, false, NPY_CORDER);
   Py_XDECREF(none);
-  return none ? Py_NewRef(array) : NULL;
+  return none ? Py_NewRef(array) : nullptr;
 }
 
 static PyObject *result_of(const Call *call, size_t output) {
@@ -84,7 +84,7 @@ PyObject *run_graph(Graph *graph, const Arguments *arguments) {
   const bool ok =
       call_begin(&call, graph, arguments, false) && allocate_new_outputs(&call) && execute(&call);
   const bool alone = arguments->unwraps && call.output_count == 1;
-  PyObject *results = !ok ? NULL : alone ? result_of(&call, 0) : results_of(&call);
+  PyObject *results = !ok ? nullptr : alone ? result_of(&call, 0) : results_of(&call);
   call_end(&call);
   return results;
 }

@@ -15,8 +15,8 @@ static PyObject *plain_value(PyObject *name, PyObject *value, const char *what) 
   if (value == Py_None) return PyUnicode_FromString("none");
   if (PyUnicode_Check(value)) return as_plain_text(value, what);
   PyObject *number =
-      PyArray_CheckScalar(value) ? PyObject_CallMethod(value, "item", NULL) : Py_NewRef(value);
-  if (!number) return NULL;
+      PyArray_CheckScalar(value) ? PyObject_CallMethod(value, "item", nullptr) : Py_NewRef(value);
+  if (!number) return nullptr;
   PyObject *plain = is_python_number(number)
                         ? plain_number(number)
                         : PyErr_Format(PyExc_TypeError, "%s[%R] must be a number, not %s", what,
@@ -43,7 +43,7 @@ static bool replace_item(PyObject *tuple, Py_ssize_t i, PyObject *item) {
 PyObject *settings_read(PyObject *mapping, const char *what) {
   if (is_absent(mapping)) return PyTuple_New(0);
   PyObject *dict = as_dict(mapping, what);
-  PyObject *settings = dict ? flat_items(dict) : NULL;
+  PyObject *settings = dict ? flat_items(dict) : nullptr;
   Py_XDECREF(dict);
   for (Py_ssize_t i = 0; settings && i < PyTuple_GET_SIZE(settings); i += 2) {
     PyObject **pair = &PyTuple_GET_ITEM(settings, i);
@@ -81,8 +81,8 @@ bool settings_equal(PyObject *a, PyObject *b) {
 /* Python's own spelling has brackets, and may lose the sign of a zero. */
 static PyObject *spell_complex(PyObject *number) {
   const Py_complex z = PyComplex_AsCComplex(number);
-  char *real = PyOS_double_to_string(z.real, 'r', 0, Py_DTSF_ADD_DOT_0, NULL);
-  char *imag = PyOS_double_to_string(z.imag, 'r', 0, Py_DTSF_SIGN, NULL);
+  char *real = PyOS_double_to_string(z.real, 'r', 0, Py_DTSF_ADD_DOT_0, nullptr);
+  char *imag = PyOS_double_to_string(z.imag, 'r', 0, Py_DTSF_SIGN, nullptr);
   PyObject *text = real && imag ? PyUnicode_FromFormat("%s%sj", real, imag) : PyErr_NoMemory();
   PyMem_Free(imag);
   PyMem_Free(real);
@@ -107,7 +107,7 @@ graphrun_setting *settings_list(PyObject *spelled, size_t *count) {
     list[i].value = PyUnicode_AsUTF8(PyTuple_GET_ITEM(spelled, 2 * i + 1));
     if (!list[i].name || !list[i].value) {
       PyMem_Free(list);
-      return NULL;
+      return nullptr;
     }
   }
   return list;

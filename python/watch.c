@@ -22,8 +22,7 @@ static bool check_is_due(Watch *watch) {
   return !has_just_begun && gettid() == getpid();
 }
 
-bool watch_progress(void *context, double done) {
-  (void)done;
+bool watch_progress(void *context, double) {
   Watch *watch = context;
   if (!watch->interrupted && check_is_due(watch)) {
     watch_take_gil(watch);

@@ -5,7 +5,7 @@
 
 /* All zeros is a thread that holds the GIL. */
 typedef struct Watch {
-  PyThreadState *released; /* NULL while the GIL is held */
+  PyThreadState *released; /* null while the GIL is held */
   double next_check;       /* for signals, in seconds */
   bool interrupted;        /* a handler has raised an exception, which is still set */
 } Watch;
@@ -16,7 +16,7 @@ static inline void watch_release_gil(Watch *watch) {
 
 static inline void watch_take_gil(Watch *watch) {
   if (watch->released) PyEval_RestoreThread(watch->released);
-  watch->released = NULL;
+  watch->released = nullptr;
 }
 
 /* A graphrun_monitor's `progress`. It leaves the GIL released, so a run that only looked small, as

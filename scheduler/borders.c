@@ -23,8 +23,8 @@ typedef struct Support {
 /* While every value may run on the CPU, no stage can be left without a backend, and so no driver is
  * loaded here. Otherwise only those are, that some value depends on. */
 static Support survey_devices(const Program *program) {
-  BackendSet needed = {0};
-  Support support = {0};
+  BackendSet needed = {};
+  Support support = {};
   for (ValueId id = 1; id < program->value_count; id++)
     if (!backend_set_has(named_set(value_of(program, id)), BACKEND_CPU))
       needed = backend_set_union(needed, named_set(value_of(program, id)));

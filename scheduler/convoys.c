@@ -116,7 +116,7 @@ static Shape task_of(const Convoy *convoy, int member, const int64_t *sizes) {
 static int64_t bytes_at_a_point(const Convoy *convoy, int member) {
   const Pass *pass = &convoy->passes[member];
   Stage point = *pass->stage;
-  point.space = task_of(convoy, member, NULL);
+  point.space = task_of(convoy, member, nullptr);
   int64_t bytes = 0;
   for (int i = 0; i < point.access_count; i++)
     bytes += access_stores(&point, i, STORE_FOLD)
@@ -142,7 +142,7 @@ static int64_t most_points(const Convoy *convoy, const Machine *machine, int64_t
     const int64_t room = has_buffers(convoy->passes[member].stage)
                              ? min64(buffer_bytes, 4 * machine->cache_bytes[1])
                              : machine->cache_bytes[1];
-    points = min64(points, room / bytes_at_a_point(convoy, member));
+    points = min64(points, room / max64(bytes_at_a_point(convoy, member), 1));
   }
   return points;
 }
@@ -205,12 +205,10 @@ static bool cut_into_tasks(Convoy *convoy, const Machine *machine, int threads,
  * all earlier passes, and a decisive fold leaves tasks out. */
 static bool could_join(const Pass *pass) {
   const Stage *stage = pass->stage;
-  for (int i = 0; i < stage->access_count; i++) {
-    const Store *store = store_at(stage, i);
-    if ((store && (store->in_place || store->decisive)) ||
-        (access_is_buffered(stage, i) && stage->accesses[i].gather_axis != NO_AXIS))
-      return false;
-  }
+  for (int i = 0; i < stage->store_count; i++)
+    if (stage->stores[i].in_place || stage->stores[i].decisive) return false;
+  for (int i = 0; i < stage->load_count; i++)
+    if (access_is_buffered(stage, i) && stage->accesses[i].gather_axis != NO_AXIS) return false;
   return !pass->tiling.conflicting && !stage_extracts(stage) &&
          estimate_coding_nanoseconds(stage) == 0 &&
          (stage->fold_axis == NO_AXIS || pass->tiling.grid[stage->fold_axis] == 1);

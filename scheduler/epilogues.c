@@ -110,7 +110,7 @@ static void attach(Arena *arena, Stage *stage, const Stage *epilogue) {
   const Stage *fold = stage_with_totals(arena, stage);
   int *totals = ARENA_NEW(arena, int, epilogue->load_count);
   *stage = *fold;
-  stage->stores = NULL, stage->accesses = NULL, stage->store_count = stage->access_count = 0;
+  stage->stores = nullptr, stage->accesses = nullptr, stage->store_count = stage->access_count = 0;
   for (int i = 0; i < fold->load_count; i++)
     *ARENA_PUSH(arena, stage->accesses, stage->access_count) = fold->accesses[i];
   for (const Store *store = fold->stores; store < fold->stores + fold->store_count; store++) {
@@ -133,11 +133,11 @@ static void attach(Arena *arena, Stage *stage, const Stage *epilogue) {
 }
 
 static Stage *fold_finished_by(const Placer *placer, const Stage *stage, const Flow *flows) {
-  if (!could_be_epilogue(placer, stage)) return NULL;
+  if (!could_be_epilogue(placer, stage)) return nullptr;
   Stage *fold = flows[stage->accesses[0].array->index].writer;
   const bool suits =
       fold && !fold->total_count && !involves_a_fault(fold) && owns_totals(stage, fold, flows);
-  return suits ? fold : NULL;
+  return suits ? fold : nullptr;
 }
 
 void attach_epilogues(const Placer *placer, Fused *fused) {
@@ -147,7 +147,7 @@ void attach_epilogues(const Placer *placer, Fused *fused) {
   for (int i = 0; i < fused->stage_count; i++) {
     Stage *fold = fold_finished_by(placer, &fused->stages[i], flows);
     if (fold) attach(placer->arena, fold, &fused->stages[i]);
-    attached[i] = fold != NULL;
+    attached[i] = fold != nullptr;
   }
   int kept = 0;
   for (int i = 0; i < fused->stage_count; i++)

@@ -4,11 +4,11 @@
 
 #include "scheduler/tiling.h"
 
-#define NANOSECONDS_PER_COST 0.02
-#define NANOSECONDS_PER_BYTE 0.015
-#define NANOSECONDS_PER_CODED_BYTE 0.3
-#define WEIGHT_OF_STORES 0.75       /* they are quicker into a cache that they just outgrow */
-#define NANOSECONDS_PER_THREAD 1800 /* less work than this does not repay waking one */
+constexpr double NANOSECONDS_PER_COST = 0.02;
+constexpr double NANOSECONDS_PER_BYTE = 0.015;
+constexpr double NANOSECONDS_PER_CODED_BYTE = 0.3;
+constexpr double WEIGHT_OF_STORES = 0.75; /* they are quicker into a cache that they just outgrow */
+constexpr double NANOSECONDS_PER_THREAD = 1800; /* less work than this does not repay waking one */
 
 double estimate_nanoseconds(const Stage *stage) {
   double cost = 0, bytes = 0;
@@ -32,7 +32,7 @@ double estimate_coding_nanoseconds(const Stage *stage) {
   double total = 0;
   for (const Access *access = stage->accesses; access < stage->accesses + stage->access_count;
        access++) {
-    const int64_t *tile = access->array && access->map ? access->array->layout.tile : NULL;
+    const int64_t *tile = access->array && access->map ? access->array->layout.tile : nullptr;
     if (!tile) continue;
     access_region(access, &space, &region);
     double bytes = access->size;
@@ -71,7 +71,7 @@ bool *estimate_beyond_cache(Arena *arena, const Stage *stage, const Machine *mac
   double bytes = 0;
   for (int i = 0; i < stage->access_count; i++) {
     const Access *access = &stage->accesses[i];
-    const Store *store = i < stage->load_count ? NULL : &stage->stores[i - stage->load_count];
+    const Store *store = i < stage->load_count ? nullptr : &stage->stores[i - stage->load_count];
     const int64_t footprint = access_footprint(stage, access);
     if (!access->array || (store && store->kind != STORE_ELEMENTS)) continue;
     if (store || !is_shadowed(stage, i, machine->cache_bytes[1] / 4))

@@ -11,7 +11,7 @@
 #include "scheduler/split.h"
 #include "scheduler/standby.h"
 
-#define SECONDS_BETWEEN_REPORTS 0.05
+constexpr double SECONDS_BETWEEN_REPORTS = 0.05;
 
 enum { REPORTS_OF_TASKS_DONE = 256 };
 
@@ -21,7 +21,7 @@ void run_stop(Run *run, const Error *error) {
 
 void *run_stream(const Run *run) {
   if (!run->schedule->residence.witness) return run->schedule->residence.queue;
-  return run->monitor ? run->monitor->cuda_stream : NULL;
+  return run->monitor ? run->monitor->cuda_stream : nullptr;
 }
 
 /* Windows that must finish in order, or are handed along, start in order. So do a device's, which
@@ -83,7 +83,7 @@ static bool await(Shift *shift, _Atomic int64_t *counter, int64_t value) {
     if (atomic_load_explicit(&run->stopped, memory_order_relaxed)) return false;
     if (tries > SPINS && shift->reports) report_progress(shift);
     if (tries > SPINS + YIELDS)
-      nanosleep(&(struct timespec){0, NAP_NANOSECONDS}, NULL);
+      nanosleep(&(struct timespec){0, NAP_NANOSECONDS}, nullptr);
     else if (tries > SPINS)
       sched_yield();
   }
@@ -144,7 +144,7 @@ static void feed_devices(Shift *shift, int number) {
   const int feeder = shift->number - first;
   become_feeder(run, &run->workspace->workers[shift->number], feeder, number);
   const Device *device = placement->fleet.devices[feeder % placement->fleet.count];
-  void *binding = run->schedule->pins ? machine_pin_near(device->pci_address) : NULL;
+  void *binding = run->schedule->pins ? machine_pin_near(device->pci_address) : nullptr;
   work_on_pass(shift, number);
   machine_unpin(binding);
 }
@@ -201,7 +201,7 @@ static void work_as_team(Run *run, int team) {
 #pragma omp single
       run->in_crews = omp_get_num_threads() == team;
     }
-    void *binding = run->schedule->pins && number < on_cpu ? machine_pin(number, on_cpu) : NULL;
+    void *binding = run->schedule->pins && number < on_cpu ? machine_pin(number, on_cpu) : nullptr;
     work(run, number);
     machine_unpin(binding);
   }
@@ -262,7 +262,7 @@ static bool borrow_temporaries(Run *run) {
   const size_t bytes = run->schedule->device_bytes;
   run->resident = device_borrow(device, run_stream(run), (int64_t)bytes, run->error);
   if (!run->resident) error_prefix(run->error, "the intermediates");
-  return run->resident != NULL;
+  return run->resident != nullptr;
 }
 
 static void give_back_temporaries(const Run *run) {

@@ -70,7 +70,7 @@ static bool replay_load(const Replay *replay, const Instruction *load, Scalar *v
 static Scalar replay_computation(const Replay *replay, const Instruction *instruction) {
   const Loops *loops = loops_for_this_cpu();
   const Dtype from = replay->stage->instructions[instruction->operands[0]].dtype;
-  Scalar operands[MAX_OPERANDS] = {0};
+  Scalar operands[MAX_OPERANDS] = {};
   for (int i = 0; i < instruction->operand_count; i++)
     operands[i] = replay->values[instruction->operands[i]];
   if (instruction->kind == INSTRUCTION_CAST)

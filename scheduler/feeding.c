@@ -6,15 +6,15 @@
 #include "scheduler/estimate.h"
 
 /* As bench/gpu_feeding.py measured them for an H100 on PCIe 5. */
-#define NANOSECONDS_TO_BUILD 1.5e8
-#define NANOSECONDS_TO_BUILD_AN_OPERATION 3e5
-#define FEEDER_NANOSECONDS_PER_BYTE 0.15
-#define LINK_NANOSECONDS_PER_BYTE 0.021
+constexpr double NANOSECONDS_TO_BUILD = 1.5e8;
+constexpr double NANOSECONDS_TO_BUILD_AN_OPERATION = 3e5;
+constexpr double FEEDER_NANOSECONDS_PER_BYTE = 0.15;
+constexpr double LINK_NANOSECONDS_PER_BYTE = 0.021;
 /* The estimate of the CPU's time may be off by this much. */
-#define MARGIN 1.5
+constexpr double MARGIN = 1.5;
 
 /* A launch cannot be cancelled, and a GPU that drives a display kills a long one. */
-#define NANOSECONDS_PER_LAUNCH 1e7
+constexpr double NANOSECONDS_PER_LAUNCH = 1e7;
 
 enum {
   FEWEST_FEEDERS = 3, /* of a device: one each to upload, compute and download */
@@ -56,7 +56,7 @@ static double build_nanoseconds(const Stage *stage) {
 bool feeding_pays(const Stage *stage, const Driver *driver, Worth worth, int threads) {
   const double per_byte = fmax(FEEDER_NANOSECONDS_PER_BYTE / threads, LINK_NANOSECONDS_PER_BYTE);
   const double on_device = driver->start_nanoseconds + build_nanoseconds(stage) +
-                           travelling_bytes(stage, NULL, &stage->space) * per_byte +
+                           travelling_bytes(stage, nullptr, &stage->space) * per_byte +
                            device_nanoseconds(stage, worth);
   return on_device * MARGIN < estimate_nanoseconds(stage) / threads;
 }

@@ -12,6 +12,6 @@ bool feeding_pays(const Stage *stage, const Driver *driver, Worth worth, int thr
 
 int feeding_threads(const Fleet *fleet, int threads);
 
-/* `resident` goes by access, and may be NULL. `memory` is the host's budget. */
+/* `resident` goes by access, and may be null. `memory` is the host's budget. */
 void feeding_tile(Tiling *tiling, const Stage *stage, const Fleet *fleet, const bool *resident,
                   int feeders, int64_t memory);

@@ -6,13 +6,13 @@
 /* Something that a stage must do at each point of a shape: store values, or just check a fault. */
 typedef struct Root {
   const Shape *shape;
-  const Array *array; /* NULL if it stores nothing */
+  const Array *array; /* null if it stores nothing */
   ValueId values[MAX_LANES];
   int run;
   ValueId fault, mask;
   int axis; /* along which a piece of a concatenation starts at `start` */
   int64_t start;
-  const Value *fold; /* or NULL */
+  const Value *fold; /* or null */
   const Element *output;
   BackendSet backends;
   int level;             /* its stage comes after those of lower levels */

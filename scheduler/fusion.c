@@ -43,7 +43,7 @@ static const Array *add_temporary(Fuser *fuser, const Element *node, Dtype scala
 
 static const Join *join_of(const Fuser *fuser, ValueId id) {
   const Value *value = value_of(fuser->program, id);
-  return value->kind == VALUE_JOIN ? value->detail : NULL;
+  return value->kind == VALUE_JOIN ? value->detail : nullptr;
 }
 
 static ValueId piece_of(const Fuser *fuser, ValueId id, int piece) {
@@ -61,7 +61,7 @@ static bool interleaves(const Join *join, const Array *array) {
 static void add_pieces(Fuser *fuser, Root whole, const Join *join) {
   const int parts = whole.array->parts;
   const bool record = interleaves(join, whole.array);
-  const Join *faults = record ? join_of(fuser, whole.fault) : NULL;
+  const Join *faults = record ? join_of(fuser, whole.fault) : nullptr;
   Root piece = whole;
   /* Except in a record, a fault is checked over the whole, so that the lowest is found. */
   if (faults && faults->shapes == join->shapes)
@@ -84,13 +84,13 @@ static void add_pieces(Fuser *fuser, Root whole, const Join *join) {
 static const Join *common_join(const Fuser *fuser, const Root *root) {
   const Join *join = join_of(fuser, root->values[0]);
   if (!join || root->mask || value_of(fuser->program, root->values[0])->shape != root->shape)
-    return NULL;
+    return nullptr;
   if (root->array->layout.streamed && join->axis > 0 && !interleaves(join, root->array))
-    return NULL;
+    return nullptr;
   const ValueId imaginary = root->values[1];
   const Join *other = join_of(fuser, imaginary);
   return (other ? other->shapes == join->shapes : is_constant(fuser->program, imaginary)) ? join
-                                                                                          : NULL;
+                                                                                          : nullptr;
 }
 
 /* ---- Roots ----------------------------------------------------------------------------------- */
@@ -213,7 +213,7 @@ typedef struct Grouping {
 } Grouping;
 
 static bool can_join(const Group *group, const Root *root) {
-  const Folding *folding = root->fold ? root->fold->detail : NULL;
+  const Folding *folding = root->fold ? root->fold->detail : nullptr;
   return group->root_count < MOST_ROOTS && !group->stage.shape &&
          backend_set_overlaps(group->backends, root->backends) &&
          (!folding || !group->folding || folding == group->folding);
@@ -249,7 +249,7 @@ static int compare_groups(const void *left, const void *right) {
 }
 
 static void build_stages(Fuser *fuser) {
-  Grouping grouping = {0};
+  Grouping grouping = {};
   for (int grouped = 0, built = 0; grouped < fuser->root_count || built < grouping.count; built++) {
     for (; grouped < fuser->root_count; grouped++)
       group_root(fuser, &grouping, &fuser->roots[grouped]);
@@ -268,7 +268,7 @@ void fuse(Fused *fused, const Lowered *lowered, const Layouts *layouts) {
   const Program *program = &lowered->program;
   Arena *arena = program->arena;
   const int count = program->value_count;
-  *fused = (Fused){0};
+  *fused = (Fused){};
   Fuser fuser = {arena,
                  program,
                  layouts,

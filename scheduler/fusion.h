@@ -8,7 +8,7 @@ typedef struct Layouts {
   const Layout *inputs, *results;
   int64_t memory; /* bytes that intermediates may take */
   /* By input and by result: 0 if it is on the host, or else 1 + the number of the CUDA device on
-   * which it lives. Either may be NULL if none does. */
+   * which it lives. Either may be null if none does. */
   const int *input_devices, *result_devices;
   bool on_device; /* whether any does; schedule_build works it out */
 } Layouts;

@@ -124,7 +124,7 @@ const Map *map_unflatten(Maps *maps, const Map *flat, const Shape *shape, Split 
     row_reach(within, maps->space, &low, &high);
     if (low < 0 || high >= size) {
       *split = find_split(maps->space, within, size);
-      return NULL;
+      return nullptr;
     }
   }
   return draft_finish(maps, &draft);

@@ -27,7 +27,7 @@ const Map *map_shifted(Maps *maps, const Map *map, int axis, int64_t by);
 
 /* To the position in C order: a map of rank 1. */
 const Map *map_flatten(Maps *maps, const Map *map, const Shape *shape);
-/* The reverse, or NULL if that is not affine. Then `split` says how the space could be split to
+/* The reverse, or null if that is not affine. Then `split` says how the space could be split to
  * make it so, or has NO_AXIS. */
 const Map *map_unflatten(Maps *maps, const Map *flat, const Shape *shape, Split *split);
 

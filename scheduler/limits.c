@@ -23,7 +23,7 @@ static int64_t read_number(const char *folder, const char *name, const char *key
   char text[TEXT_SIZE];
   read_text(folder, name, text);
   const char *at = strstr(text, key);
-  return at ? max64(strtoll(at + strlen(key), NULL, 10), 0) : 0;
+  return at ? max64(strtoll(at + strlen(key), nullptr, 10), 0) : 0;
 }
 
 static void limit_cpus(Limits *limits, int64_t quota, int64_t period) {

@@ -32,7 +32,7 @@ static void set_buffered_operand(const Task *task, int number, const Window *win
                                  const Window *region) {
   const Access *access = &task->stage->accesses[number];
   Shape shape;
-  int64_t dense[MAX_RANK], strides[MAX_RANK] = {0}, offset = 0;
+  int64_t dense[MAX_RANK], strides[MAX_RANK] = {}, offset = 0;
   buffer_layout(access->array, region, &shape, dense);
   for (int axis = 0; axis < region->rank; axis++) {
     const int64_t *row = map_row(access->map, axis), step = region->axes[axis].step;
@@ -104,7 +104,7 @@ static bool bind_access(const Task *task, int number, const Window *window) {
   } else if (access_is_buffered(stage, number)) {
     return fill_buffer(task, number, window);
   } else {
-    set_operand(task, number, access->array ? run_memory(task->run, access->array) : NULL,
+    set_operand(task, number, access->array ? run_memory(task->run, access->array) : nullptr,
                 access->offset + offset_at(window, access->strides), access->strides);
     if (access->array && access->gather_axis != NO_AXIS)
       task->worker->work.gather_strides[number] =
@@ -116,9 +116,9 @@ static bool bind_access(const Task *task, int number, const Window *window) {
 static void bind_position(const Task *task, const Window *window) {
   const int axis = task->stage->fold_axis;
   Work *work = &task->worker->work;
-  int64_t strides[MAX_RANK] = {0};
+  int64_t strides[MAX_RANK] = {};
   strides[axis] = 1;
-  set_operand(task, task->stage->access_count, NULL,
+  set_operand(task, task->stage->access_count, nullptr,
               window->axes[axis].start - task->box.axes[axis].start, strides);
   work->fold_lanes = task->pass->tiling.fold_lanes;
   work->lane_stride = task->lane_stride;

@@ -12,10 +12,10 @@ static const char too_dear[] = "it would cost more than it saves";
 static const Element *naming_node(const Stage *stage) {
   for (int i = 0; i < stage->node_count; i++)
     if (!backend_set_is_empty(stage->nodes[i]->backends)) return stage->nodes[i];
-  return NULL;
+  return nullptr;
 }
 
-static _Noreturn void blame_stage(const Placer *placer, const Stage *stage) {
+[[noreturn]] static void blame_stage(const Placer *placer, const Stage *stage) {
   const Element *node = naming_node(stage);
   if (!node && stage->node_count) node = stage->nodes[stage->node_count - 1];
   if (node) graph_blame(placer->graph, node, placer->arena->error);
@@ -47,13 +47,13 @@ static bool is_pulled(const Placer *placer, const Stage *stage) {
 
 /* Only where a backend is named, since any other stage may yet fall back on the CPU. */
 static const Device *only_device(const Placer *placer, const Stage *stage) {
-  if (placer->cpu_only || !is_named(placer, stage)) return NULL;
+  if (placer->cpu_only || !is_named(placer, stage)) return nullptr;
   const Placement placement = place_stage(placer, stage);
-  return placement.fleet.count == 1 ? placement.fleet.devices[0] : NULL;
+  return placement.fleet.count == 1 ? placement.fleet.devices[0] : nullptr;
 }
 
 static void keep_temporaries(const Placer *placer, const Fused *fused) {
-  const Device *home = NULL;
+  const Device *home = nullptr;
   for (int i = 0; !home && fused->temporary_count && i < fused->stage_count; i++)
     home = only_device(placer, &fused->stages[i]);
   if (!home) return;
@@ -95,7 +95,7 @@ static bool is_too_long(const Stage *stage) {
   return statements > MOST_STATEMENTS;
 }
 
-/* What rules a backend out before its driver is loaded, or NULL. */
+/* What rules a backend out before its driver is loaded, or null. */
 static const char *objection(const Placer *placer, const Stage *stage, BackendId backend) {
   const Driver *driver = driver_of(backend);
   if (!driver) return "not built";
@@ -105,7 +105,7 @@ static const char *objection(const Placer *placer, const Stage *stage, BackendId
   }
   if (is_too_long(stage) && backend_set_has(allowed_backends(placer, stage), BACKEND_CPU))
     return "the kernel would be too long";
-  return NULL;
+  return nullptr;
 }
 
 static bool is_worth_using(const Placer *placer, const Stage *stage, const Device *device) {

@@ -24,10 +24,10 @@ bool relay_is_possible(const Pass *leader, const Pass *follower, const Access *l
 static _Atomic int64_t *first_unfinished(const Tiling *tiling, _Atomic int64_t *finished,
                                          const Window *box, int level, int64_t task) {
   if (level == box->rank)
-    return atomic_load_explicit(&finished[task], memory_order_acquire) ? NULL : &finished[task];
+    return atomic_load_explicit(&finished[task], memory_order_acquire) ? nullptr : &finished[task];
   const int axis = tiling->task_order[level];
   const int64_t size = tiling->task.dims[axis];
-  _Atomic int64_t *found = NULL;
+  _Atomic int64_t *found = nullptr;
   for (int64_t i = box->axes[axis].start / size; !found && i * size < box->axes[axis].end; i++)
     found = first_unfinished(tiling, finished, box, level + 1, task * tiling->grid[axis] + i);
   return found;
@@ -38,7 +38,7 @@ _Atomic int64_t *relay_obstacle(const Schedule *schedule, const Workspace *works
   const Pass *follower = &schedule->passes[pass];
   Window box;
   tiling_task(&follower->tiling, follower->stage, task, &box);
-  _Atomic int64_t *found = NULL;
+  _Atomic int64_t *found = nullptr;
   for (int i = 0; !found && i < follower->leader_count; i++) {
     const int leader = follower->leaders[i];
     found = first_unfinished(&schedule->passes[leader].tiling, workspace->passes[leader].finished,

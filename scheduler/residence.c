@@ -30,7 +30,7 @@ Residence residence_find(Arena *arena, const Fused *fused, const Layouts *layout
   for (const Stage *stage = fused->stages; stage < fused->stages + fused->stage_count; stage++)
     for (int i = 0; i < stage->access_count; i++)
       meet_array(arena, &residence, stage->accesses[i].array);
-  if (!residence.witness) return (Residence){0};
+  if (!residence.witness) return (Residence){};
 
   const int number = callers_device(&residence, residence.witness) - 1;
   const Devices devices = devices_of(BACKEND_CUDA);
@@ -60,10 +60,10 @@ static int64_t choose_temporaries(Residence *residence, const Fused *fused, int6
 /* Others may have filled the device, and only trying tells. */
 static bool has_room(const Residence *residence, int64_t bytes) {
   const Device *device = residence->device;
-  DeviceMemory *memory = device->driver->borrow(device, residence->queue, bytes, &(Error){0});
+  DeviceMemory *memory = device->driver->borrow(device, residence->queue, bytes, &(Error){});
   if (!memory) return false;
   device->driver->give_back(device, residence->queue, memory);
-  return device->driver->finish(device, residence->queue, &(Error){0});
+  return device->driver->finish(device, residence->queue, &(Error){});
 }
 
 void residence_settle(Arena *arena, Residence *residence, const Device *device,
@@ -100,5 +100,5 @@ bool residence_serves(const Residence *residence, const Stage *stage) {
 const Array *residence_anchor(const Residence *residence, const Stage *stage) {
   for (int i = 0; residence->device && i < stage->access_count; i++)
     if (callers_device(residence, stage->accesses[i].array)) return stage->accesses[i].array;
-  return NULL;
+  return nullptr;
 }

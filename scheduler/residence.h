@@ -8,7 +8,7 @@
 /* All zeros if every array is on the host. */
 typedef struct Residence {
   const Device *device;
-  const Array *witness;        /* one of the caller's, or NULL */
+  const Array *witness;        /* one of the caller's, or null */
   DeviceQueue *queue;          /* the run's stream, if there is no witness */
   const int *inputs, *results; /* as in Layouts */
   bool *temporaries;           /* by index */
@@ -23,8 +23,8 @@ void residence_settle(Arena *arena, Residence *residence, const Device *device, 
 /* Moves the temporaries of a stage that runs elsewhere to the host. */
 void residence_evict(Residence *residence, const Stage *stage);
 
-/* `array` may be NULL. */
+/* `array` may be null. */
 bool residence_holds(const Residence *residence, const Array *array);
 bool residence_serves(const Residence *residence, const Stage *stage);
-/* One of the caller's buffers on the device that a stage touches, or NULL. */
+/* One of the caller's buffers on the device that a stage touches, or null. */
 const Array *residence_anchor(const Residence *residence, const Stage *stage);

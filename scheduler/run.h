@@ -52,7 +52,7 @@ void run_tasks(Run *run, Worker *worker, int pass, Range tasks, bool backwards);
 /* Whether to take a pass's tasks backwards this time. Each time that data outgrows the caches, the
  * direction turns, so that a pass starts with what the last one left in them. */
 static inline bool turns_round(const Pass *pass) {
-  extern _Thread_local bool went_backwards;
+  extern thread_local bool went_backwards;
   return pass->may_turn && (went_backwards = !went_backwards);
 }
 

@@ -86,7 +86,7 @@ static void prepare_for_devices(void *context) {
   const Tuning tuning = {.window = &pass->tiling.window,
                          pass->tiling.order,
                          &placement->fleet,
-                         in_stream ? list_residents(planning, stage) : NULL};
+                         in_stream ? list_residents(planning, stage) : nullptr};
   pass->threads =
       placement->in_residence ? 1 : feeding_threads(tuning.fleet, planning->resources.threads);
   feeding_tile(&pass->tiling, stage, tuning.fleet, tuning.resident, pass->threads,
@@ -195,7 +195,7 @@ static void plan_passes(Planning *planning, const Lowered *lowered, const Layout
   *schedule = (Schedule){graph, ARENA_NEW(arena, Pass, fused.stage_count)};
   schedule->residence = residence_find(arena, &fused, layouts);
   planning->placer.residence = &schedule->residence;
-  planning->placer.has_ranks = planning->resources.ranks != NULL;
+  planning->placer.has_ranks = planning->resources.ranks != nullptr;
   place_residents(&planning->placer, &fused);
   attach_epilogues(&planning->placer, &fused);
   schedule->pass_count = fused.stage_count;

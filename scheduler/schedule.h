@@ -16,7 +16,7 @@ typedef struct Resources {
   graphrun_compile compile;
   bool pin_threads;
   BackendSet backends; /* that the caller named, or none */
-  const Ranks *ranks;  /* to split the work among, or NULL */
+  const Ranks *ranks;  /* to split the work among, or null */
 } Resources;
 
 /* A stage, ready to run. */
@@ -55,7 +55,7 @@ typedef struct Schedule {
   const Graph *graph;
   Pass *passes;
   int pass_count;
-  const Split *split; /* among ranks, or NULL */
+  const Split *split; /* among ranks, or null */
   int threads;        /* of all the crews */
   bool pins, uses_devices;
   bool sprints;      /* it is too short for a queue to pay: see sprint.c */

@@ -38,10 +38,10 @@ typedef struct Planner {
 } Planner;
 
 static History *history_of(const Planner *planner, const Array *array) {
-  if (!array || array->layout.streamed) return NULL;
+  if (!array || array->layout.streamed) return nullptr;
   if (array->role == ARRAY_RESULT)
     return &planner->histories[planner->temporary_count + array->index];
-  return array->role == ARRAY_TEMPORARY ? &planner->histories[array->index] : NULL;
+  return array->role == ARRAY_TEMPORARY ? &planner->histories[array->index] : nullptr;
 }
 
 static void add_array(const Planner *planner, ArrayList *list, const Array *array) {
@@ -51,7 +51,7 @@ static void add_array(const Planner *planner, ArrayList *list, const Array *arra
 static void merge_before(const Planner *planner, int pass, History *history) {
   if (!history || !history->unmerged) return;
   add_array(planner, &planner->exchanges[pass].merged, history->unmerged);
-  history->unmerged = NULL;
+  history->unmerged = nullptr;
 }
 
 static void note_store(const Planner *planner, int pass, bool in_parts, const Array *array) {

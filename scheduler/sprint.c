@@ -58,7 +58,7 @@ static int extend_lap(const Schedule *schedule, Lap *lap) {
 
 void sprint(Run *run) {
   Run *posted = post_run(run);
-  for (Lap lap = {0}; lap.first < run->schedule->pass_count; lap = (Lap){lap.end, lap.end}) {
+  for (Lap lap = {}; lap.first < run->schedule->pass_count; lap = (Lap){lap.end, lap.end}) {
     const int team = extend_lap(run->schedule, &lap);
     const TeamJob job = {run_share, posted, team, lap};
     if (team > 1 && standby_run(&job)) continue;

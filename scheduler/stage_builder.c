@@ -151,7 +151,7 @@ static bool unflatten(Builder *builder, Request *request) {
     *request = (Request){map, request->value, false};
   else if (split.axis != stage->fold_axis && stage->space.rank < MAX_RANK)
     builder->split = split;
-  return map != NULL;
+  return map != nullptr;
 }
 
 static int list_operands(Builder *builder, Request request, Request *operands) {
@@ -188,7 +188,7 @@ static Instruction instruction_for(Builder *builder, Request request) {
                         (int)value->bits);
   case VALUE_INDEX:
     return (Instruction){INSTRUCTION_LOAD,
-                         .access = add_load(builder, access_make(NULL, request.map, 1))};
+                         .access = add_load(builder, access_make(nullptr, request.map, 1))};
   case VALUE_GATHER: return gather(builder, value, request.map);
   case VALUE_CAST: return (Instruction){INSTRUCTION_CAST};
   case VALUE_BITCAST: return (Instruction){INSTRUCTION_BITCAST};
@@ -287,8 +287,9 @@ static void add_store_accesses(Builder *builder, const Root *roots, int count) {
   stage->load_count = stage->access_count;
   for (const Root *root = roots; root < roots + count; root++) {
     if (!root->array) continue;
-    const Map *map =
-        root->mask ? NULL : map_shifted(&builder->maps, stage->to_shape, root->axis, root->start);
+    const Map *map = root->mask
+                         ? nullptr
+                         : map_shifted(&builder->maps, stage->to_shape, root->axis, root->start);
     store++->access = stage->access_count;
     *ARENA_PUSH(builder->arena, stage->accesses, stage->access_count) =
         access_make(root->array, map, root->run);

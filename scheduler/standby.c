@@ -5,7 +5,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdalign.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <sys/syscall.h>
@@ -13,7 +12,7 @@
 
 #include "scheduler/topology.h"
 
-#define SECONDS_TO_LINGER 0.002
+constexpr double SECONDS_TO_LINGER = 0.002;
 
 enum {
   CACHE_LINE = 64,
@@ -48,8 +47,8 @@ static void note_fork(void) {
   forked = true;
 }
 
-__attribute__((constructor)) static void watch_for_forks(void) {
-  pthread_atfork(NULL, NULL, note_fork);
+[[gnu::constructor]] static void watch_for_forks(void) {
+  pthread_atfork(nullptr, nullptr, note_fork);
 }
 
 bool team_lost_to_fork(void) {
@@ -105,7 +104,7 @@ static void sleep_until_called(int team) {
   asleep = team_of(last) <= team;
   /* A caller does not wait for its call to be seen, and so may just have missed `asleep`. */
   const struct timespec *nap = &(struct timespec){0, NANOSECONDS_OF_FIRST_NAP};
-  for (; asleep && board.call == last; nap = NULL)
+  for (; asleep && board.call == last; nap = nullptr)
     syscall(SYS_futex, &board.bell, FUTEX_WAIT_PRIVATE, bell, nap);
   asleep = false;
 }
@@ -113,14 +112,14 @@ static void sleep_until_called(int team) {
 static atomic_bool in_openmp, exiting;
 
 /* Not inlined, since Clang calls its runtime at the start of a function that has a region. */
-__attribute__((noinline)) static void open_region(int team) {
+[[gnu::noinline]] static void open_region(int team) {
 #pragma omp parallel num_threads(team - 1)
   stand_by(1 + omp_get_thread_num(), team);
 }
 
 #ifdef KMP_VERSION_MAJOR
 /* LLVM's runtime shuts down at exit, and a thread that is still in it then crashes. */
-__attribute__((destructor)) static void leave_openmp(void) {
+[[gnu::destructor]] static void leave_openmp(void) {
   if (forked || atomic_exchange(&taken, true)) return;
   exiting = true;
   leaving = true;
@@ -148,8 +147,8 @@ static bool start_host(void) {
   sigdelset(&blocked, SIGBUS);
   sigdelset(&blocked, SIGSEGV);
   pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-  const bool created = pthread_create(&thread, NULL, host, NULL) == 0;
-  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  const bool created = pthread_create(&thread, nullptr, host, nullptr) == 0;
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   return created && pthread_detach(thread) == 0;
 }
 

@@ -6,7 +6,6 @@
  * keep coming. The caller starts at once, and waits only for those that came to help. */
 #pragma once
 
-#include <stdbool.h>
 /* Passes that need nothing of each other. */
 typedef struct Lap {
   int first, end;

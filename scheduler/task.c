@@ -7,9 +7,9 @@ static Outcome run_kernel(const Task *task, const Window *window) {
   const bool fresh = worker->pass != task->pass;
   worker->pass = task->pass;
   worker->holds_regions &= !fresh;
-  worker->walked = NULL;
+  worker->walked = nullptr;
   if (!bind_operands(task, window)) {
-    worker->pass = NULL;
+    worker->pass = nullptr;
     return OUTCOME_FAILED;
   }
   worker->holds_regions = true;
@@ -80,8 +80,7 @@ static void keep_first_group(Task *task) {
   }
 }
 
-static __attribute__((noinline)) void run_afresh(Run *run, Worker *worker, int pass,
-                                                 int64_t number) {
+[[gnu::noinline]] static void run_afresh(Run *run, Worker *worker, int pass, int64_t number) {
   Task task; /* not zeroed: it is large, and small runs notice */
   task.run = run, task.worker = worker, task.pass_number = pass, task.number = number;
   task.pass = &run->schedule->passes[pass];
@@ -126,7 +125,7 @@ bool settles_at_once(Run *run) {
   return run->settled;
 }
 
-_Thread_local bool went_backwards;
+thread_local bool went_backwards;
 
 void run_tasks(Run *run, Worker *worker, int pass, Range tasks, bool backwards) {
   for (int64_t i = 0; i < tasks.end - tasks.start && !run->stopped; i++)

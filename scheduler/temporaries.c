@@ -1,5 +1,7 @@
 #include "scheduler/temporaries.h"
 
+#include <stdckdint.h>
+
 #include "scheduler/relay.h"
 
 enum { REUSED_BYTES = 64 << 10 }; /* smaller temporaries each keep their own place */
@@ -19,7 +21,7 @@ typedef struct Lot {
 
 static Lifetime *lifetime_of(Lifetime *lifetimes, const Access *access) {
   return access->array && access->array->role == ARRAY_TEMPORARY ? &lifetimes[access->array->index]
-                                                                 : NULL;
+                                                                 : nullptr;
 }
 
 static void wait_for_writer(Arena *arena, Schedule *schedule, Pass *pass, const Access *load,
@@ -79,7 +81,7 @@ static int place_temporary(Arena *arena, Schedule *schedule, Lots *lots, int pas
                    lifetime->last_read_by};
   if (reused) *ARENA_PUSH(arena, lots->lots, lots->count) = lot;
   schedule->temporaries[index] = lot.offset;
-  if (__builtin_add_overflow(lot.offset, round_up(lot.bytes, WORKSPACE_ALIGNMENT), lots->bytes))
+  if (ckd_add(lots->bytes, lot.offset, round_up(lot.bytes, WORKSPACE_ALIGNMENT)))
     arena_fail(arena, GRAPHRUN_ERROR_MEMORY, "the intermediates are too large to store");
   return 0;
 }

@@ -69,7 +69,7 @@ int64_t access_buffer_bytes(const Tiling *tiling, const Stage *stage, int number
 
 /* Loops follow the stores, since scattered writes cost more than scattered reads. */
 static void choose_order(Tiling *tiling, const Stage *stage) {
-  int64_t loads[MAX_RANK] = {0}, stores[MAX_RANK] = {0}, none[MAX_RANK] = {0};
+  int64_t loads[MAX_RANK] = {}, stores[MAX_RANK] = {}, none[MAX_RANK] = {};
   bool stores_elements = false;
   for (int i = 0; i < stage->access_count; i++) {
     if (!moves_elements(stage, i)) continue;
@@ -115,7 +115,7 @@ static void move_to_level(int *order, int axis, int level) {
 static void follow_tiles(const Stage *stage, int64_t *units) {
   for (const Access *access = stage->accesses; access < stage->accesses + stage->access_count;
        access++) {
-    const int64_t *tile = access->array && access->map ? access->array->layout.tile : NULL;
+    const int64_t *tile = access->array && access->map ? access->array->layout.tile : nullptr;
     for (int k = 0; tile && k < access->map->rank; k++)
       for (int axis = 0; axis < stage->space.rank; axis++) {
         const int64_t step = abs64(map_row(access->map, k)[1 + axis]);
@@ -383,13 +383,13 @@ void tiling_choose_for_device(Tiling *tiling, const Stage *stage, int64_t elemen
   unfolded.fold_axis = NO_AXIS;
   grow_window(tiling, &unfolded, elements, 0);
   close_holes(tiling, stage);
-  lay_out_tasks(tiling, &unfolded, &(Traffic){0});
+  lay_out_tasks(tiling, &unfolded, &(Traffic){});
 }
 
 void tiling_impose(Tiling *tiling, const Stage *stage, const Shape *task, const int *axes,
                    int count) {
   tiling->window = *task;
-  lay_out_tasks(tiling, stage, &(Traffic){0});
+  lay_out_tasks(tiling, stage, &(Traffic){});
   for (int i = 0; i < count; i++) move_to_level(tiling->task_order, axes[i], task->rank - 1);
 }
 

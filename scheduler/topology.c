@@ -13,7 +13,7 @@
 
 static const Machine assumed = {1, 1, 1, 1, 1, {32 << 10, 1 << 20, 16 << 20}, INT64_C(1) << 30};
 static Machine machine;
-static hwloc_topology_t topology; /* NULL if it could not be loaded */
+static hwloc_topology_t topology; /* null if it could not be loaded */
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 const Machine *machine_assumed(void) {
@@ -85,7 +85,7 @@ static void end_loading(void) {
   pthread_mutex_unlock(&loading);
 }
 
-__attribute__((constructor)) static void watch_for_forks(void) {
+[[gnu::constructor]] static void watch_for_forks(void) {
   pthread_atfork(begin_loading, end_loading, end_loading);
 }
 
@@ -95,7 +95,7 @@ static void look(void) {
   if (load_topology())
     read_topology();
   else
-    topology = NULL;
+    topology = nullptr;
   end_loading();
   const Limits limits = limits_read("/proc", "/sys/fs/cgroup");
   machine.threads = (int)min64(machine.cores, limits.cpus);
@@ -112,7 +112,7 @@ const Machine *machine_get(void) {
 bool machine_node_at(int index, NumaNode *node) {
   machine_get();
   hwloc_obj_t found =
-      topology ? hwloc_get_obj_by_type(topology, HWLOC_OBJ_NUMANODE, (unsigned)index) : NULL;
+      topology ? hwloc_get_obj_by_type(topology, HWLOC_OBJ_NUMANODE, (unsigned)index) : nullptr;
   if (!found) return false;
   *node = (NumaNode){(int)found->os_index, (int64_t)found->attr->numanode.local_memory};
   hwloc_bitmap_list_snprintf(node->cpus, sizeof node->cpus, found->cpuset);
@@ -130,7 +130,7 @@ static hwloc_const_cpuset_t cpus_of_node_around(hwloc_obj_t object) {
  * With more workers than CPUs, the kernel balances them within each node. */
 hwloc_cpuset_t machine_share(int worker, int workers) {
   const int cores = machine_get()->cores;
-  if (!topology) return NULL;
+  if (!topology) return nullptr;
   const hwloc_obj_type_t unit =
       workers <= cores && count_of(HWLOC_OBJ_CORE, 0) ? HWLOC_OBJ_CORE : HWLOC_OBJ_PU;
   const int units = count_of(unit, 1), first = worker * units / workers;
@@ -150,24 +150,24 @@ hwloc_cpuset_t machine_near(const char *devices, const char *pci_address) {
   char path[PATH_MAX];
   machine_get();
   snprintf(path, sizeof path, "%s/%s/local_cpus", devices, pci_address);
-  hwloc_cpuset_t near = topology ? hwloc_bitmap_alloc() : NULL;
+  hwloc_cpuset_t near = topology ? hwloc_bitmap_alloc() : nullptr;
   if (near && hwloc_linux_read_path_as_cpumask(path, near) == 0 &&
       hwloc_bitmap_and(near, near, hwloc_get_root_obj(topology)->cpuset) == 0 &&
       !hwloc_bitmap_iszero(near))
     return near;
   hwloc_bitmap_free(near);
-  return NULL;
+  return nullptr;
 }
 
-/* Frees `cpus`, which may be NULL. */
+/* Frees `cpus`, which may be null. */
 static void *pin_to(hwloc_cpuset_t cpus) {
-  hwloc_cpuset_t previous = cpus ? hwloc_bitmap_alloc() : NULL;
+  hwloc_cpuset_t previous = cpus ? hwloc_bitmap_alloc() : nullptr;
   const bool pinned = previous &&
                       hwloc_get_cpubind(topology, previous, HWLOC_CPUBIND_THREAD) == 0 &&
                       hwloc_set_cpubind(topology, cpus, HWLOC_CPUBIND_THREAD) == 0;
   hwloc_bitmap_free(cpus);
   if (!pinned) hwloc_bitmap_free(previous);
-  return pinned ? previous : NULL;
+  return pinned ? previous : nullptr;
 }
 
 void *machine_pin(int worker, int workers) {
@@ -176,7 +176,7 @@ void *machine_pin(int worker, int workers) {
 
 void *machine_pin_near(const char *pci_address) {
   const bool matters = pci_address && *pci_address && machine_get()->numa_nodes > 1;
-  return matters ? pin_to(machine_near("/sys/bus/pci/devices", pci_address)) : NULL;
+  return matters ? pin_to(machine_near("/sys/bus/pci/devices", pci_address)) : nullptr;
 }
 
 void machine_leave_openmp_place(void) {

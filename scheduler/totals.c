@@ -54,6 +54,6 @@ bool totals_settle(const Task *task) {
   const int64_t count = task->outer_totals * task->pass->tiling.fold_lanes * task->lane_stride;
   Scalar total = primitive_identity(store->fold, dtype);
   loops_for_this_cpu()->folds[store->fold][dtype](&total, 1, 0, buffer_of(task, store->access),
-                                                  (size_t)count, &(FoldExtras){0});
+                                                  (size_t)count, &(FoldExtras){});
   return (total != 0) == (store->fold == PRIMITIVE_MAXIMUM);
 }

@@ -15,7 +15,7 @@ enum { HUGE_PAGE = 2 << 20 };
 static bool map_memory(Mapping *mapping, size_t bytes, Error *error) {
   if (bytes == 0) return true;
   if (bytes >= HUGE_PAGE / 2) bytes = (size_t)round_up((int64_t)bytes, HUGE_PAGE);
-  void *at = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void *at = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (at == MAP_FAILED)
     return FAIL(error, GRAPHRUN_ERROR_MEMORY, "out of memory for %zu bytes of working space",
                 bytes);
@@ -30,7 +30,7 @@ static bool map_disk(Mapping *mapping, size_t bytes, Error *error) {
   if (!folder || !*folder) folder = "/var/tmp";
   const int file = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
   int cause = file < 0 ? errno : posix_fallocate(file, 0, (off_t)bytes);
-  void *at = cause ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  void *at = cause ? MAP_FAILED : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   if (at == MAP_FAILED && !cause) cause = errno;
   if (file >= 0) close(file);
   if (cause)
@@ -49,7 +49,7 @@ typedef struct Carver {
 } Carver;
 
 static void *carve(Carver *carver, size_t count, size_t size) {
-  void *part = carver->block ? carver->block + carver->used : NULL;
+  void *part = carver->block ? carver->block + carver->used : nullptr;
   carver->used += (size_t)round_up((int64_t)(count * size), WORKSPACE_ALIGNMENT);
   return part;
 }
@@ -86,17 +86,17 @@ static Workspace *carve_workspace(Carver *carver, const Schedule *schedule) {
 }
 
 static Workspace *workspace_create(const Schedule *schedule, Error *error) {
-  Carver measure = {0};
+  Carver measure = {};
   carve_workspace(&measure, schedule);
-  Mapping own = {0};
-  if (!map_memory(&own, measure.used, error) || !own.at) return NULL;
+  Mapping own = {};
+  if (!map_memory(&own, measure.used, error) || !own.at) return nullptr;
   Workspace *workspace = carve_workspace(&(Carver){own.at}, schedule);
   workspace->own = own;
   if ((schedule->spills ? map_disk : map_memory)(&workspace->temporaries, schedule->temporary_bytes,
                                                  error))
     return workspace;
   workspace_free(workspace);
-  return NULL;
+  return nullptr;
 }
 
 void workspace_shed_pages(const Workspace *workspace, Worker *worker, const Window *task) {
@@ -115,7 +115,7 @@ void workspace_free(Workspace *workspace) {
 /* No lock is held, so a fork at any moment leaves the child a pool that works. */
 Workspace *workspace_take(Schedule *schedule, Error *error) {
   for (int i = 0; i < IDLE_WORKSPACES; i++) {
-    Workspace *idle = atomic_exchange_explicit(&schedule->idle[i], NULL, memory_order_acquire);
+    Workspace *idle = atomic_exchange_explicit(&schedule->idle[i], nullptr, memory_order_acquire);
     if (idle) return idle;
   }
   return workspace_create(schedule, error);

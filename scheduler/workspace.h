@@ -2,8 +2,6 @@
  */
 #pragma once
 
-#include <stdalign.h>
-
 #include "scheduler/schedule.h"
 
 enum { WORKSPACE_ALIGNMENT = 64 };
@@ -26,7 +24,7 @@ typedef struct PassState {
 typedef struct Worker {
   alignas(WORKSPACE_ALIGNMENT) char *memory; /* a kernel's scratch, and then the pass's buffers */
   const Pass *pass;                          /* that used it last */
-  const Pass *walked;                        /* whose window `work` still describes, or NULL */
+  const Pass *walked;                        /* whose window `work` still describes, or null */
   int64_t walked_task;
   Work work;
   Window *held;       /* by access: the region that its buffer holds */

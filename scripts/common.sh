@@ -10,6 +10,8 @@ full_packages=("${build_packages[@]}" libgdal-dev libhdf5-dev libdeflate-dev lib
 test_packages=("${full_packages[@]}" time libcriterion-dev pocl-opencl-icd ocl-icd-libopencl1
   bitshuffle openmpi-bin)
 
+llvm=22 # the version of Clang and its tools
+
 build=${GRAPHRUN_BUILD_DIR:-build}
 venv=$build/venv
 dist=$build/dist

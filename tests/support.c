@@ -20,8 +20,7 @@ void scratch_enter(void) {
   cr_assert(scratch_folder && chdir(scratch_folder) == 0, "no scratch folder: %s", strerror(errno));
 }
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk) {
-  (void)info, (void)type, (void)walk;
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *) {
   return remove(path);
 }
 
@@ -32,7 +31,7 @@ void scratch_leave(void) {
 /* Blocks stay on a list, so that a leak checker reports only what the library lost. */
 typedef struct Block {
   struct Block *previous;
-  _Alignas(max_align_t) char data[];
+  alignas(max_align_t) char data[];
 } Block;
 
 void *test_alloc(size_t size) {
@@ -47,7 +46,7 @@ void *test_alloc(size_t size) {
 char *test_printf(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  const size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+  const size_t size = (size_t)vsnprintf(nullptr, 0, format, arguments) + 1;
   va_end(arguments);
   char *text = test_alloc(size);
   va_start(arguments, format);
@@ -97,7 +96,7 @@ static int is_named_entry(const struct dirent *entry) {
 }
 
 char *list_folder(const char *path) {
-  struct dirent **entries = NULL;
+  struct dirent **entries = nullptr;
   const int count = scandir(path, &entries, is_named_entry, alphasort);
   cr_assert(count >= 0, "%s: %s", path, strerror(errno));
   char *names = test_alloc(1);

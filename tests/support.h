@@ -16,7 +16,7 @@ char *test_printf(const char *format, ...) __attribute__((format(printf, 1, 2), 
 
 void write_file(const char *path, const void *data, size_t size);
 void write_text(const char *path, const char *text);
-/* The whole file and a final zero byte, in memory from test_alloc. `size` may be NULL. */
+/* The whole file and a final zero byte, in memory from test_alloc. `size` may be null. */
 char *read_file(const char *path, size_t *size);
 bool file_exists(const char *path);
 /* The entries of a folder, hidden ones too, sorted and parted by spaces. */

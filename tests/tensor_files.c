@@ -8,9 +8,9 @@ Source *open_source(const SourceRequest *request) {
 }
 
 Sink *try_sink(const SinkRequest *request, Error *error) {
-  Sink *sink = NULL;
+  Sink *sink = nullptr;
   int culprit;
-  return tensor_files_create(request, 1, &sink, &culprit, error) ? sink : NULL;
+  return tensor_files_create(request, 1, &sink, &culprit, error) ? sink : nullptr;
 }
 
 Sink *create_sink(const SinkRequest *request) {

@@ -6,7 +6,7 @@
 
 Source *open_source(const SourceRequest *request);
 Sink *create_sink(const SinkRequest *request);
-/* NULL on failure. */
+/* Null on failure. */
 Sink *try_sink(const SinkRequest *request, Error *error);
 /* The message of a request that must be refused. */
 char *source_refusal(const SourceRequest *request);

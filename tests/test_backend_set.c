@@ -24,7 +24,7 @@ Test(backend_set, the_higher_bit_wins_in_any_order) {
   cr_assert_eq(backend_set_highest(parsed("cpu cuda opencl")), BACKEND_CUDA);
   cr_assert_eq(backend_set_highest(parsed("CPU, OpenCL")), BACKEND_OPENCL);
   cr_assert_eq(backend_set_highest(parsed("cpu")), BACKEND_CPU);
-  cr_assert_eq(backend_set_highest(parsed(NULL)), BACKEND_COUNT);
+  cr_assert_eq(backend_set_highest(parsed(nullptr)), BACKEND_COUNT);
   cr_assert(backend_set_equal(parsed("cuda cpu"), parsed("cpu,cuda,cpu")));
   cr_assert_str_eq(backend_set_label(parsed("cpu cuda")).text, "cuda, cpu");
 }

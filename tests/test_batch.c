@@ -52,7 +52,7 @@ Test(batch, reports_each_job_on_the_callers_thread_and_resumes) {
   Log log = {pthread_self()};
   const graphrun_options options = {.threads = 8};
   cr_assert(graphrun_batch_run(graph, &each_file, &options,
-                               &(graphrun_batch_monitor){log_job, NULL, &log}, &tally,
+                               &(graphrun_batch_monitor){log_job, nullptr, &log}, &tally,
                                &error) == GRAPHRUN_ERROR_FAULT);
   assert_contains(error.message, "1 of 60 jobs failed; the first: job 0: ");
   cr_assert(log.reports == JOBS && log.failures == 1 && tally.done == JOBS - 1);
@@ -61,12 +61,12 @@ Test(batch, reports_each_job_on_the_callers_thread_and_resumes) {
               1000 / i);
 
   unlink("in/0.npy");
-  cr_assert(graphrun_batch_run(graph, &each_file, NULL, NULL, &tally, NULL) == GRAPHRUN_OK);
+  cr_assert(graphrun_batch_run(graph, &each_file, nullptr, nullptr, &tally, nullptr) ==
+            GRAPHRUN_OK);
   cr_assert(tally.jobs == JOBS - 1 && tally.skipped == JOBS - 1);
 }
 
-static bool cancel(void *context, const graphrun_tally *so_far, double done) {
-  (void)context;
+static bool cancel(void *, const graphrun_tally *so_far, double done) {
   cr_assert(so_far->jobs == 4 && done >= 0 && done < 1);
   return false;
 }
@@ -75,7 +75,7 @@ Test(batch, cancelling_stops_the_jobs_in_hand) {
   prepare("y = sum(sin(x + arange(100000000000)))", 4);
   cr_assert(graphrun_batch_run(
                 graph, &each_file, &(graphrun_options){.backends = "cpu", .threads = 2},
-                &(graphrun_batch_monitor){NULL, cancel}, &tally, &error) == GRAPHRUN_CANCELLED);
+                &(graphrun_batch_monitor){nullptr, cancel}, &tally, &error) == GRAPHRUN_CANCELLED);
   cr_assert(tally.done + tally.failed == 0);
   cr_assert_not(file_exists("out/0.npy"));
 }
@@ -84,7 +84,8 @@ Test(batch, a_refused_one_tallies_no_jobs) {
   prepare("y = x", 2);
   graphrun_batch batch = each_file;
   batch.shard = batch.shard_count = 2;
-  cr_assert(graphrun_batch_run(graph, &batch, NULL, NULL, &tally, &error) == GRAPHRUN_ERROR_USAGE);
+  cr_assert(graphrun_batch_run(graph, &batch, nullptr, nullptr, &tally, &error) ==
+            GRAPHRUN_ERROR_USAGE);
   cr_assert(tally.jobs == 0);
   cr_assert_str_eq(list_folder("."), "in");
 }

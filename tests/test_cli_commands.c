@@ -13,7 +13,7 @@ static json_t *entry_named(json_t *list, const char *name) {
     if (strcmp(json_string_value(json_at(entry, "name")), name) == 0) return entry;
   }
   cr_assert_fail("nothing is named %s", name);
-  return NULL;
+  return nullptr;
 }
 
 Test(cli_commands, plan_as_text_writes_nothing) {
@@ -145,7 +145,7 @@ Test(cli_commands, ops_lists_parameters_types_and_aliases) {
 
 Test(cli_commands, help_and_the_docs_name_every_command_and_option) {
   const char *help = cli_text("model.xml --help"), *name;
-  const char *docs = read_file(GRAPHRUN_SOURCE_DIR "/docs/command-line.md", NULL);
+  const char *docs = read_file(GRAPHRUN_SOURCE_DIR "/docs/command-line.md", nullptr);
   json_t *all = cli_json("help"), *unused;
   cr_assert_str_eq(cli_text("-h"), help);
   json_object_foreach(json_at(all, "commands"), name, unused) {

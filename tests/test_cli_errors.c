@@ -66,7 +66,7 @@ static const char *refusal_of(int status, const char *fourth_line) {
   const char *folder = list_folder(".");
   const char *message = cli_refusal(status, "bad.xml");
   cr_assert_str_eq(list_folder("."), folder);
-  cr_assert_str_eq(read_file("old.npy", NULL), "from before");
+  cr_assert_str_eq(read_file("old.npy", nullptr), "from before");
   return message;
 }
 

@@ -67,7 +67,7 @@ static LongRun start_long_run(void) {
 static void assert_ends_cleanly(LongRun run, const char *cause) {
   assert_contains(read_until(run.terminal, "\n"), cause);
   cr_assert_eq(cli_wait(run.child).status, 1);
-  cr_assert_str_eq(read_file("old.npy", NULL), "from before");
+  cr_assert_str_eq(read_file("old.npy", nullptr), "from before");
   cr_assert_str_eq(list_folder("."), "a.npy b.npy column.npy model.xml old.npy row.npy");
 }
 

@@ -22,12 +22,12 @@ Child cli_start(const char *arguments) {
   for (int number = 1; number < SIGRTMIN; number++) signal(number, SIG_DFL);
   prctl(PR_SET_PDEATHSIG, SIGKILL); /* a failed test leaves nothing running */
   alarm(SECONDS_ALLOWED);
-  execl("/bin/sh", "sh", "-c", line, GRAPHRUN_COMMAND, NULL);
+  execl("/bin/sh", "sh", "-c", line, GRAPHRUN_COMMAND, nullptr);
   _exit(127);
 }
 
 static const char *take_capture(FILE *file) {
-  const char *text = read_file(test_printf("/proc/self/fd/%d", fileno(file)), NULL);
+  const char *text = read_file(test_printf("/proc/self/fd/%d", fileno(file)), nullptr);
   fclose(file);
   return text;
 }
@@ -75,7 +75,7 @@ const char *cli_refusal(int status, const char *arguments) {
 json_t *json_at(json_t *document, const char *path) {
   char *rest = test_printf("%s", path);
   for (const char *step; (step = strsep(&rest, "/"));)
-    document = json_is_array(document) ? json_array_get(document, strtoul(step, NULL, 10))
+    document = json_is_array(document) ? json_array_get(document, strtoul(step, nullptr, 10))
                                        : json_object_get(document, step);
   cr_assert(document, "there is no %s", path);
   return document;

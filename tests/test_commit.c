@@ -47,12 +47,12 @@ static struct stat info_of(const char *path) {
 Test(commit, the_target_changes_only_on_commit) {
   write_text("a.raw", "older");
   Sink *replacing = finished_sink("a.raw"), *creating = finished_sink("b.raw");
-  cr_assert_str_eq(read_file("a.raw", NULL), "older");
+  cr_assert_str_eq(read_file("a.raw", nullptr), "older");
   cr_assert_not(file_exists("b.raw"));
   commit_and_close(replacing);
   commit_and_close(creating);
-  cr_assert_str_eq(read_file("a.raw", NULL), "new");
-  cr_assert_str_eq(read_file("b.raw", NULL), "new");
+  cr_assert_str_eq(read_file("a.raw", nullptr), "new");
+  cr_assert_str_eq(read_file("b.raw", nullptr), "new");
   cr_assert_str_eq(list_folder("."), "a.raw b.raw");
 }
 
@@ -61,7 +61,7 @@ Test(commit, closing_without_it_leaves_no_trace) {
   Sink *sinks[] = {finished_sink("a.raw"), finished_sink("b.raw")};
   for (int i = 0; i < COUNT_OF(sinks); i++) sinks[i]->methods->close(sinks[i]);
   cr_assert_str_eq(list_folder("."), "a.raw");
-  cr_assert_str_eq(read_file("a.raw", NULL), "old");
+  cr_assert_str_eq(read_file("a.raw", nullptr), "old");
 }
 
 Test(commit, a_kill_leaves_no_trace) {
@@ -70,21 +70,21 @@ Test(commit, a_kill_leaves_no_trace) {
   write_text("a.raw", "old");
   const pid_t child = fork();
   if (child == 0) {
-    Sink *sink = try_sink(three_bytes("a.raw"), &(Error){0});
-    if (sink && sink->methods->finish(sink, 0, &(Error){0})) raise(SIGKILL);
+    Sink *sink = try_sink(three_bytes("a.raw"), &(Error){});
+    if (sink && sink->methods->finish(sink, 0, &(Error){})) raise(SIGKILL);
     _exit(1);
   }
   int status = 0;
   cr_assert(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
   cr_assert_str_eq(list_folder("."), "a.raw");
-  cr_assert_str_eq(read_file("a.raw", NULL), "old");
+  cr_assert_str_eq(read_file("a.raw", nullptr), "old");
 }
 
 Test(commit, a_target_that_appears_meanwhile_is_replaced) {
   Sink *sink = finished_sink("a.raw");
   write_text("a.raw", "other");
   commit_and_close(sink);
-  cr_assert_str_eq(read_file("a.raw", NULL), "new");
+  cr_assert_str_eq(read_file("a.raw", nullptr), "new");
   cr_assert_str_eq(list_folder("."), "a.raw");
 }
 
@@ -102,7 +102,7 @@ Test(commit, the_longest_name_can_be_replaced) {
   const char *name = test_printf("%0251d.raw", 0);
   write_text(name, "old");
   save(name);
-  cr_assert_str_eq(read_file(name, NULL), "new");
+  cr_assert_str_eq(read_file(name, nullptr), "new");
 }
 
 Test(commit, permissions_are_kept_or_follow_the_umask) {
@@ -122,10 +122,10 @@ Test(commit, symbolic_links_are_written_through) {
   cr_assert(mkdir("links", 0700) == 0 && symlink("links/next", "a.raw") == 0 &&
             symlink("../data", "links/next") == 0);
   save("a.raw"); /* dangling */
-  cr_assert_str_eq(read_file("data", NULL), "new");
+  cr_assert_str_eq(read_file("data", nullptr), "new");
   write_text("data", "old");
   save("a.raw");
-  cr_assert_str_eq(read_file("data", NULL), "new");
+  cr_assert_str_eq(read_file("data", nullptr), "new");
   cr_assert(S_ISLNK(info_of("a.raw").st_mode) && S_ISLNK(info_of("links/next").st_mode));
 }
 
@@ -154,7 +154,7 @@ Test(commit, a_full_disk_fails_early_and_raises_no_signal) {
   sink->methods->close(sink);
   assert_contains(error.message, "a.raw: cannot write");
   cr_assert_str_eq(list_folder("."), "a.raw");
-  cr_assert_str_eq(read_file("a.raw", NULL), "old");
+  cr_assert_str_eq(read_file("a.raw", nullptr), "old");
 }
 
 Test(commit, the_descriptor_limit_is_explained) {
@@ -173,7 +173,7 @@ Test(commit, a_pipe_gets_its_data_in_order) {
   cr_assert(mkfifo("pipe.raw", 0600) == 0);
   const int reader = open("pipe.raw", O_RDONLY | O_NONBLOCK);
   Sink *sink = create_sink(three_bytes("pipe.raw"));
-  cr_assert(sink->methods->write(sink, &(Window){1, {{1, 3, 1}}}, "ew", &(Error){0}));
+  cr_assert(sink->methods->write(sink, &(Window){1, {{1, 3, 1}}}, "ew", &(Error){}));
   fill_sink(sink, &(Shape){1, {1}}, "n");
   commit_and_close(sink);
   char received[8] = "";

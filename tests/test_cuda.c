@@ -146,7 +146,7 @@ Test(cuda, tensors_larger_than_the_cards_stream_through_them) {
   const size_t bytes = sizeof(float) * 3000 * 2000;
   cr_assert(memcmp(read_npy("cuda.npy", "<f4", "(3000, 2000)", bytes),
                    read_npy("cpu.npy", "<f4", "(3000, 2000)", bytes), bytes) == 0);
-  assert_contains(read_file("trace.json", NULL), "cuda:1 queue");
+  assert_contains(read_file("trace.json", nullptr), "cuda:1 queue");
 }
 
 /* ---- The library ----------------------------------------------------------------------------- */
@@ -164,19 +164,20 @@ static graphrun_tensor on_host(float *data) {
 }
 
 static graphrun_tensor on_device(int device) {
-  graphrun_tensor tensor = on_host(NULL);
+  graphrun_tensor tensor = on_host(nullptr);
   tensor.on_cuda = true, tensor.cuda_device = device;
-  cr_assert_eq(graphrun_cuda_allocate(device, COUNT * sizeof(float), NULL, &tensor.data, NULL), 0);
+  cr_assert_eq(
+      graphrun_cuda_allocate(device, COUNT * sizeof(float), nullptr, &tensor.data, nullptr), 0);
   return tensor;
 }
 
 static Job plan_of(const char *expression, const char *backends) {
   Job job;
-  const graphrun_tensor input = on_host(NULL);
+  const graphrun_tensor input = on_host(nullptr);
   const graphrun_options options = {.backends = backends};
-  cr_assert_eq(graphrun_graph_create("job", &job.graph, NULL), 0);
-  cr_assert_eq(graphrun_graph_add_statements(job.graph, expression, NULL), 0);
-  cr_assert_eq(graphrun_plan_create(job.graph, &input, &options, &job.plan, NULL), 0);
+  cr_assert_eq(graphrun_graph_create("job", &job.graph, nullptr), 0);
+  cr_assert_eq(graphrun_graph_add_statements(job.graph, expression, nullptr), 0);
+  cr_assert_eq(graphrun_plan_create(job.graph, &input, &options, &job.plan, nullptr), 0);
   return job;
 }
 
@@ -187,7 +188,7 @@ static void job_free(Job job) {
 
 static void run(Job job, graphrun_tensor input, graphrun_tensor output) {
   graphrun_error error;
-  cr_assert_eq(graphrun_run(job.plan, &input, &output, NULL, &error), 0, "%s", error.message);
+  cr_assert_eq(graphrun_run(job.plan, &input, &output, nullptr, &error), 0, "%s", error.message);
 }
 
 static float *ramp(void) {
@@ -198,7 +199,7 @@ static float *ramp(void) {
 
 Test(cuda, a_warm_run_on_the_device_is_one_launch) {
   setenv("CUDA_DOUBLE_DEVICES", "80 90", 1);
-  const Job job = plan_of("x + x", NULL);
+  const Job job = plan_of("x + x", nullptr);
   const graphrun_tensor resident = on_device(1);
   float *values = ramp();
   run(job, on_host(values), resident);
@@ -217,38 +218,38 @@ Test(cuda, a_warm_run_on_the_device_is_one_launch) {
 
 Test(cuda, a_repeated_run_notices_where_its_buffers_are) {
   setenv("CUDA_DOUBLE_DEVICES", "80 80", 1);
-  const Job job = plan_of("x + x", NULL);
+  const Job job = plan_of("x + x", nullptr);
   float *values = ramp(), *doubled = ramp();
   graphrun_tensor input = on_device(0), output = on_device(0);
   run(job, on_host(values), input);
   run(job, input, output);
   graphrun_error error;
   output.cuda_device = 1;
-  cr_assert_eq(graphrun_run(job.plan, &input, &output, NULL, &error), GRAPHRUN_ERROR_BACKEND);
+  cr_assert_eq(graphrun_run(job.plan, &input, &output, nullptr, &error), GRAPHRUN_ERROR_BACKEND);
   output.cuda_device = 0, output.data = (char *)output.data + 1;
-  cr_assert_eq(graphrun_run(job.plan, &input, &output, NULL, &error), GRAPHRUN_ERROR_USAGE);
+  cr_assert_eq(graphrun_run(job.plan, &input, &output, nullptr, &error), GRAPHRUN_ERROR_USAGE);
   run(job, input, on_host(doubled));
   cr_assert_eq(doubled[COUNT - 1], 4 * (COUNT - 1));
   run(job, on_host(values), on_host(doubled));
   cr_assert_eq(doubled[COUNT - 1], 2 * (COUNT - 1));
   input.cuda_device = -1, output = on_host(doubled);
-  cr_assert_eq(graphrun_run(job.plan, &input, &output, NULL, &error), GRAPHRUN_ERROR_USAGE);
+  cr_assert_eq(graphrun_run(job.plan, &input, &output, nullptr, &error), GRAPHRUN_ERROR_USAGE);
   job_free(job);
 }
 
 Test(cuda, intermediates_and_results_come_and_go_in_the_stream) {
-  const Job job = plan_of("x - x[0] + sum(x * 0)", NULL);
+  const Job job = plan_of("x - x[0] + sum(x * 0)", nullptr);
   const graphrun_tensor input = on_device(0);
   float *values = ramp();
   run(job, on_host(values), input);
-  cr_assert_eq(graphrun_cuda_wait(0, NULL, NULL), GRAPHRUN_OK);
+  cr_assert_eq(graphrun_cuda_wait(0, nullptr, nullptr), GRAPHRUN_OK);
   for (int round = 0; round < 2; round++) {
     const graphrun_tensor output = on_device(0);
     const Counts before = *counts;
     run(job, input, output);
-    graphrun_cuda_free_in_stream(0, output.data, NULL);
+    graphrun_cuda_free_in_stream(0, output.data, nullptr);
     cr_assert_eq(counts->waits, before.waits);
-    cr_assert_eq(graphrun_cuda_wait(0, NULL, NULL), GRAPHRUN_OK);
+    cr_assert_eq(graphrun_cuda_wait(0, nullptr, nullptr), GRAPHRUN_OK);
     cr_assert_eq(counts->allocations, before.allocations - 1);
   }
   job_free(job);
@@ -277,7 +278,7 @@ Test(cuda, plans_that_come_and_go_leave_nothing_behind) {
 
 static void *occupy(size_t bytes) {
   void *data;
-  cr_assert_eq(graphrun_cuda_allocate(0, bytes, NULL, &data, NULL), GRAPHRUN_OK);
+  cr_assert_eq(graphrun_cuda_allocate(0, bytes, nullptr, &data, nullptr), GRAPHRUN_OK);
   return data;
 }
 
@@ -310,40 +311,40 @@ Test(cuda, intermediates_go_through_the_host_if_others_have_filled_the_card) {
 
 Test(cuda, buffers_must_share_a_device_that_exists) {
   setenv("CUDA_DOUBLE_DEVICES", "80 80", 1);
-  const Job job = plan_of("x + x", NULL);
+  const Job job = plan_of("x + x", nullptr);
   graphrun_tensor input = on_device(0), output = on_device(1);
   graphrun_error error;
-  cr_assert_eq(graphrun_run(job.plan, &input, &output, NULL, &error), GRAPHRUN_ERROR_BACKEND);
+  cr_assert_eq(graphrun_run(job.plan, &input, &output, nullptr, &error), GRAPHRUN_ERROR_BACKEND);
   assert_contains(error.message, "different");
   for (const int *device = (const int[]){-1, 2, 1 << 30, 0}; *device; device++) {
     input.cuda_device = output.cuda_device = *device;
-    cr_assert_neq(graphrun_run(job.plan, &input, &output, NULL, &error), GRAPHRUN_OK);
-    cr_assert_eq(graphrun_cuda_wait(*device, NULL, &error), GRAPHRUN_ERROR_USAGE);
+    cr_assert_neq(graphrun_run(job.plan, &input, &output, nullptr, &error), GRAPHRUN_OK);
+    cr_assert_eq(graphrun_cuda_wait(*device, nullptr, &error), GRAPHRUN_ERROR_USAGE);
   }
-  cr_assert_eq(graphrun_cuda_allocate(0, SIZE_MAX, NULL, &input.data, &error),
+  cr_assert_eq(graphrun_cuda_allocate(0, SIZE_MAX, nullptr, &input.data, &error),
                GRAPHRUN_ERROR_MEMORY);
   job_free(job);
 }
 
-/* Returns a complaint, or NULL. */
+/* Returns a complaint, or null. */
 static void *double_often(void *plan) {
   int (*get_context)(void **) = (int (*)(void **))dlsym(driver, "cuCtxGetCurrent");
   float values[COUNT];
   graphrun_tensor tensor = on_host(values);
   for (int i = 0; i < COUNT; i++) values[i] = (float)i;
   for (int round = 0; round < 10; round++)
-    if (graphrun_run(plan, &tensor, &tensor, NULL, NULL)) return "a run failed";
+    if (graphrun_run(plan, &tensor, &tensor, nullptr, nullptr)) return "a run failed";
   for (int i = 0; i < COUNT; i++)
     if (values[i] != (float)(1024 * i)) return "a result is wrong";
   void *context;
   get_context(&context);
-  return context ? "a context was left current" : NULL;
+  return context ? "a context was left current" : nullptr;
 }
 
 Test(cuda, threads_share_a_plan_and_keep_their_contexts) {
   const Job job = plan_of("x + x", "cuda");
   pthread_t threads[THREADS];
-  for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, double_often, job.plan);
+  for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], nullptr, double_often, job.plan);
   for (int i = 0; i < THREADS; i++) {
     void *complaint;
     pthread_join(threads[i], &complaint);

@@ -2,8 +2,7 @@
 #include "backends/device/devices.h"
 #include "tests/support.h"
 
-static int find_four(Device *devices, int capacity, Label *absence) {
-  (void)capacity, (void)absence;
+static int find_four(Device *devices, int, Label *) {
   for (int i = 0; i < 4; i++) devices[i] = (Device){.identity = "alike", .memory_bytes = 600};
   return 4;
 }

@@ -22,7 +22,7 @@ graphrun_status trial_plan(Trial *trial) {
   cr_assert(
       !graphrun_plan_create(trial->graph, trial->inputs, &trial->options, &trial->plan, error),
       "%s", error->message);
-  return graphrun_plan_stages(trial->plan, trial->inputs, NULL, note_stage, trial, error);
+  return graphrun_plan_stages(trial->plan, trial->inputs, nullptr, note_stage, trial, error);
 }
 
 graphrun_status trial_run(Trial *trial) {
@@ -31,7 +31,7 @@ graphrun_status trial_run(Trial *trial) {
   trial->output.data = test_alloc((size_t)trial->count * sizeof *x);
   for (int64_t i = 0; i < trial->count; i++) x[i] = (float)(i % 1000);
   for (int64_t i = 0; i < trial->table_count; i++) table[i] = (float)-i;
-  return graphrun_run(trial->plan, trial->inputs, &trial->output, NULL, &trial->error);
+  return graphrun_run(trial->plan, trial->inputs, &trial->output, nullptr, &trial->error);
 }
 
 void trial_expect(const Trial *trial, float (*formula)(float x)) {

@@ -110,7 +110,7 @@ Test(graph_file, nothing_is_printed) {
   write_file("model.xml", "\xff\xfe<\0g\0\0\xd8>\0", 10);
   assert_contains(refusal(), "bad XML");
   dup2(saved, STDERR_FILENO);
-  cr_assert_str_eq(read_file("stderr", NULL), "");
+  cr_assert_str_eq(read_file("stderr", nullptr), "");
 }
 
 Test(graph_file, files_that_cannot_be_read) {

@@ -48,7 +48,7 @@ Test(library, the_callers_rounding_mode_neither_matters_nor_changes) {
   graphrun_tensor input = floats(ramp(count), &count), output = floats(result, &count);
   fesetround(FE_UPWARD);
   const Job job = plan_job("x / 3 + 0.1", &input, (graphrun_options){.threads = 3});
-  assert_ok(graphrun_run(job.plan, &input, &output, NULL, &error));
+  assert_ok(graphrun_run(job.plan, &input, &output, nullptr, &error));
   cr_assert_eq(fegetround(), FE_UPWARD);
   fesetround(FE_TONEAREST);
   for (int64_t i = 0; i < count; i += 997) cr_assert_eq(result[i], (float)(i % 1000) / 3 + 0.1F);
@@ -59,11 +59,11 @@ Test(library, a_warm_run_keeps_no_more_memory) {
   const int64_t count = 1 << 18;
   graphrun_tensor input = floats(ramp(count), &count), output = floats(ramp(count), &count);
   const Job job = plan_job("x - mean(x)", &input, (graphrun_options){.threads = 1});
-  assert_ok(graphrun_run(job.plan, &input, &output, NULL, &error));
+  assert_ok(graphrun_run(job.plan, &input, &output, nullptr, &error));
   const size_t before = mallinfo2().uordblks;
   graphrun_status status = GRAPHRUN_OK;
   for (int i = 0; i < 20 && !status; i++)
-    status = graphrun_run(job.plan, &input, &output, NULL, &error);
+    status = graphrun_run(job.plan, &input, &output, nullptr, &error);
   const size_t after = mallinfo2().uordblks;
   assert_ok(status);
   cr_assert_eq(after, before);
@@ -73,7 +73,8 @@ Test(library, a_warm_run_keeps_no_more_memory) {
 /* Floats that end where a page that cannot be touched begins. */
 static float *before_guard_page(int64_t count) {
   const size_t page = (size_t)getpagesize(), room = 16 * page;
-  char *start = mmap(NULL, room + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char *start =
+      mmap(nullptr, room + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   cr_assert(start != MAP_FAILED && mprotect(start + room, page, PROT_NONE) == 0);
   return memcpy((float *)(start + room) - count, ramp(count), (size_t)count * sizeof(float));
 }
@@ -88,8 +89,8 @@ Test(library, nothing_is_touched_past_the_end_of_a_buffer) {
       float *result = before_guard_page(half);
       graphrun_tensor input = floats(before_guard_page(count), &count),
                       output = floats(result, &half);
-      const Job job = plan_job(graphs[graph], &input, (graphrun_options){0});
-      assert_ok(graphrun_run(job.plan, &input, &output, NULL, &error));
+      const Job job = plan_job(graphs[graph], &input, (graphrun_options){});
+      assert_ok(graphrun_run(job.plan, &input, &output, nullptr, &error));
       cr_assert_eq(result[half - 1], (float)(4 * (half - 1)));
       free_job(job);
     }
@@ -103,9 +104,9 @@ static bool cancel_at_once(void *context, double done) {
 Test(library, a_monitor_sees_progress_and_cancels) {
   double done = -1, total;
   graphrun_tensor output = {.dtype = GRAPHRUN_FLOAT64, .data = &total};
-  const Job job = plan_job("sum(sin(arange(2 ** 34) * 1e-9))", NULL, (graphrun_options){0});
+  const Job job = plan_job("sum(sin(arange(2 ** 34) * 1e-9))", nullptr, (graphrun_options){});
   cr_assert_eq(
-      graphrun_run(job.plan, NULL, &output, &(graphrun_monitor){cancel_at_once, &done}, &error),
+      graphrun_run(job.plan, nullptr, &output, &(graphrun_monitor){cancel_at_once, &done}, &error),
       GRAPHRUN_CANCELLED);
   cr_assert(done > 0 && done < 0.5);
   free_job(job);
@@ -125,25 +126,25 @@ static void *call_repeatedly(void *context) {
   input.strides = &caller->stride;
   const int64_t last = caller->count - 1, step = caller->stride / (int64_t)sizeof(float);
   for (int i = 0; i < 50; i++)
-    caller->wrong += graphrun_run(caller->plan, &input, &output, NULL, NULL) != GRAPHRUN_OK ||
+    caller->wrong += graphrun_run(caller->plan, &input, &output, nullptr, nullptr) != GRAPHRUN_OK ||
                      caller->result[last] != caller->input[last * step] - 999 + (float)(step == 2);
-  return NULL;
+  return nullptr;
 }
 
 Test(library, threads_share_a_plan_whatever_their_strides) {
   enum { CALLERS = 6 };
   const int64_t count = 50000;
-  const graphrun_tensor input = floats(NULL, &count);
-  const Job job = plan_job("x - max(x)", &input, (graphrun_options){0});
+  const graphrun_tensor input = floats(nullptr, &count);
+  const Job job = plan_job("x - max(x)", &input, (graphrun_options){});
   Caller callers[CALLERS];
   pthread_t threads[CALLERS];
   for (int i = 0; i < CALLERS; i++) {
     callers[i] = (Caller){job.plan, ramp(3 * count), ramp(count), count,
                           (1 + i % 3) * (int64_t)sizeof(float)};
-    cr_assert_eq(pthread_create(&threads[i], NULL, call_repeatedly, &callers[i]), 0);
+    cr_assert_eq(pthread_create(&threads[i], nullptr, call_repeatedly, &callers[i]), 0);
   }
   for (int i = 0; i < CALLERS; i++) {
-    pthread_join(threads[i], NULL);
+    pthread_join(threads[i], nullptr);
     cr_assert_eq(callers[i].wrong, 0);
   }
   free_job(job);
@@ -152,13 +153,13 @@ Test(library, threads_share_a_plan_whatever_their_strides) {
 Test(library, a_tensor_that_is_not_as_planned_is_refused) {
   const int64_t four = 4, five = 5;
   const graphrun_tensor input = floats(ramp(four), &four);
-  graphrun_tensor longer = floats(ramp(five), &five), absent = floats(NULL, &four);
-  const Job job = plan_job("y = x + 1", &input, (graphrun_options){0});
-  cr_assert_eq(graphrun_run(job.plan, &input, &longer, NULL, &error), GRAPHRUN_ERROR_USAGE);
+  graphrun_tensor longer = floats(ramp(five), &five), absent = floats(nullptr, &four);
+  const Job job = plan_job("y = x + 1", &input, (graphrun_options){});
+  cr_assert_eq(graphrun_run(job.plan, &input, &longer, nullptr, &error), GRAPHRUN_ERROR_USAGE);
   cr_assert_str_eq(error.message, "output 'y': it is float32 (5,), but must be float32 (4,)");
-  cr_assert_eq(graphrun_run(job.plan, &input, &absent, NULL, &error), GRAPHRUN_ERROR_USAGE);
+  cr_assert_eq(graphrun_run(job.plan, &input, &absent, nullptr, &error), GRAPHRUN_ERROR_USAGE);
   assert_contains(error.message, "NULL");
-  cr_assert_eq(graphrun_run(job.plan, NULL, &absent, NULL, &error), GRAPHRUN_ERROR_USAGE);
+  cr_assert_eq(graphrun_run(job.plan, nullptr, &absent, nullptr, &error), GRAPHRUN_ERROR_USAGE);
   assert_contains(error.message, "input 'x': it has no data");
   free_job(job);
 }

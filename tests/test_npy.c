@@ -88,8 +88,8 @@ Test(npy, fortran_order_is_mapped_and_listed) {
   cr_assert_arr_eq(source->memory, six, sizeof six);
   source->methods->close(source);
 
-  char *listing = NULL;
-  cr_assert(tensor_file_list("a.npy", describe, &listing, &(Error){0}));
+  char *listing = nullptr;
+  cr_assert(tensor_file_list("a.npy", describe, &listing, &(Error){}));
   cr_assert_str_eq(listing, "npy int16 2 order=Fortran byteorder=big");
 }
 
@@ -106,7 +106,7 @@ Test(npy, scalars_and_empty_arrays) {
   cr_assert_eq(*(int16_t *)read_all(open_source(&input)), 5);
 
   const Shape empty = {3, {0, 2, 2}};
-  save_tensor(&(SinkRequest){.path = "a.npy", .dtype = GRAPHRUN_INT16, .shape = empty}, NULL);
+  save_tensor(&(SinkRequest){.path = "a.npy", .dtype = GRAPHRUN_INT16, .shape = empty}, nullptr);
   read_npy("a.npy", "<i2", "(0, 2, 2)", 0);
   Source *source = open_source(&(SourceRequest){.path = "a.npy", .map = true});
   cr_assert(shape_equal(&source->shape, &empty));
@@ -133,7 +133,7 @@ Test(npy, unsupported_types_are_named) {
       {"<M8[ns]", "'<M8[ns]' (dates)"},   {"<f16", "'<f16' (floats of another size)"},
       {"|V3", "'|V3' (anonymous bytes)"}, {"", "'' (an unknown type)"}};
   for (int i = 0; i < COUNT_OF(cases); i++) {
-    write_npy("a.npy", cases[i][0], "(0,)", NULL, 0);
+    write_npy("a.npy", cases[i][0], "(0,)", nullptr, 0);
     assert_contains(source_refusal(&input), cases[i][1]);
   }
 }
@@ -154,7 +154,7 @@ Test(npy, bad_headers_are_refused) {
     write_npy_header("a.npy", 1, cases[i][0], six, sizeof six);
     assert_contains(source_refusal(&input), cases[i][1]);
   }
-  write_npy_header("a.npy", 4, "{}", NULL, 0);
+  write_npy_header("a.npy", 4, "{}", nullptr, 0);
   assert_contains(source_refusal(&input), "a.npy: .npy version 4.0 is not supported");
   write_text("a.npy", "1, 2, 3\n");
   assert_contains(source_refusal(&input), "a.npy: is not a .npy file");

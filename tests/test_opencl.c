@@ -50,7 +50,7 @@ static DeviceProgram *load(const Device *device, Binary binary, Error *error) {
 static DeviceMemory *allocate_memory(const Device *device, int64_t bytes, Error *error) {
   if (allocations_left-- <= 0) {
     error_format(error, GRAPHRUN_ERROR_MEMORY, "out of device memory");
-    return NULL;
+    return nullptr;
   }
   largest_allocation = max64(largest_allocation, bytes);
   return real->allocate(device, bytes, error);
@@ -86,7 +86,7 @@ static void set_up(void) {
   watched.upload = upload, watched.launch = launch, watched.download = download;
   watched.finish = finish;
   driver_replace(BACKEND_OPENCL, &watched);
-  driver_replace(BACKEND_CUDA, NULL);
+  driver_replace(BACKEND_CUDA, nullptr);
 }
 
 TestSuite(opencl, .init = set_up, .fini = scratch_leave, .timeout = 120);
@@ -159,7 +159,7 @@ Test(opencl, a_shared_operand_goes_up_once_for_each_feeder_and_run) {
   cr_assert_lt(uploaded, 4 * trial->count + 3 * 4 * MEGABYTE + MEGABYTE);
 
   ((float *)trial->inputs[1].data)[7] = 100;
-  cr_assert(!graphrun_run(trial->plan, trial->inputs, &trial->output, NULL, &trial->error));
+  cr_assert(!graphrun_run(trial->plan, trial->inputs, &trial->output, nullptr, &trial->error));
   cr_assert_eq(((float *)trial->output.data)[7], 114);
   trial_free(trial);
 }
@@ -218,7 +218,7 @@ Test(opencl, the_cpu_takes_over_where_float64_begins) {
   Trial *trial = trial_of("<node name='a' expr='x * x + 1' backends='opencl'/>"
                           "<output name='y' expr='float32(float64(a) / 3)'/>",
                           5000);
-  trial->options.backends = NULL;
+  trial->options.backends = nullptr;
   expect_run(trial, a_third_of_square);
   cr_assert_str_eq(trial_backends(trial), "opencl cpu");
   trial_free(trial);
@@ -256,9 +256,7 @@ Test(opencl, the_next_process_loads_the_kernel_from_the_cache) {
   cr_assert(built && builds == 0 && loads == 1);
 }
 
-static void ignore(int number) {
-  (void)number;
-}
+static void ignore(int) {}
 
 Test(opencl, signal_handlers_stay_the_callers) {
   const int numbers[] = {SIGINT, SIGTERM, SIGUSR1, SIGFPE, SIGBUS};

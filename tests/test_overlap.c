@@ -7,7 +7,7 @@
 enum { MOST_VIEWS = 12 };
 
 static bool count_visit(void *context, int written, int other) {
-  ((int(*)[MOST_VIEWS])context)[written][other]++;
+  ((int (*)[MOST_VIEWS])context)[written][other]++;
   return true;
 }
 
@@ -15,7 +15,7 @@ Test(overlap, each_pair_that_meets_is_visited_once) {
   unsigned seed = 1;
   for (int round = 0; round < 2000; round++) {
     View views[MOST_VIEWS];
-    int order[MOST_VIEWS], visits[MOST_VIEWS][MOST_VIEWS] = {{0}};
+    int order[MOST_VIEWS], visits[MOST_VIEWS][MOST_VIEWS] = {{}};
     const int count = rand_r(&seed) % (MOST_VIEWS + 1), first_written = rand_r(&seed) % (count + 1);
     for (View *view = views; view < views + count; view++) {
       view->begin = (uintptr_t)rand_r(&seed) % 20;

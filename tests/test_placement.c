@@ -5,7 +5,7 @@
 
 #define LIGHT "<output name='y' expr='x + 1'/>"
 #define HEAVY "<output name='y' expr='tan(sinh(erf(atanh(asinh(acosh(x ** x)))))) ** x'/>"
-#define VAST (INT64_C(1) << 34)
+constexpr int64_t VAST = INT64_C(1) << 34;
 
 static Device model;
 static bool has_gpu, builds, has_memory;
@@ -16,49 +16,39 @@ static bool may_have_gpu(void) {
   return has_gpu;
 }
 
-static int discover(Device *devices, int room, Label *absence) {
-  (void)room, (void)absence;
+static int discover(Device *devices, int, Label *) {
   discoveries++;
   *devices = model;
   return 1;
 }
 
-static int discover_none(Device *devices, int room, Label *absence) {
-  (void)devices, (void)room;
+static int discover_none(Device *, int, Label *absence) {
   *absence = (Label){"no driver"};
   return 0;
 }
 
-static DeviceProgram *build(const Device *device, const char *source, Binary *binary,
-                            Error *error) {
-  (void)device, (void)source, (void)binary;
+static DeviceProgram *build(const Device *, const char *, Binary *, Error *error) {
   if (!builds) error_format(error, GRAPHRUN_ERROR_BACKEND, "the compiler's log\nand its next line");
-  return builds ? (DeviceProgram *)&handle : NULL;
+  return builds ? (DeviceProgram *)&handle : nullptr;
 }
 
-static DeviceMemory *allocate_memory(const Device *device, int64_t bytes, Error *error) {
-  (void)device, (void)bytes;
+static DeviceMemory *allocate_memory(const Device *, int64_t, Error *error) {
   if (!has_memory) error_format(error, GRAPHRUN_ERROR_MEMORY, "out of device memory");
-  return has_memory ? (DeviceMemory *)&handle : NULL;
+  return has_memory ? (DeviceMemory *)&handle : nullptr;
 }
 
-static void release(const Device *device, DeviceMemory *memory) {
-  (void)device, (void)memory;
-}
+static void release(const Device *, DeviceMemory *) {}
 
-static bool allocate_staging(const Device *device, int64_t bytes, Staging *staging, Error *error) {
-  (void)device, (void)bytes, (void)staging, (void)error;
+static bool allocate_staging(const Device *, int64_t, Staging *, Error *) {
   return true;
 }
 
-static DeviceQueue *open_queue(const Device *device, Error *error) {
-  (void)device, (void)error;
+static DeviceQueue *open_queue(const Device *, Error *) {
   return (DeviceQueue *)&handle;
 }
 
-static DeviceMemory *borrow(const Device *device, DeviceQueue *queue, int64_t bytes, Error *error) {
-  (void)device, (void)queue, (void)bytes, (void)error;
-  return NULL;
+static DeviceMemory *borrow(const Device *, DeviceQueue *, int64_t, Error *) {
+  return nullptr;
 }
 
 static const DeviceDialect dialect = {{"", ""}, "", "", ""};
@@ -106,44 +96,45 @@ static const char *expect_refused(Trial *trial, graphrun_status status) {
 }
 
 Test(placement, small_or_light_work_loads_no_driver) {
-  assert_contains(expect_placed(trial_of(HEAVY, 100000, NULL), "cpu"), "cost more than it saves");
-  assert_contains(expect_placed(trial_of(LIGHT, VAST, NULL), "cpu"), "cost more than it saves");
+  assert_contains(expect_placed(trial_of(HEAVY, 100000, nullptr), "cpu"),
+                  "cost more than it saves");
+  assert_contains(expect_placed(trial_of(LIGHT, VAST, nullptr), "cpu"), "cost more than it saves");
   cr_assert_eq(discoveries, 0);
 }
 
 Test(placement, a_machine_without_a_gpu_loads_no_driver) {
   has_gpu = false;
-  assert_contains(expect_placed(trial_of(HEAVY, VAST, NULL), "cpu"), "opencl: no GPU");
+  assert_contains(expect_placed(trial_of(HEAVY, VAST, nullptr), "cpu"), "opencl: no GPU");
   cr_assert_eq(discoveries, 0);
 }
 
 Test(placement, heavy_work_goes_to_a_gpu_unless_there_are_many_cores) {
-  assert_contains(expect_placed(trial_of(HEAVY, VAST, NULL), "opencl"), "cuda: no driver");
-  Trial *trial = trial_of(HEAVY, VAST, NULL);
+  assert_contains(expect_placed(trial_of(HEAVY, VAST, nullptr), "opencl"), "cuda: no driver");
+  Trial *trial = trial_of(HEAVY, VAST, nullptr);
   trial->options.threads = 128;
   expect_placed(trial, "cpu");
 }
 
 Test(placement, a_gpu_that_is_slow_at_float64_gets_none_of_that) {
   model.worth.float64_cores = 1;
-  expect_placed(trial_of(HEAVY, VAST, NULL), "opencl");
+  expect_placed(trial_of(HEAVY, VAST, nullptr), "opencl");
   assert_contains(
       expect_placed(
-          trial_of("<output name='y' expr='asinh(acosh(atanh(float64(x) ** x)))'/>", VAST, NULL),
+          trial_of("<output name='y' expr='asinh(acosh(atanh(float64(x) ** x)))'/>", VAST, nullptr),
           "cpu"),
       "opencl: it would cost more than it saves");
 }
 
 Test(placement, a_device_that_is_the_cpu_must_be_named) {
   model.is_cpu = true;
-  assert_contains(expect_placed(trial_of(HEAVY, VAST, NULL), "cpu"), "Card is just the CPU");
+  assert_contains(expect_placed(trial_of(HEAVY, VAST, nullptr), "cpu"), "Card is just the CPU");
   expect_placed(trial_of(LIGHT, 10, "cpu opencl"), "opencl");
 }
 
 Test(placement, the_highest_of_a_named_set_wins_whatever_it_costs) {
   driver_replace(BACKEND_CUDA, &present);
   expect_placed(trial_of(LIGHT, 10, "cpu cuda opencl"), "cuda");
-  expect_placed(trial_of("<output name='y' expr='-x' backends='cpu opencl cuda'/>", 10, NULL),
+  expect_placed(trial_of("<output name='y' expr='-x' backends='cpu opencl cuda'/>", 10, nullptr),
                 "cuda");
   expect_placed(trial_of(LIGHT, 10, "opencl cpu"), "opencl");
   expect_placed(trial_of(HEAVY, VAST, "cpu"), "cpu");
@@ -154,20 +145,20 @@ Test(placement, the_highest_of_a_named_set_wins_whatever_it_costs) {
   "<output name='y' expr='a + x' backends='" second "'/>"
 
 Test(placement, nodes_fuse_while_their_sets_intersect) {
-  expect_placed(trial_of(CHAIN("cuda opencl cpu", "opencl"), 10, NULL), "opencl");
-  expect_placed(trial_of(CHAIN("opencl cpu", "cuda cpu"), 10, NULL), "cpu");
-  expect_placed(trial_of(CHAIN("opencl", "cpu"), 10, NULL), "opencl cpu");
+  expect_placed(trial_of(CHAIN("cuda opencl cpu", "opencl"), 10, nullptr), "opencl");
+  expect_placed(trial_of(CHAIN("opencl cpu", "cuda cpu"), 10, nullptr), "cpu");
+  expect_placed(trial_of(CHAIN("opencl", "cpu"), 10, nullptr), "opencl cpu");
 }
 
 Test(placement, sets_do_not_meet_in_a_backend_that_is_absent) {
-  expect_placed(trial_of(CHAIN("cuda opencl", "cuda cpu"), 10, NULL), "opencl cpu");
+  expect_placed(trial_of(CHAIN("cuda opencl", "cuda cpu"), 10, nullptr), "opencl cpu");
 }
 
 Test(placement, an_empty_set_says_why) {
   const char *message = expect_refused(trial_of(LIGHT, 10, "cuda"), GRAPHRUN_ERROR_BACKEND);
   assert_contains(message, "'y'");
   assert_contains(message, "cuda: no driver");
-  driver_replace(BACKEND_CUDA, NULL);
+  driver_replace(BACKEND_CUDA, nullptr);
   assert_contains(expect_refused(trial_of(LIGHT, 10, "cuda"), GRAPHRUN_ERROR_BACKEND),
                   "cuda: not built");
 }
@@ -186,7 +177,7 @@ Test(placement, a_device_without_float64) {
   expect_placed(trial_of("<output name='y' expr='sqrt(x) / 3'/>", 10, "opencl"), "opencl");
   expect_placed(trial_of("<node name='a' expr='x * x' backends='opencl'/>"
                          "<output name='y' expr='float64(a) / 3'/>",
-                         10, NULL),
+                         10, nullptr),
                 "opencl cpu");
 }
 
@@ -208,7 +199,7 @@ Test(placement, a_device_without_exact_division) {
 
 Test(placement, a_failed_build_is_an_error_only_if_a_backend_was_named) {
   builds = false;
-  const char *reason = expect_placed(trial_of(HEAVY, VAST, NULL), "cpu");
+  const char *reason = expect_placed(trial_of(HEAVY, VAST, nullptr), "cpu");
   assert_contains(reason, "opencl: the compiler's log");
   cr_assert_null(strchr(reason, '\n'));
   assert_contains(expect_refused(trial_of(LIGHT, 10, "opencl cpu"), GRAPHRUN_ERROR_BACKEND),
@@ -217,7 +208,7 @@ Test(placement, a_failed_build_is_an_error_only_if_a_backend_was_named) {
 
 Test(placement, so_is_exhausted_memory) {
   has_memory = false;
-  assert_contains(expect_placed(trial_of(HEAVY, VAST, NULL), "cpu"), "out of device memory");
+  assert_contains(expect_placed(trial_of(HEAVY, VAST, nullptr), "cpu"), "out of device memory");
   assert_contains(expect_refused(trial_of(LIGHT, 10, "opencl"), GRAPHRUN_ERROR_MEMORY),
                   "out of device memory");
 }

@@ -19,7 +19,7 @@ TestSuite(races, .init = scratch_enter, .fini = scratch_leave, .timeout = 300);
 
 /* ---- Hosts ----------------------------------------------------------------------------------- */
 
-/* Gives NULL, or what went wrong. */
+/* Gives null, or what went wrong. */
 typedef const char *Turn(int number, graphrun_error *error);
 
 typedef struct Host {
@@ -33,7 +33,7 @@ static void *take_turns(void *context) {
   Host *host = context;
   for (int number = host->first; number < host->turns && !host->flaw; number += HOSTS)
     host->flaw = host->turn(number, &host->error);
-  return NULL;
+  return nullptr;
 }
 
 static void share_turns(Turn *turn, int turns) {
@@ -41,9 +41,9 @@ static void share_turns(Turn *turn, int turns) {
   Host hosts[HOSTS];
   for (int i = 0; i < HOSTS; i++) {
     hosts[i] = (Host){turn, i, turns};
-    cr_assert(pthread_create(&threads[i], NULL, take_turns, &hosts[i]) == 0);
+    cr_assert(pthread_create(&threads[i], nullptr, take_turns, &hosts[i]) == 0);
   }
-  for (int i = 0; i < HOSTS; i++) pthread_join(threads[i], NULL);
+  for (int i = 0; i < HOSTS; i++) pthread_join(threads[i], nullptr);
   for (int i = 0; i < HOSTS; i++) cr_assert(!hosts[i].flaw, "%s", hosts[i].flaw);
 }
 
@@ -63,7 +63,7 @@ static int32_t value_at(int i, int number) {
 static const char *check_values(const int32_t *y) {
   for (int i = 0; i < COUNT; i++)
     if (y[i] != i / COLS * (i % COLS % 7) * 3 + COUNT) return "a wrong value";
-  return NULL;
+  return nullptr;
 }
 
 static graphrun_tensor buffer(int32_t *data, const int64_t *strides) {
@@ -71,7 +71,7 @@ static graphrun_tensor buffer(int32_t *data, const int64_t *strides) {
 }
 
 static void share_plan(graphrun_options options) {
-  const graphrun_tensor x = buffer(NULL, NULL);
+  const graphrun_tensor x = buffer(nullptr, nullptr);
   graphrun_error error;
   options.threads = TEAM, options.backends = "cpu";
   cr_assert(graphrun_graph_parse(model, strlen(model), &graph, &error) == GRAPHRUN_OK &&
@@ -91,7 +91,7 @@ static const char *run_on_buffers(Trial trial, graphrun_error *error) {
   int32_t *x = malloc(ROWS * (size_t)strides[0]), *y = malloc(COUNT * sizeof *y);
   for (int i = 0; i < COUNT; i++)
     x[i + i / COLS * trial.padding] = i && i == trial.zero_at ? 0 : value_at(i, trial.number);
-  graphrun_tensor input = buffer(x, strides), output = buffer(y, NULL);
+  graphrun_tensor input = buffer(x, strides), output = buffer(y, nullptr);
   const char *flaw = graphrun_run(trial.plan, &input, &output, trial.monitor, error) == GRAPHRUN_OK
                          ? check_values(y)
                          : error->message;
@@ -111,7 +111,7 @@ static const char *run_in_a_layout_of_its_own(int number, graphrun_error *error)
 }
 
 Test(races, a_plan_meets_more_layouts_than_it_keeps) {
-  share_plan((graphrun_options){0});
+  share_plan((graphrun_options){});
   share_turns(run_in_a_layout_of_its_own, MOST_PADDING + 2 * HOSTS);
 }
 
@@ -122,9 +122,9 @@ Test(races, workers_are_pinned_and_intermediates_on_disk) {
 
 static const char *load_plan_and_run(int number, graphrun_error *error) {
   const graphrun_options options = {.threads = 1 + number % TEAM, .backends = "cpu"};
-  const graphrun_tensor x = buffer(NULL, NULL);
-  graphrun_graph *own_graph = NULL;
-  graphrun_plan *own_plan = NULL;
+  const graphrun_tensor x = buffer(nullptr, nullptr);
+  graphrun_graph *own_graph = nullptr;
+  graphrun_plan *own_plan = nullptr;
   const bool planned =
       graphrun_graph_parse(model, strlen(model), &own_graph, error) == GRAPHRUN_OK &&
       graphrun_plan_create(graph && number % 2 ? graph : own_graph, &x, &options, &own_plan,
@@ -140,12 +140,12 @@ Test(races, the_first_calls_of_a_process_come_at_once) {
 }
 
 Test(races, threads_plan_one_graph) {
-  share_plan((graphrun_options){0});
+  share_plan((graphrun_options){});
   share_turns(load_plan_and_run, 4 * HOSTS);
 }
 
 static const char *run_until_compiled(int number, graphrun_error *error) {
-  const char *flaw = NULL;
+  const char *flaw = nullptr;
   while (!flaw && access("kernels", F_OK) != 0) flaw = run_plainly(number, error);
   return flaw ? flaw : run_plainly(number, error);
 }
@@ -163,16 +163,15 @@ static const char *run_into_a_fault(int number, graphrun_error *error) {
   if (number % 3 == 0) return run_plainly(number, error);
   snprintf(place, sizeof place, "[%d, 5]", 7 * number);
   const char *flaw = run_on_buffers((Trial){plan, number, .zero_at = 7 * number * COLS + 5}, error);
-  return !flaw ? "no fault" : strstr(flaw, place) ? NULL : flaw;
+  return !flaw ? "no fault" : strstr(flaw, place) ? nullptr : flaw;
 }
 
 Test(races, each_run_reports_its_own_fault) {
-  share_plan((graphrun_options){0});
+  share_plan((graphrun_options){});
   share_turns(run_into_a_fault, 5 * HOSTS);
 }
 
-static bool give_up(void *context, double done) {
-  (void)context, (void)done;
+static bool give_up(void *, double) {
   return false;
 }
 
@@ -182,9 +181,9 @@ static const char *cancel_or_run(int number, graphrun_error *error) {
   if (number % 3 == 0) return run_plainly(number, error);
   double total;
   graphrun_tensor output = {.dtype = GRAPHRUN_FLOAT64, .data = &total};
-  return graphrun_run(endless_plan, NULL, &output, &(graphrun_monitor){give_up}, error) ==
+  return graphrun_run(endless_plan, nullptr, &output, &(graphrun_monitor){give_up}, error) ==
                  GRAPHRUN_CANCELLED
-             ? NULL
+             ? nullptr
              : "it was not cancelled";
 }
 
@@ -192,9 +191,10 @@ Test(races, a_cancelled_run_stops_no_other) {
   static graphrun_graph *endless;
   const graphrun_options options = {.threads = TEAM, .backends = "cpu"};
   share_plan(options);
-  cr_assert(graphrun_graph_create(NULL, &endless, NULL) == GRAPHRUN_OK &&
-            graphrun_graph_add_statements(endless, "sum(sin(arange(10 ** 11)))", NULL) == 0 &&
-            graphrun_plan_create(endless, NULL, &options, &endless_plan, NULL) == GRAPHRUN_OK);
+  cr_assert(graphrun_graph_create(nullptr, &endless, nullptr) == GRAPHRUN_OK &&
+            graphrun_graph_add_statements(endless, "sum(sin(arange(10 ** 11)))", nullptr) == 0 &&
+            graphrun_plan_create(endless, nullptr, &options, &endless_plan, nullptr) ==
+                GRAPHRUN_OK);
   share_turns(cancel_or_run, 3 * HOSTS);
 }
 
@@ -207,8 +207,8 @@ static const char *run_traced(int number, graphrun_error *error) {
 
 Test(races, runs_share_a_trace) {
   enum { CAPACITY = 20 };
-  share_plan((graphrun_options){0});
-  cr_assert(graphrun_trace_create(CAPACITY, &trace, NULL) == GRAPHRUN_OK);
+  share_plan((graphrun_options){});
+  cr_assert(graphrun_trace_create(CAPACITY, &trace, nullptr) == GRAPHRUN_OK);
   share_turns(run_traced, 3 * HOSTS);
   cr_assert(graphrun_trace_timeline(trace).count == CAPACITY);
 }
@@ -222,9 +222,9 @@ static const char *run_through_a_file(int number, graphrun_error *error) {
   char path[32];
   snprintf(path, sizeof path, "%d-%d%s", (int)getpid(), number, extension);
   int32_t *y = malloc(COUNT * sizeof *y);
-  graphrun_tensor input = {"x.npy"}, file = {path}, output = buffer(y, NULL);
-  const bool ran = graphrun_run(plan, &input, &file, NULL, error) == GRAPHRUN_OK &&
-                   graphrun_run(plan, &file, &output, NULL, error) == GRAPHRUN_OK;
+  graphrun_tensor input = {"x.npy"}, file = {path}, output = buffer(y, nullptr);
+  const bool ran = graphrun_run(plan, &input, &file, nullptr, error) == GRAPHRUN_OK &&
+                   graphrun_run(plan, &file, &output, nullptr, error) == GRAPHRUN_OK;
   for (int i = 0; ran && i < COUNT; i++) y[i] = (y[i] - COUNT) / 3 + COUNT;
   const char *flaw = ran ? check_values(y) : error->message;
   free(y);
@@ -257,7 +257,7 @@ static void require_gdal(void) {
 }
 
 Test(races, stored_npz) {
-  share_files(".npz", NULL);
+  share_files(".npz", nullptr);
 }
 
 Test(races, deflated_npz) {
@@ -265,7 +265,7 @@ Test(races, deflated_npz) {
 }
 
 Test(races, safetensors) {
-  share_files(".safetensors", NULL);
+  share_files(".safetensors", nullptr);
 }
 
 Test(races, hdf5) {
@@ -294,14 +294,14 @@ static const char *run_a_batch(int number, graphrun_error *error) {
            number);
   const graphrun_batch batch = {(const char *[]){"in-{id}.npy"}, (const char *[]){output}};
   if (graphrun_batch_run(graph, &batch, &(graphrun_options){.threads = TEAM, .backends = "cpu"},
-                         &(graphrun_batch_monitor){count_report, .context = &reported}, NULL,
+                         &(graphrun_batch_monitor){count_report, .context = &reported}, nullptr,
                          error) != GRAPHRUN_OK)
     return error->message;
-  return reported == JOBS ? NULL : "a job was not done";
+  return reported == JOBS ? nullptr : "a job was not done";
 }
 
 Test(races, batches) {
-  prepare_files("", NULL);
+  prepare_files("", nullptr);
   for (int job = 0; job < JOBS; job++) cr_assert(link("x.npy", test_printf("in-%d.npy", job)) == 0);
   share_turns(run_a_batch, HOSTS);
   const char *flaw = check_values(
@@ -329,11 +329,11 @@ static const char *fork_or_work(int number, graphrun_error *error) {
   if (child < 0) return "no fork";
   if (child == 0) {
     alarm(SECONDS_ALLOWED);
-    _exit(work_of_all(number, error) != NULL);
+    _exit(work_of_all(number, error) != nullptr);
   }
   int status;
-  if (!AWAITS_CHILDREN) return kill(child, SIGKILL) == 0 ? NULL : "no child";
-  return waitpid(child, &status, 0) == child && status == 0 ? NULL : "a child failed or hung";
+  if (!AWAITS_CHILDREN) return kill(child, SIGKILL) == 0 ? nullptr : "no child";
+  return waitpid(child, &status, 0) == child && status == 0 ? nullptr : "a child failed or hung";
 }
 
 static void share_with_children(Turn *work) {
@@ -346,7 +346,7 @@ Test(races, a_child_plans_and_runs_whenever_it_was_forked) {
 }
 
 Test(races, a_child_shares_the_plan) {
-  share_plan((graphrun_options){0});
+  share_plan((graphrun_options){});
   share_with_children(run_in_a_layout_of_its_own);
 }
 

@@ -39,7 +39,7 @@ Test(raw, the_size_must_fit_the_shape) {
 
 Test(raw, an_output_is_only_its_elements) {
   save_tensor(&(SinkRequest){.path = "a.RAW", .dtype = GRAPHRUN_INT32, .shape = {1, {3}}}, twelve);
-  cr_assert_str_eq(read_file("a.RAW", NULL), twelve);
+  cr_assert_str_eq(read_file("a.RAW", nullptr), twelve);
   assert_contains(source_refusal(&(SourceRequest){.path = "a.RAW"}), "format=\"raw\"");
 }
 

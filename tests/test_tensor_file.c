@@ -30,7 +30,7 @@ static Source *open_old_file(void) {
   write_npy("a.npy", "|u1", "(3,)", "old", 3);
   cr_assert(utimensat(AT_FDCWD, "a.npy", (struct timespec[]){{1}, {1}}, 0) == 0);
   Source *source = open_source(&input);
-  cr_assert(source->methods->check_unchanged(source, &(Error){0}));
+  cr_assert(source->methods->check_unchanged(source, &(Error){}));
   return source;
 }
 
@@ -47,7 +47,7 @@ Test(tensor_file, cutting_an_input_short_is_noticed) {
   Source *source = open_old_file();
   cr_assert(truncate("a.npy", 129) == 0);
   Error error;
-  cr_assert_not(source->methods->read(source, &(Window){1, {{0, 3, 1}}}, (char[3]){0}, &error));
+  cr_assert_not(source->methods->read(source, &(Window){1, {{0, 3, 1}}}, (char[3]){}, &error));
   cr_assert_str_eq(error.message, "a.npy: was cut short during the run");
   source->methods->close(source);
 }
@@ -55,7 +55,7 @@ Test(tensor_file, cutting_an_input_short_is_noticed) {
 Test(tensor_file, an_output_may_replace_an_input) {
   Source *source = open_old_file();
   save_tensor(&(SinkRequest){.path = "a.npy", .dtype = GRAPHRUN_UINT8, .shape = {1, {3}}}, "new");
-  cr_assert(source->methods->check_unchanged(source, &(Error){0}));
+  cr_assert(source->methods->check_unchanged(source, &(Error){}));
   cr_assert_arr_eq(read_all(source), "old", 3);
   cr_assert_arr_eq(read_npy("a.npy", "|u1", "(3,)", 3), "new", 3);
 }
@@ -99,7 +99,7 @@ static void check_random_regions(const char *descr, int size, bool fortran) {
   for (int trial = 0; trial < 100; trial++) {
     Window window = {3};
     for (int axis = 0; axis < 3; axis++) window.axes[axis] = random_range(cube.dims[axis]);
-    cr_assert(source->methods->read(source, &window, region, &(Error){0}));
+    cr_assert(source->methods->read(source, &window, region, &(Error){}));
     cr_assert(region_matches(region, &window, stored, fortran ? (int[]){2, 1, 0} : (int[]){0, 1, 2},
                              size),
               "%s, trial %d", header, trial);
@@ -127,9 +127,9 @@ Test(tensor_file, tiles_are_written_by_many_threads_in_any_order) {
     int32_t values[ROWS * COLUMNS], *next = values;
     for (int64_t i = rows.start; i < rows.end; i++)
       for (int64_t j = columns.start; j < columns.end; j++) *next++ = (int32_t)(i * COLUMNS + j);
-    failures += !sink->methods->write(sink, &(Window){2, {rows, columns}}, values, &(Error){0});
+    failures += !sink->methods->write(sink, &(Window){2, {rows, columns}}, values, &(Error){});
   }
-  cr_assert(failures == 0 && sink->methods->finish(sink, 0, &(Error){0}));
+  cr_assert(failures == 0 && sink->methods->finish(sink, 0, &(Error){}));
   commit_and_close(sink);
   const int32_t *values = read_npy("a.npy", "<i4", "(90, 70)", sizeof(int32_t[ROWS][COLUMNS]));
   for (int i = 0; i < ROWS * COLUMNS; i++) failures += values[i] != i;
@@ -141,12 +141,12 @@ Test(tensor_file, offsets_go_past_32_bits) {
   const Window last = {1, {{length - 1, length, 1}}};
   Sink *sink = create_sink(&(SinkRequest){
       .path = "a.npy", .dtype = GRAPHRUN_UINT8, .shape = {1, {length}}, .variable_length = true});
-  cr_assert(sink->methods->write(sink, &last, "x", &(Error){0})); /* the rest is a hole */
-  cr_assert(sink->methods->finish(sink, length, &(Error){0}));
+  cr_assert(sink->methods->write(sink, &last, "x", &(Error){})); /* the rest is a hole */
+  cr_assert(sink->methods->finish(sink, length, &(Error){}));
   commit_and_close(sink);
   Source *source = open_source(&input);
   char value = 0;
-  cr_assert(source->methods->read(source, &last, &value, &(Error){0}));
+  cr_assert(source->methods->read(source, &last, &value, &(Error){}));
   cr_assert_eq(value, 'x');
   source->methods->close(source);
 }

@@ -9,7 +9,7 @@
 #include "scheduler/topology.h"
 #include "tests/test_cli.h"
 
-#define MIB (INT64_C(1) << 20)
+constexpr int64_t MIB = INT64_C(1) << 20;
 
 /* Linux numbers the first CPU of every core before any second one. */
 #define TWO_SOCKETS                                                                                \
@@ -169,7 +169,7 @@ Test(topology, many_more_threads_than_cores_give_the_same_bytes) {
   cli_text(test_printf("%s --threads 128 -o b=sockets.npy", job));
   size_t size, other_size;
   const char *one = read_file("one.npy", &size);
-  for (const char *const *name = (const char *[]){"crowd.npy", "sockets.npy", NULL}; *name;
+  for (const char *const *name = (const char *[]){"crowd.npy", "sockets.npy", nullptr}; *name;
        name++) {
     const char *other = read_file(*name, &other_size);
     cr_assert(size == other_size && memcmp(one, other, size) == 0, "%s differs", *name);

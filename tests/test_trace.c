@@ -11,15 +11,15 @@ enum { THREADS = 8, SPANS_EACH = 1000 };
 
 static void *record_spans(void *trace) {
   for (int i = 0; i < SPANS_EACH; i++) trace_record(trace, (Span){"track", i, i, "action", i, i});
-  return NULL;
+  return nullptr;
 }
 
 Test(trace, a_full_trace_keeps_whole_spans_and_counts_the_rest) {
   graphrun_trace *trace;
-  cr_assert_eq(graphrun_trace_create(5000, &trace, NULL), GRAPHRUN_OK);
+  cr_assert_eq(graphrun_trace_create(5000, &trace, nullptr), GRAPHRUN_OK);
   pthread_t threads[THREADS];
-  for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, record_spans, trace);
-  for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+  for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], nullptr, record_spans, trace);
+  for (int i = 0; i < THREADS; i++) pthread_join(threads[i], nullptr);
   const graphrun_timeline timeline = graphrun_trace_timeline(trace);
   cr_assert_eq(timeline.count, 5000);
   cr_assert_eq(timeline.dropped, THREADS * SPANS_EACH - 5000);
@@ -53,7 +53,7 @@ Test(trace, every_stage_has_spans_on_the_tracks_of_workers) {
   static const char job[] = "two.xml --random --backend cpu --threads 3 -o b=b.npy";
   cli_text(test_printf("%s --trace trace.json", job));
   const size_t stages = json_array_size(json_at(cli_json(test_printf("plan %s", job)), "stages"));
-  json_t *events = read_events("trace.json"), *event, *last[4] = {NULL};
+  json_t *events = read_events("trace.json"), *event, *last[4] = {};
   bool named[4] = {false}, *seen = test_alloc(stages + 1);
   size_t i;
   json_array_foreach(events, i, event) {
@@ -64,7 +64,7 @@ Test(trace, every_stage_has_spans_on_the_tracks_of_workers) {
       named[track] = true;
       continue;
     }
-    const size_t stage = strtoul(text_at(event, "name") + strlen("stage "), NULL, 10);
+    const size_t stage = strtoul(text_at(event, "name") + strlen("stage "), nullptr, 10);
     cr_assert(named[track] && stage >= 1 && stage <= stages && number_at(event, "dur") >= 0);
     if (stage == stages) assert_json(event, "args", "{'backend': 'cpu', 'writes': ['b']}");
     if (last[track]) assert_nested_or_apart(last[track], event);
@@ -82,7 +82,7 @@ Test(trace, the_name_of_a_graph_stays_text) {
 
 Test(trace, standard_output_may_carry_it) {
   const Outcome outcome = cli_run("model.xml --trace /dev/stdout");
-  json_t *document = json_loads(outcome.out, 0, NULL);
+  json_t *document = json_loads(outcome.out, 0, nullptr);
   cr_assert(outcome.status == 0 && document);
   json_decref(document);
   assert_contains(outcome.err, "total: float32");
@@ -94,7 +94,7 @@ Test(trace, a_failure_leaves_the_earlier_file) {
   cli_refusal(1, "-e 'uint8(a * 1000)' -i a=a.npy --trace trace.json");
   limit_file_size(200);
   assert_contains(cli_refusal(1, "model.xml --trace trace.json"), "trace.json");
-  cr_assert_str_eq(read_file("trace.json", NULL), "earlier");
+  cr_assert_str_eq(read_file("trace.json", nullptr), "earlier");
   cr_assert_str_eq(list_folder("."), before);
 }
 

@@ -66,8 +66,7 @@ static void random_layout(Shape *shape, int64_t *strides, int64_t size) {
 Test(window, a_collapsed_walk_meets_every_element_in_order) {
   for (int trial = 0; trial < TRIALS; trial++) {
     Shape shape;
-    int64_t strides[MAX_RANK] = {0}, walked[MAX_RANK], offset = 0, index[MAX_RANK] = {0},
-            element = 0;
+    int64_t strides[MAX_RANK] = {}, walked[MAX_RANK], offset = 0, index[MAX_RANK] = {}, element = 0;
     random_layout(&shape, strides, 4);
     Walk walk = {shape.rank, 1, NO_AXIS, .offsets = &offset,
                  memcpy(walked, strides, sizeof walked)};
@@ -89,7 +88,7 @@ Test(window, a_collapsed_walk_meets_every_element_in_order) {
 Test(window, views_overlap_exactly_when_they_share_a_byte) {
   enum { ROOM = 2048 };
   for (int trial = 0; trial < TRIALS; trial++) {
-    char owners[ROOM] = {0};
+    char owners[ROOM] = {};
     Shape shapes[2];
     int64_t strides[2][MAX_RANK];
     View views[2];
@@ -102,6 +101,6 @@ Test(window, views_overlap_exactly_when_they_share_a_byte) {
         data[offset_of_element(&shapes[i], strides[i], byte / size) + byte % size] |=
             (char)(1 << i);
     }
-    cr_assert_eq(views_overlap(&views[0], &views[1]), memchr(owners, 3, ROOM) != NULL);
+    cr_assert_eq(views_overlap(&views[0], &views[1]), memchr(owners, 3, ROOM) != nullptr);
   }
 }

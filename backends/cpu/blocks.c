@@ -87,7 +87,7 @@ static bool asks_to_redo(Driver *driver) {
 static bool has_fault(const Driver *driver) {
   const CpuKernel *kernel = driver->kernel;
   const Cursor flags = driver->scratch->cursors[kernel->steps.cursors[kernel->stage->fault]];
-  return flags.stride ? memchr(flags.at, true, (size_t)driver->block.count) != NULL : *flags.at;
+  return flags.stride ? memchr(flags.at, true, (size_t)driver->block.count) != nullptr : *flags.at;
 }
 
 /* ---- Results --------------------------------------------------------------------------------- */

@@ -3,8 +3,22 @@
 #include "backends/cpu/liveness.h"
 #include "backends/emitter.h"
 
-extern const char vector_options_text[], formula_support_text[], elementary_text[], hasty_text[],
-    segment_support_text[];
+/* These stay C11, for whatever compiler the machine that runs a graph has. */
+static const char vector_options_text[] = {
+#embed "ops/vector_options.h"
+    , 0};
+static const char formula_support_text[] = {
+#embed "ops/formula_support.h"
+    , 0};
+static const char elementary_text[] = {
+#embed "ops/elementary.h"
+    , 0};
+static const char hasty_text[] = {
+#embed "ops/hasty.h"
+    , 0};
+static const char segment_support_text[] = {
+#embed "backends/cpu/source/support.inc"
+    , 0};
 
 /* A call for the library sends its block back to the interpreter, which needs the inputs as they
  * were. */

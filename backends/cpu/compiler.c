@@ -95,13 +95,13 @@ static bool spawn_compiler(const int *files) {
   struct stat status;
   posix_spawn_file_actions_t actions;
   if (!find_compiler(path, &status) || posix_spawn_file_actions_init(&actions) != 0) return false;
-  const char *const words[] = {"sh", "-c", script, path, instruction_set_flags(), NULL};
+  const char *const words[] = {"sh", "-c", script, path, instruction_set_flags(), nullptr};
   pid_t shell;
   const bool spawned =
       arrange_files(&actions, files) &&
-      posix_spawn(&shell, "/bin/sh", &actions, NULL, (char *const *)words, environ) == 0;
+      posix_spawn(&shell, "/bin/sh", &actions, nullptr, (char *const *)words, environ) == 0;
   posix_spawn_file_actions_destroy(&actions);
-  while (spawned && waitpid(shell, NULL, 0) < 0 && errno == EINTR) continue;
+  while (spawned && waitpid(shell, nullptr, 0) < 0 && errno == EINTR) continue;
   return spawned;
 }
 
@@ -138,9 +138,9 @@ void *compilation_end(Compilation *compilation, size_t *size) {
   const bool succeeded = (poll_finished(compilation, false) & POLLIN) &&
                          fstat(compilation->library, &status) == 0 && status.st_size > 0;
   *size = succeeded ? (size_t)status.st_size : 0;
-  void *bytes = succeeded ? malloc(*size) : NULL;
+  void *bytes = succeeded ? malloc(*size) : nullptr;
   if (bytes && pread(compilation->library, bytes, *size, 0) != (ssize_t)*size)
-    free(bytes), bytes = NULL;
+    free(bytes), bytes = nullptr;
   close_file(&compilation->finished);
   close_file(&compilation->library);
   return bytes;
@@ -149,7 +149,7 @@ void *compilation_end(Compilation *compilation, size_t *size) {
 void *library_from_bytes(const void *bytes, size_t size) {
   static atomic_uint loads;
   int file = memory_file(bytes, size);
-  if (file < 0) return NULL;
+  if (file < 0) return nullptr;
   /* dlopen knows a library by its name, and file numbers recur; so each load spells the path in
    * a way of its own. */
   char path[128] = "/proc/self/fd/", *end = path + strlen(path);

@@ -25,7 +25,7 @@ static size_t reserve(size_t *used, int64_t bytes) {
   return start;
 }
 
-/* Returns the bytes that the tables take, and points `scratch` at them unless it is NULL. */
+/* Returns the bytes that the tables take, and points `scratch` at them unless it is null. */
 static size_t lay_out_tables(const CpuKernel *kernel, Scratch *scratch) {
   const int64_t width = kernel->stage->access_count + 1;
   size_t used = 0;
@@ -56,9 +56,8 @@ static void set_up_scratch(const CpuKernel *kernel, Scratch *scratch) {
   }
 }
 
-static Outcome run_window(Kernel *base, Work *work, void *scratch, bool fresh, Error *error) {
+static Outcome run_window(Kernel *base, Work *work, void *scratch, bool fresh, Error *) {
   CpuKernel *kernel = (CpuKernel *)base;
-  (void)error;
   if (fresh) set_up_scratch(kernel, scratch);
   if (!work->walk.collapsed) {
     walk_collapse(&work->walk);
@@ -168,7 +167,7 @@ static bool may_run_across(const Stage *stage, const Access *access) {
 
 static void lay_out_scratch(CpuKernel *kernel, const Tuning *tuning) {
   const Stage *stage = kernel->stage;
-  size_t used = lay_out_tables(kernel, NULL);
+  size_t used = lay_out_tables(kernel, nullptr);
   int64_t widest = 1;
   /* Spaced so that the parts in use do not compete for the same sets of the cache. */
   const int64_t block = kernel->interpreter.block,

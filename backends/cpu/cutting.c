@@ -51,7 +51,7 @@ typedef struct Survey {
 
 static Survey survey(const Driver *driver) {
   const CpuKernel *kernel = driver->kernel;
-  Survey found = {0};
+  Survey found = {};
   for (int i = 0; i < kernel->stage->access_count; i++) {
     const Port *port = &kernel->ports[i];
     const Plane plane = driver->scratch->feeds[i].plane;

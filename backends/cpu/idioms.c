@@ -80,7 +80,7 @@ static bool fits(const Finder *finder, Attempt *attempt, int number) {
 
 /* The one that does most, and among those the first of the widest type. */
 static Attempt best_idiom(const Finder *finder, const Loops *loops, int number) {
-  Attempt best = {0};
+  Attempt best = {};
   for (int dtype = DTYPE_COUNT - 1; dtype >= 0; dtype--)
     for (const Idiom *idiom = loops->idioms[dtype]; idiom && idiom->loop; idiom++) {
       if (!does_the_same(finder, &finder->instructions[number], idiom->clauses)) continue;

@@ -4,7 +4,7 @@
 #include "graph/stage.h"
 
 typedef struct Fit {
-  Loop *loop;                       /* or NULL, if no idiom ends at this instruction */
+  Loop *loop;                       /* or null, if no idiom ends at this instruction */
   int operands[1 + IDIOM_OPERANDS]; /* from 1 on; NO_INSTRUCTION for those that it lacks */
   bool absorbed;                    /* by the idiom of a later instruction */
 } Fit;

@@ -81,7 +81,7 @@ typedef struct CpuKernel {
   int64_t lookahead;                 /* of their prefetches, in elements */
   Tier interpreter;
   _Atomic(const Tier *) tier;
-  Promotion *promotion; /* or NULL */
+  Promotion *promotion; /* or null */
   bool stores_only_elements;
   bool may_repeat;    /* computing an element twice does no harm */
   bool may_only_move; /* see move_rectangle */

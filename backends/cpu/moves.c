@@ -88,7 +88,7 @@ bool move_rectangle(const CpuKernel *kernel, const Scratch *scratch, const Work 
 
   if (kernel->steps.step_count) return take_rows(kernel, scratch, work, rows, cols);
   const int source = kernel->steps.sources[0], store = stage->stores->access;
-  const bool constant = kernel->steps.places[source].constant != NULL;
+  const bool constant = kernel->steps.places[source].constant != nullptr;
   if (!constant && kernel->ports[source].role != ROLE_LOAD) return false;
   const Plane to = scratch->feeds[store].plane;
   const Plane from = constant ? (Plane){scratch->cursors[source].at} : scratch->feeds[source].plane;

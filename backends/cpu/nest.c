@@ -190,7 +190,7 @@ static bool aim_hints(const CpuKernel *kernel, const Scratch *scratch, const Wal
     hint->row_stride = row_strides[i];
     hint->slice_gap = slice_strides[i] - (rows - 1) * row_strides[i];
     if (port->beyond_cache)
-      hint->ahead = prefetch_distance((Plane){NULL, row_strides[i], col_strides[i]}, rows,
+      hint->ahead = prefetch_distance((Plane){nullptr, row_strides[i], col_strides[i]}, rows,
                                       width_of(walk), 1, kernel->lookahead);
   }
   return true;

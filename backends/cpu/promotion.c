@@ -60,7 +60,7 @@ static bool link_segments(Promotion *promotion) {
     if (!compiled) return false;
     if (!segment_keeps_up(kernel, compiled, segment)) continue;
     add_interpreted(tier, &kernel->steps, linked, segment.first);
-    tier->steps[tier->step_count++] = (Step){compiled, NULL, STEP_SEGMENT};
+    tier->steps[tier->step_count++] = (Step){compiled, nullptr, STEP_SEGMENT};
     tier->leaves_fault &= !segment.reports_fault;
     linked = segment.end;
   }
@@ -85,9 +85,9 @@ static void describe_tier(Tier *tier, const CpuKernel *kernel, const CSource *so
   tier->prefetches = !alone && kernel->interpreter.prefetches;
 }
 
-/* Takes the bytes, which may be NULL. */
+/* Takes the bytes, which may be null. */
 static bool install(Promotion *promotion, void *bytes, size_t size, bool keep) {
-  promotion->library = bytes ? library_from_bytes(bytes, size) : NULL;
+  promotion->library = bytes ? library_from_bytes(bytes, size) : nullptr;
   const bool linked = promotion->library && link_segments(promotion);
   if (linked) {
     describe_tier(&promotion->tier, promotion->kernel, &promotion->source);

@@ -54,7 +54,7 @@ static const int *uses_of_idiom(const Translation *t, const Fit *fit, int result
 static void add_step(Translation *t, Step step, const int *uses, int count) {
   step.uses = arena_copy(t->arena, uses, (size_t)count * sizeof *uses);
   *ARENA_PUSH(t->arena, t->steps->steps, t->steps->step_count) = step;
-  const Fit *fit = step.kind == STEP_INSTRUCTION ? &t->fits[step.source] : &(Fit){0};
+  const Fit *fit = step.kind == STEP_INSTRUCTION ? &t->fits[step.source] : &(Fit){};
   if (fit->loop) step.loop = fit->loop, step.uses = uses_of_idiom(t, fit, uses[0]);
   if (!fit->absorbed)
     *ARENA_PUSH(t->arena, t->steps->with_idioms, t->steps->count_with_idioms) = step;
@@ -112,7 +112,7 @@ static FoldStep fold_through(const Translation *t, Primitive fold, const Instruc
   const Instruction *k = &t->stage->instructions[last->operands[1]];
   if (last->kind == INSTRUCTION_PRIMITIVE && last->primitive == PRIMITIVE_SORT_KEY)
     return (FoldStep){t->loops->folds_of_keys[fold][x->dtype], k->bits};
-  if (last->kind != INSTRUCTION_CAST || fold != PRIMITIVE_ADD) return (FoldStep){0};
+  if (last->kind != INSTRUCTION_CAST || fold != PRIMITIVE_ADD) return (FoldStep){};
   const Dtype total = dtype_is(last->dtype, KIND_UNSIGNED)
                           ? dtype_of(KIND_SIGNED, dtype_size(last->dtype))
                           : last->dtype;
@@ -166,8 +166,8 @@ static void translate_split(Translation *t, int access_number) {
       t->steps->cursors[loads[lane]] = uses[lane];
   }
   uses[access->lanes] = access_number;
-  add_step(t, (Step){t->loops->split[size][access->lanes], NULL, STEP_SPLIT, access_number}, uses,
-           access->lanes + 1);
+  add_step(t, (Step){t->loops->split[size][access->lanes], nullptr, STEP_SPLIT, access_number},
+           uses, access->lanes + 1);
   t->split[access_number] = true;
 }
 
@@ -185,7 +185,7 @@ static int translate_computation(Translation *t, int number) {
     if (fit->operands[i] != NO_INSTRUCTION) release_operand(t, fit->operands[i], number);
   uses[0] = t->targets[number] != NO_CURSOR ? t->targets[number]
                                             : take_slot(t, dtype_size(instruction->dtype));
-  Step step = {NULL, NULL, STEP_INSTRUCTION, number};
+  Step step = {nullptr, nullptr, STEP_INSTRUCTION, number};
   if (instruction->kind == INSTRUCTION_GATHER)
     step.kind = STEP_GATHER;
   else if (instruction->kind == INSTRUCTION_CAST)
@@ -233,7 +233,7 @@ static int translate_store(Translation *t, int number) {
   for (int lane = 0; lane < access->lanes; lane++)
     uses[1 + lane] = t->steps->cursors[store->values[lane]];
   Loop *join = t->loops->join[access->size / access->lanes][access->lanes];
-  add_step(t, (Step){join, NULL, STEP_JOIN, number}, uses, 1 + access->lanes);
+  add_step(t, (Step){join, nullptr, STEP_JOIN, number}, uses, 1 + access->lanes);
   return store->access;
 }
 
@@ -265,7 +265,7 @@ static int translate_record_gather(Translation *t) {
   const Store *store = t->stage->stores;
   const int index = t->steps->cursors[t->stage->instructions[store->values[0]].operands[0]];
   const int uses[] = {store->access, index, index, index};
-  add_step(t, (Step){NULL, NULL, STEP_GATHER, store->values[0]}, uses, COUNT_OF(uses));
+  add_step(t, (Step){nullptr, nullptr, STEP_GATHER, store->values[0]}, uses, COUNT_OF(uses));
   return store->access;
 }
 

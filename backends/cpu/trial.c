@@ -22,7 +22,7 @@ static int64_t shortest_time(const CpuKernel *kernel, Loop *compiled, Segment se
                              const Cursor *cursors) {
   const Step *steps = kernel->steps.steps;
   int64_t shortest = INT64_MAX;
-  for (int try = 0, signals[SIGNAL_COUNT] = {0}; try < TRIES; try++) {
+  for (int try = 0, signals[SIGNAL_COUNT] = {}; try < TRIES; try++) {
     const int64_t start = trace_clock();
     if (compiled) {
       compiled(GROUPS, cursors, signals);
@@ -54,7 +54,7 @@ bool segment_keeps_up(const CpuKernel *kernel, Loop *compiled, Segment segment) 
                                  : (Cursor){(char *)cursors + used, (size_t)place->size * GROUP};
   }
   const int64_t ours = shortest_time(kernel, compiled, segment, cursors);
-  const int64_t theirs = shortest_time(kernel, NULL, segment, cursors);
+  const int64_t theirs = shortest_time(kernel, nullptr, segment, cursors);
   free(cursors);
   return ours <= theirs * 3 / 2 + CLOCK_NOISE;
 }

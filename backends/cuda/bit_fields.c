@@ -5,14 +5,14 @@ typedef struct Length {
   int instruction, bits;
 } Length;
 
-/* The operands of an instruction of this primitive, or NULL. A shift by a constant is a shift. */
+/* The operands of an instruction of this primitive, or null. A shift by a constant is a shift. */
 static const int *operands_of(const Stage *stage, int number, Primitive wanted) {
   const Instruction *instruction = &stage->instructions[number];
   Primitive primitive = instruction->primitive;
   if (primitive == PRIMITIVE_SHIFT_LEFT_BY) primitive = PRIMITIVE_SHIFT_LEFT;
   if (primitive == PRIMITIVE_SHIFT_RIGHT_BY) primitive = PRIMITIVE_SHIFT_RIGHT;
   const bool matches = instruction->kind == INSTRUCTION_PRIMITIVE && primitive == wanted;
-  return matches ? instruction->operands : NULL;
+  return matches ? instruction->operands : nullptr;
 }
 
 static bool is_known(const Stage *stage, int number, Scalar *bits) {
@@ -50,7 +50,7 @@ static bool match_low_ones(const Stage *stage, int number, Length *length) {
   Scalar bits;
   if (is_known(stage, number, &bits)) return match_run(bits, length);
   const int *flip = operands_of(stage, number, PRIMITIVE_XOR);
-  const int *shift = flip ? operands_of(stage, flip[0], PRIMITIVE_SHIFT_LEFT) : NULL;
+  const int *shift = flip ? operands_of(stage, flip[0], PRIMITIVE_SHIFT_LEFT) : nullptr;
   if (!shift || !is_all_ones(stage, flip[1]) || !is_all_ones(stage, shift[0])) return false;
   *length = (Length){shift[1]};
   return true;
@@ -95,7 +95,7 @@ static bool emit_signed_extraction(Text *text, const Stage *stage, int number) {
   const Instruction *top = &stage->instructions[lowering[0]];
   const int *raising = top->kind == INSTRUCTION_BITCAST
                            ? operands_of(stage, top->operands[0], PRIMITIVE_SHIFT_LEFT)
-                           : NULL;
+                           : nullptr;
   const int width = width_of(stage, number);
   Scalar up, down;
   if (!raising || !is_known(stage, raising[1], &up) || !is_known(stage, lowering[1], &down) ||

@@ -42,7 +42,7 @@ static bool take(void *program, const struct NvrtcProduct *product, Binary *bina
 }
 
 static bool quote_log(void *program, int result, Error *error) {
-  Binary log = {0};
+  Binary log = {};
   take(program, &nvrtc.log, &log, error);
   error_format(error, GRAPHRUN_ERROR_BACKEND, "NVRTC could not build a kernel (error %d): %s",
                result, log.data ? (char *)log.data : "it left no log");
@@ -70,7 +70,7 @@ bool nvrtc_build(const char *source, int architecture, Binary *binary, Error *er
   const char *const options[] = {OPTIONS, target, "--disable-warnings", "--minimal"};
 
   void *program;
-  if (nvrtc.create(&program, source, KERNEL_NAME ".cu", 0, NULL, NULL))
+  if (nvrtc.create(&program, source, KERNEL_NAME ".cu", 0, nullptr, nullptr))
     return FAIL_NO_MEMORY(error);
   const int result = nvrtc.compile(program, COUNT_OF(options) - !can_be_minimal(), options);
   const bool built = result ? quote_log(program, result, error)

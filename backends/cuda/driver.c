@@ -17,19 +17,21 @@
 #include "backends/cuda/libraries.h"
 #include "backends/device/devices.h"
 
-extern const char cuda_support_text[];
+static const char support_text[] = {
+#embed "backends/cuda/support.inc"
+    , 0};
 
 enum { GROUP_SIZE = 256, ARGUMENT_BYTES = 4096, PARTS_KEPT_IN_POOL = 16 };
 
 enum { FIRST_TO_START_EARLY = 90 };
 
-#define CORES_IN_A_PROCESSOR 1.5 /* the least that an H100 was measured at */
+constexpr double CORES_IN_A_PROCESSOR = 1.5; /* the least that an H100 was measured at */
 
 typedef struct Card {
   int ordinal, device, architecture;
   bool starts_early; /* its kernels wait by themselves for those before them: see support.inc */
-  _Atomic(void *) context; /* NULL until it is needed; then kept for the life of the process */
-  void *pool; /* of borrowed memory; set before the context, and NULL if the device has no pools */
+  _Atomic(void *) context; /* null until it is needed; then kept for the life of the process */
+  void *pool; /* of borrowed memory; set before the context, and null if the device has no pools */
 } Card;
 
 struct DeviceProgram {
@@ -37,7 +39,7 @@ struct DeviceProgram {
 };
 
 static const char *describe_result(int result) {
-  const char *text = NULL;
+  const char *text = nullptr;
   cuda.error_text(result, &text);
   return text ? text : "unknown error";
 }
@@ -106,7 +108,7 @@ static int discover(Device *devices, int room, Label *absence) {
 
 /* ---- Contexts -------------------------------------------------------------------------------- */
 
-/* `error` may be NULL. */
+/* `error` may be null. */
 static bool check(const Device *device, int result, const char *task, Error *error) {
   if (result && error)
     error_format(
@@ -122,7 +124,7 @@ static void *create_pool(const Device *device) {
                                          card->ordinal};
   uint64_t kept = (uint64_t)device->memory_bytes / PARTS_KEPT_IN_POOL;
   void *pool;
-  if (cuda.pool_create(&pool, &properties)) return NULL;
+  if (cuda.pool_create(&pool, &properties)) return nullptr;
   cuda.pool_set(pool, CUDA_POOL_RELEASE_THRESHOLD, &kept);
   return pool;
 }
@@ -156,7 +158,7 @@ static bool leave(const Device *device, int result, const char *task, Error *err
 
 /* Before freeing anything: a run may have left kernels in the caller's stream that still use it. */
 static bool enter_when_idle(const Device *device) {
-  if (!enter(device, NULL)) return false;
+  if (!enter(device, nullptr)) return false;
   cuda.context_wait();
   return true;
 }
@@ -177,14 +179,14 @@ static DeviceProgram *load(const Device *device, Binary binary, Error *error) {
       leave(device, load_module(program, binary.data), "load a kernel", error))
     return program;
   free(program);
-  return NULL;
+  return nullptr;
 }
 
 static DeviceProgram *build(const Device *device, const char *source, Binary *binary,
                             Error *error) {
   const Card *card = device->handle;
   Binary built;
-  if (!nvrtc_build(source, card->architecture, &built, error)) return NULL;
+  if (!nvrtc_build(source, card->architecture, &built, error)) return nullptr;
   DeviceProgram *program = load(device, built, error);
   if (program)
     *binary = built;
@@ -194,7 +196,7 @@ static DeviceProgram *build(const Device *device, const char *source, Binary *bi
 }
 
 static void unload(const Device *device, DeviceProgram *program) {
-  if (enter_when_idle(device)) leave(device, cuda.module_unload(program->module), NULL, NULL);
+  if (enter_when_idle(device)) leave(device, cuda.module_unload(program->module), nullptr, nullptr);
   free(program);
 }
 
@@ -214,31 +216,31 @@ static DeviceMemory *allocate_memory(const Device *device, int64_t bytes, Error 
   const bool done = enter(device, error) &&
                     leave_allocation(device, cuda.allocate(&address, (size_t)max64(bytes, 1)),
                                      bytes, "device", error);
-  return done ? (DeviceMemory *)(uintptr_t)address : NULL;
+  return done ? (DeviceMemory *)(uintptr_t)address : nullptr;
 }
 
 static void release(const Device *device, DeviceMemory *memory) {
-  if (enter_when_idle(device)) leave(device, cuda.release((uintptr_t)memory), NULL, NULL);
+  if (enter_when_idle(device)) leave(device, cuda.release((uintptr_t)memory), nullptr, nullptr);
 }
 
 /* This takes a microsecond, where an allocation and its release take seventy. */
 static DeviceMemory *borrow(const Device *device, DeviceQueue *queue, int64_t bytes, Error *error) {
   const Card *card = device->handle;
   uint64_t address;
-  if (!enter(device, error)) return NULL;
+  if (!enter(device, error)) return nullptr;
   const size_t size = (size_t)max64(bytes, 1);
   const int result =
       card->pool ? cuda.borrow(&address, size, card->pool, queue) : cuda.allocate(&address, size);
   const bool done = leave_allocation(device, result, bytes, "device", error);
-  return done ? (DeviceMemory *)(uintptr_t)address : NULL;
+  return done ? (DeviceMemory *)(uintptr_t)address : nullptr;
 }
 
 static void give_back(const Device *device, DeviceQueue *queue, DeviceMemory *memory) {
   const Card *card = device->handle;
   if (!card->pool)
     release(device, memory);
-  else if (enter(device, NULL))
-    leave(device, cuda.give_back((uintptr_t)memory, queue), NULL, NULL);
+  else if (enter(device, nullptr))
+    leave(device, cuda.give_back((uintptr_t)memory, queue), nullptr, nullptr);
 }
 
 static bool allocate_staging(const Device *device, int64_t bytes, Staging *staging, Error *error) {
@@ -252,7 +254,7 @@ static bool allocate_staging(const Device *device, int64_t bytes, Staging *stagi
 }
 
 static void release_staging(const Device *device, Staging staging) {
-  if (enter_when_idle(device)) leave(device, cuda.release_host(staging.at), NULL, NULL);
+  if (enter_when_idle(device)) leave(device, cuda.release_host(staging.at), nullptr, nullptr);
 }
 
 /* ---- Queues ---------------------------------------------------------------------------------- */
@@ -263,7 +265,7 @@ static DeviceQueue *open_queue(const Device *device, Error *error) {
   const bool done =
       enter(device, error) && leave(device, cuda.stream_create(&stream, CUDA_STREAM_NON_BLOCKING),
                                     "create a stream", error);
-  return done ? stream : NULL;
+  return done ? stream : nullptr;
 }
 
 static uint64_t address_of(Transfer transfer) {
@@ -290,9 +292,9 @@ static int add_launch(const Card *card, DeviceQueue *queue, Launch work) {
   const unsigned groups = (unsigned)work.groups;
   if (!card->starts_early)
     return cuda.launch(work.program->function, groups, 1, 1, GROUP_SIZE, 1, 1, 0, queue, parameters,
-                       NULL);
+                       nullptr);
   const CudaLaunch launch = {{groups, 1, 1}, {GROUP_SIZE, 1, 1}, 0, queue, &early, 1};
-  return cuda.launch_with(&launch, work.program->function, parameters, NULL);
+  return cuda.launch_with(&launch, work.program->function, parameters, nullptr);
 }
 
 static bool launch(const Device *device, DeviceQueue *queue, Launch work, Error *error) {
@@ -305,8 +307,7 @@ static bool finish(const Device *device, DeviceQueue *queue, Error *error) {
 }
 
 static const DeviceDialect dialect = {
-    .base = {cuda_support_text, "static __device__ __forceinline__",
-             "static __device__ __noinline__"},
+    .base = {support_text, "static __device__ __forceinline__", "static __device__ __noinline__"},
     .kernel = "extern \"C\" __global__ __launch_bounds__(GROUP_SIZE)",
     .roomy_kernel = "extern \"C\" __global__ __launch_bounds__(GROUP_SIZE, 2)",
     .global = "",

@@ -41,9 +41,9 @@ static const Symbol cuda_symbols[] = {{"cuInit", &cuda.init},
                                       {"cuMemcpyHtoDAsync_v2", &cuda.upload},
                                       {"cuMemcpyDtoHAsync_v2", &cuda.download},
                                       {"cuLaunchKernel", &cuda.launch},
-                                      {NULL}};
+                                      {}};
 
-static const Symbol newer_symbols[] = {{"cuLaunchKernelEx", &cuda.launch_with}, {NULL}};
+static const Symbol newer_symbols[] = {{"cuLaunchKernelEx", &cuda.launch_with}, {}};
 
 static const Symbol nvrtc_symbols[] = {{"nvrtcVersion", &nvrtc.version},
                                        {"nvrtcGetNumSupportedArchs", &nvrtc.architecture_count},
@@ -57,16 +57,16 @@ static const Symbol nvrtc_symbols[] = {{"nvrtcVersion", &nvrtc.version},
                                        {"nvrtcGetPTX", &nvrtc.ptx.get},
                                        {"nvrtcGetProgramLogSize", &nvrtc.log.size},
                                        {"nvrtcGetProgramLog", &nvrtc.log.get},
-                                       {NULL}};
+                                       {}};
 
 bool cuda_load(Label *absence) {
   void *library = dlopen("libcuda.so.1", RTLD_LAZY);
   if (!library) snprintf(absence->text, sizeof absence->text, "no driver: %s", dlerror());
-  if (library) library_bind(library, newer_symbols, &(Label){0});
+  if (library) library_bind(library, newer_symbols, &(Label){});
   return library && library_bind(library, cuda_symbols, absence);
 }
 
-/* A NULL folder leaves the search to the loader, which also knows what is loaded already. */
+/* A null folder leaves the search to the loader, which also knows what is loaded already. */
 static void *open_library(const char *folder, const char *name, int major, int minor) {
   char path[PATH_MAX];
   const char *below = folder ? "/lib64/" : "";
@@ -85,7 +85,7 @@ static void load_builtins(const char *folder) {
 /* A driver runs the code of its own major version and earlier ones. All of 11 is named 11.2. */
 bool nvrtc_load(int driver_version, Label *absence) {
   enum { OLDEST = 11 };
-  const char *const folders[] = {NULL, secure_getenv("CUDA_HOME"), "/usr/local/cuda"};
+  const char *const folders[] = {nullptr, secure_getenv("CUDA_HOME"), "/usr/local/cuda"};
   const int newest = driver_version / 1000;
   for (int major = newest; major >= OLDEST; major--)
     for (int i = 0; i < COUNT_OF(folders); i++) {

@@ -2,7 +2,6 @@
  * no toolkit. Each function returns 0 on success. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -75,7 +74,7 @@ typedef struct CudaApi {
   int (*launch)(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                 unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream,
                 void **parameters, void **extra);
-  /* NULL before CUDA 11.8. */
+  /* Null before CUDA 11.8. */
   int (*launch_with)(const CudaLaunch *launch, void *function, void **parameters, void **extra);
 } CudaApi;
 

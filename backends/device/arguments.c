@@ -75,7 +75,7 @@ static int width_of(const Form *form, const Body *body, const int64_t *words, in
 Pattern pattern_of(const Form *form, const Body *body, const int64_t *words, int number) {
   const Access *access = &form->stage->accesses[number];
   const bool moves = moves_records(form, number);
-  Pattern pattern = {0};
+  Pattern pattern = {};
   for (int axis = 0; axis < form->axes; axis++) {
     const int64_t stride = words[stride_word(form, number, axis)];
     pattern.still |= (uint64_t)(stride == 0) << axis;

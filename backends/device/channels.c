@@ -22,10 +22,10 @@ static void release_blocks(Channel *channel) {
   const Device *device = channel->device;
   if (channel->memory) device->driver->release(device, channel->memory);
   if (channel->staging.at) device->driver->release_staging(device, channel->staging);
-  channel->memory = NULL;
-  channel->staging = (Staging){0};
+  channel->memory = nullptr;
+  channel->staging = (Staging){};
   channel->capacity = 0;
-  channel->tenant = (Tenant){0};
+  channel->tenant = (Tenant){};
 }
 
 /* The old blocks go only once the new ones are there: other feeders may be waiting for them. */
@@ -41,8 +41,8 @@ static bool grow(Channel *channel, int64_t bytes, Error *error) {
   const int64_t step = max64(SMALLEST, INT64_C(1) << bit_length((uint64_t)bytes / 8));
   Channel larger = *channel;
   larger.capacity = min64(round_up(bytes, step), device->largest_buffer);
-  larger.staging = (Staging){0};
-  larger.tenant = (Tenant){0};
+  larger.staging = (Staging){};
+  larger.tenant = (Tenant){};
   larger.memory = driver->allocate(device, larger.capacity, error);
   const bool grown =
       larger.memory && driver->allocate_staging(device, larger.capacity, &larger.staging, error);
@@ -52,7 +52,7 @@ static bool grow(Channel *channel, int64_t bytes, Error *error) {
 }
 
 static Channel *find_idle(const Pool *pool, int64_t bytes, Tenant tenant) {
-  Channel *found = NULL;
+  Channel *found = nullptr;
   for (Channel *channel = pool->channels; channel; channel = channel->next)
     if (!channel->busy && channel->capacity >= bytes && (!found || channel_serves(channel, tenant)))
       found = channel;
@@ -67,13 +67,13 @@ static bool has_room(const Pool *pool, int64_t bytes) {
 
 /* An idle channel of this size, enlarged or new. */
 static Channel *make_room(Pool *pool, const Device *device, int64_t bytes, Error *error) {
-  Channel *channel = find_idle(pool, 0, (Tenant){0});
+  Channel *channel = find_idle(pool, 0, (Tenant){});
   if (!channel) {
-    if (!(channel = allocate(sizeof *channel, error))) return NULL;
+    if (!(channel = allocate(sizeof *channel, error))) return nullptr;
     *channel = (Channel){pool->channels, device, channel_count++};
     pool->channels = channel;
   }
-  return grow(channel, bytes, error) ? channel : NULL;
+  return grow(channel, bytes, error) ? channel : nullptr;
 }
 
 static bool release_idle_blocks(const Pool *pool, int64_t largest_kept) {
@@ -84,7 +84,7 @@ static bool release_idle_blocks(const Pool *pool, int64_t largest_kept) {
   return released;
 }
 
-/* NULL if it must wait for a busy channel, or if there is no room even without the idle ones. */
+/* Null if it must wait for a busy channel, or if there is no room even without the idle ones. */
 static Channel *obtain(Pool *pool, const Device *device, int64_t bytes, Error *error) {
   Channel *channel = make_room(pool, device, bytes, error);
   const bool may_retry =
@@ -99,7 +99,7 @@ DeviceMemory *device_borrow(const Device *device, DeviceQueue *queue, int64_t by
   pthread_mutex_lock(&lock);
   const bool released = release_idle_blocks(&pools[device_slot(device)], 0);
   pthread_mutex_unlock(&lock);
-  return released ? device->driver->borrow(device, queue, bytes, error) : NULL;
+  return released ? device->driver->borrow(device, queue, bytes, error) : nullptr;
 }
 
 bool channels_reserve(const Device *device, int64_t bytes, Error *error) {

@@ -20,7 +20,7 @@ static const Driver *drivers[BACKEND_COUNT] = {
 #ifdef GRAPHRUN_CUDA
     [BACKEND_CUDA] = &cuda_driver,
 #endif
-    [BACKEND_CPU] = NULL};
+    [BACKEND_CPU] = nullptr};
 
 static Registry registries[BACKEND_COUNT];
 static Device devices[BACKEND_COUNT * MOST_DEVICES];
@@ -33,8 +33,8 @@ static void note_fork(void) {
   lost = users > 0;
 }
 
-__attribute__((constructor)) static void watch_for_forks(void) {
-  pthread_atfork(NULL, NULL, note_fork);
+[[gnu::constructor]] static void watch_for_forks(void) {
+  pthread_atfork(nullptr, nullptr, note_fork);
 }
 
 bool devices_lost_to_fork(void) {
@@ -122,8 +122,8 @@ Label fleet_label(const Fleet *fleet) {
 
 Fleet fleet_choose(BackendId backend, Capability needs, bool cpu_will_do, Label *absence) {
   const Devices all = devices_of(backend);
-  const Device *best = NULL;
-  Fleet fleet = {0};
+  const Device *best = nullptr;
+  Fleet fleet = {};
   *absence = all.absence;
   for (int i = 0; i < all.count; i++)
     if (suits(&all.at[i], needs, cpu_will_do, absence) && (!best || is_better(&all.at[i], best)))

@@ -11,7 +11,7 @@ typedef struct Devices {
   Label absence; /* why there are none */
 } Devices;
 
-/* NULL if the backend has none, or it was not built. Loads nothing. */
+/* Null if the backend has none, or it was not built. Loads nothing. */
 const Driver *driver_of(BackendId backend);
 /* Puts another driver in a backend's place, before its devices are first asked for. This is how
  * tests make any call fail. */

@@ -44,7 +44,7 @@ typedef struct DeviceDialect {
   const char *roomy_kernel;
   const char *global; /* qualifies what a pointer into device memory points at */
   bool has_warps;     /* they are the teams. Otherwise a team is a whole group */
-  /* May be NULL. Does what emit_statement does, if it knows a better way; false if it does not. */
+  /* May be null. Does what emit_statement does, if it knows a better way; false if it does not. */
   bool (*statement)(Text *text, const Stage *stage, int instruction);
 } DeviceDialect;
 
@@ -71,7 +71,7 @@ typedef struct Device {
    * in this and their name share a stage's windows. */
   char identity[512];
   char pci_address[16]; /* "0000:3b:00.0", or empty */
-  const char *flaw;     /* static words after its name, on why it cannot be used; or NULL */
+  const char *flaw;     /* static words after its name, on why it cannot be used; or null */
   bool is_cpu;
   Capability capabilities;
   int64_t memory_bytes, largest_buffer;
@@ -82,7 +82,7 @@ typedef struct Device {
 } Device;
 
 /* Handles. In CUDA, memory is its address on the device, and a queue is a stream, which may be the
- * caller's own, or NULL. */
+ * caller's own, or null. */
 typedef struct DeviceProgram DeviceProgram;
 typedef struct DeviceMemory DeviceMemory;
 typedef struct DeviceQueue DeviceQueue;
@@ -91,7 +91,7 @@ typedef struct DeviceQueue DeviceQueue;
 typedef struct Staging {
   char *at;
   void *handle;
-  DeviceMemory *on_device; /* how kernels reach it; NULL if they cannot */
+  DeviceMemory *on_device; /* how kernels reach it; null if they cannot */
 } Staging;
 
 typedef struct Binary {
@@ -108,7 +108,7 @@ typedef struct Transfer {
 
 typedef struct Launch {
   DeviceProgram *program;
-  DeviceMemory *block, *resident; /* either may be NULL */
+  DeviceMemory *block, *resident; /* either may be null */
   const int64_t *arguments;
   int argument_count;
   int64_t groups; /* from 1 to 2^31 - 1, each of the device's `group_size` */

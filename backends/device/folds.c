@@ -90,7 +90,7 @@ static void write_turns(Writer *writer, bool guarded) {
              step, batches, guarded ? FORMAT(writer, "if (i%d < stop)", axis) : "");
   writer->steps = FORMAT(writer, "u / %d * %d", batches, step), writer->stepping_axis = axis;
   write_body(writer);
-  writer->steps = NULL;
+  writer->steps = nullptr;
   WRITE(writer, "}\n");
 }
 
@@ -129,7 +129,7 @@ static void write_chunk(Writer *writer) {
 /* A thread shares one chunk, or a batch of them, and takes the elements of its lanes in order. */
 void write_fold(Writer *writer) {
   const Form *form = writer->form;
-  const char *scales[MAX_RANK] = {0};
+  const char *scales[MAX_RANK] = {};
   scales[form->rank - 1] = " * chunks";
   WRITE(writer,
         "const int32_t id = group * GROUP_SIZE + thread, sharer = id %% %d;\n"

@@ -65,7 +65,7 @@ typedef struct Body {
 
 /* A stage that only packs bits, as one that computes a single bit for each element. */
 typedef struct Ballot {
-  const Stage *stage; /* NULL if the quick body holds no ballot */
+  const Stage *stage; /* null if the quick body holds no ballot */
   int bit;            /* an instruction */
   bool big_endian;
   Body body;
@@ -81,7 +81,7 @@ typedef struct Form {
   int own_lanes;  /* the neighbouring lanes of a fixed order that each of them keeps, or 1 */
   Body quick, general;
   Ballot ballot;
-  const bool *resident; /* by access: its offset counts from the kernel's `resident`. May be NULL */
+  const bool *resident; /* by access: its offset counts from the kernel's `resident`. May be null */
   /* By access: the word of its offset, or UNUSED. Its stride on each axis follows, and then that of
    * a gather's table or an extract's result. */
   int *access_words;

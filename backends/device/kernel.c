@@ -38,7 +38,7 @@ static Passage *choose_passages(Arena *arena, const Stage *stage, const Tuning *
 static Work typical_work(Arena *arena, const Stage *stage, const Tuning *tuning) {
   const int rank = stage->space.rank, width = stage->access_count;
   Work work = {{rank, width, NO_AXIS, .offsets = ARENA_NEW(arena, int64_t, width),
-                ARENA_NEW(arena, int64_t, rank * width)},
+                ARENA_NEW(arena, int64_t, rank *width)},
                ARENA_NEW(arena, char *, width),
                ARENA_NEW(arena, int64_t, width)};
   for (int level = 0; level < rank; level++) {

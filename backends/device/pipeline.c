@@ -12,7 +12,7 @@ typedef struct Trip {
   Work *work;
   const Device *device;
   DeviceProgram *program;
-  Channel *channel; /* NULL if nothing travels */
+  Channel *channel; /* null if nothing travels */
   bool in_staging;  /* the kernel works on the staging itself, which spares two copies */
   DeviceQueue *queue;
   Cargo cargo;
@@ -65,7 +65,7 @@ static bool end_step(Trip *trip, const char *name) {
 /* ---- Launches -------------------------------------------------------------------------------- */
 
 static DeviceMemory *block_of(const Trip *trip) {
-  if (!trip->channel) return NULL;
+  if (!trip->channel) return nullptr;
   return trip->in_staging ? trip->channel->staging.on_device : trip->channel->memory;
 }
 
@@ -108,7 +108,7 @@ static bool launch(Trip *trip) {
 
 static Tenant tenant_of(const Trip *trip) {
   const bool whole = trip->cargo.shared_elements == trip->kernel->shared_elements;
-  return whole ? (Tenant){trip->kernel, trip->work->feeder.run} : (Tenant){0};
+  return whole ? (Tenant){trip->kernel, trip->work->feeder.run} : (Tenant){};
 }
 
 static uint32_t *control_of(const Trip *trip) {
@@ -165,7 +165,7 @@ static Outcome travel(Trip *trip) {
   trip->in_staging = trip->kernel->only_flag_travels && trip->channel->staging.on_device;
   const Outcome outcome = send(trip) && launch(trip) ? receive(trip) : OUTCOME_FAILED;
   if (outcome == OUTCOME_FAILED) /* the next user must find the channel at rest */
-    trip->device->driver->finish(trip->device, trip->queue, &(Error){0});
+    trip->device->driver->finish(trip->device, trip->queue, &(Error){});
   channel_return(trip->channel);
   return outcome;
 }

@@ -36,18 +36,18 @@ static DeviceProgram *take_loaded(const Device *device, CacheKey key) {
     put_first(found);
   }
   pthread_mutex_unlock(&lock);
-  return found ? found->program : NULL;
+  return found ? found->program : nullptr;
 }
 
 /* A cached binary that the driver refuses is built again. */
 static DeviceProgram *load_or_build(const Device *device, const char *source, CacheKey key,
                                     Error *error) {
-  Binary binary = {0};
+  Binary binary = {};
   binary.data = kernel_cache_read(key, &binary.size);
-  DeviceProgram *program = binary.data ? device->driver->load(device, binary, error) : NULL;
+  DeviceProgram *program = binary.data ? device->driver->load(device, binary, error) : nullptr;
   free(binary.data);
   if (program) return program;
-  binary = (Binary){0};
+  binary = (Binary){};
   program = device->driver->build(device, source, &binary, error);
   if (program && binary.data) kernel_cache_write(key, binary.data, binary.size);
   free(binary.data);
@@ -56,7 +56,7 @@ static DeviceProgram *load_or_build(const Device *device, const char *source, Ca
 
 /* Two threads may build the same program, which is harmless. */
 DeviceProgram *program_take(const Device *device, const Text *source, Error *error) {
-  CacheKey key = {0};
+  CacheKey key = {};
   cache_key_add(&key, device->identity, strlen(device->identity));
   cache_key_add(&key, source->data, source->length);
   DeviceProgram *program = take_loaded(device, key);
@@ -64,9 +64,9 @@ DeviceProgram *program_take(const Device *device, const Text *source, Error *err
   Entry *entry = allocate(sizeof *entry, error);
   if (!entry || !(program = load_or_build(device, source->data, key, error))) {
     free(entry);
-    return NULL;
+    return nullptr;
   }
-  *entry = (Entry){NULL, device, key, program, 1};
+  *entry = (Entry){nullptr, device, key, program, 1};
   pthread_mutex_lock(&lock);
   put_first(entry);
   pthread_mutex_unlock(&lock);

@@ -4,6 +4,6 @@
 
 #include "backends/device/driver.h"
 
-/* NULL on failure. Each that is taken must be returned. */
+/* Null on failure. Each that is taken must be returned. */
 DeviceProgram *program_take(const Device *device, const Text *source, Error *error);
 void program_return(DeviceProgram *program);

@@ -67,7 +67,7 @@ static void write_map(Writer *writer) {
 static void write_prelude(Writer *writer) {
   const Stage *stage = writer->stage;
   Dialect dialect = writer->dialect->base;
-  if (stage_routines(stage) <= MOST_INLINE_ROUTINES) dialect.routine = NULL;
+  if (stage_routines(stage) <= MOST_INLINE_ROUTINES) dialect.routine = nullptr;
   emit_prelude(&writer->text, &dialect, stage);
 }
 

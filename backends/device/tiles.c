@@ -7,7 +7,7 @@ enum { BANK_BYTES = 4 };
 static const char *place_in_tile(Writer *writer, const char *x, const char *y) {
   const Body *body = writer->body;
   const Tile *tile = &body->tile;
-  const char *scales[MAX_RANK] = {0};
+  const char *scales[MAX_RANK] = {};
   scales[body->axis] = FORMAT(writer, " * %d + x", tile_width(body));
   scales[tile->axis] = FORMAT(writer, " * %d + y", tile_height(writer->form, body));
   return FORMAT(
@@ -145,5 +145,5 @@ void write_tile(Writer *writer) {
   WRITE(writer, "} else {\n");
   write_cut_tile(writer);
   WRITE(writer, "}\n");
-  writer->steps = NULL;
+  writer->steps = nullptr;
 }

@@ -43,7 +43,7 @@ const char *coordinates_of(Writer *writer, const char *number, const char *const
 
 const char *numbered(Writer *writer, const char *number) {
   return FORMAT(writer, "const int32_t e = %s;\n%s", number,
-                coordinates_of(writer, "e", NULL, NO_AXIS));
+                coordinates_of(writer, "e", nullptr, NO_AXIS));
 }
 
 static const char *wide_coordinate(Writer *writer, int axis) {
@@ -94,7 +94,7 @@ static void open_batches(Writer *writer) {
 
 static void open_elements(Writer *writer) {
   open_loop(writer, "j", writer->body->batch);
-  if (!writer->body->in_row) WRITE(writer, "%s", coordinates_of(writer, "e + j", NULL, NO_AXIS));
+  if (!writer->body->in_row) WRITE(writer, "%s", coordinates_of(writer, "e + j", nullptr, NO_AXIS));
 }
 
 /* ---- Records --------------------------------------------------------------------------------- */

@@ -19,7 +19,7 @@ typedef struct Writer {
   /* Statements that say where batch `u` starts: the coordinates, and in a map its number, `e`. They
    * may end in an `if (...)` that passes the batch over. */
   const char *whereabouts;
-  /* The part of one coordinate that is a constant once loops are unrolled, or NULL. With that
+  /* The part of one coordinate that is a constant once loops are unrolled, or null. With that
    * apart, the compiler steps from address to address rather than multiplying for each. */
   const char *steps;
   int stepping_axis;
@@ -31,7 +31,7 @@ typedef struct Writer {
 
 /* Opens a block that has the variable at 0, 1 ... */
 void open_loop(Writer *writer, const char *variable, int count);
-/* Statements that take a number apart, and leave what is over in `rest`. Each of `scales` is NULL,
+/* Statements that take a number apart, and leave what is over in `rest`. Each of `scales` is null,
  * or follows the steps along its axis, as "* 4" may. The last axis goes fastest, unless another is
  * named. */
 const char *coordinates_of(Writer *writer, const char *number, const char *const *scales,

@@ -23,7 +23,7 @@ static uint64_t ask_number(cl_device_id id, cl_device_info what) {
   union {
     uint32_t narrow;
     uint64_t wide;
-  } answer = {0};
+  } answer = {};
   size_t size = 0;
   if (cl.GetDeviceInfo(id, what, sizeof answer, &answer, &size) != CL_SUCCESS) return 0;
   return size == sizeof answer.narrow ? answer.narrow : answer.wide;
@@ -31,7 +31,7 @@ static uint64_t ask_number(cl_device_id id, cl_device_info what) {
 
 static Label ask_text(cl_device_id id, cl_device_info what) {
   Label answer = {""};
-  cl.GetDeviceInfo(id, what, sizeof answer.text - 1, answer.text, NULL);
+  cl.GetDeviceInfo(id, what, sizeof answer.text - 1, answer.text, nullptr);
   return answer;
 }
 
@@ -45,7 +45,7 @@ static Capability ask_capabilities(cl_device_id id) {
 static void ask_pci_address(cl_device_id id, Device *device) {
   enum { PCI_BUS_INFO = 0x410F }; /* of cl_khr_pci_bus_info */
   cl_uint place[4];
-  if (cl.GetDeviceInfo(id, PCI_BUS_INFO, sizeof place, place, NULL) == CL_SUCCESS)
+  if (cl.GetDeviceInfo(id, PCI_BUS_INFO, sizeof place, place, nullptr) == CL_SUCCESS)
     snprintf(device->pci_address, sizeof device->pci_address, "%04x:%02x:%02x.%x",
              place[0] & 0xffff, place[1] & 0xff, place[2] & 0xff, place[3] & 0xf);
 }
@@ -106,12 +106,12 @@ static int discover_platforms(Device *devices, int room, Label *absence) {
 int opencl_discover(Device *devices, int room, Label *absence) {
   struct sigaction handlers[SIGSYS + 1];
   for (int number = 1; number < COUNT_OF(handlers); number++)
-    sigaction(number, NULL, &handlers[number]);
+    sigaction(number, nullptr, &handlers[number]);
   const int count = discover_platforms(devices, room, absence);
   for (int number = 1; number < COUNT_OF(handlers); number++) {
     struct sigaction now;
-    if (sigaction(number, NULL, &now) == 0 && now.sa_handler != handlers[number].sa_handler)
-      sigaction(number, &handlers[number], NULL);
+    if (sigaction(number, nullptr, &now) == 0 && now.sa_handler != handlers[number].sa_handler)
+      sigaction(number, &handlers[number], nullptr);
   }
   return count;
 }

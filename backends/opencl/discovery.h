@@ -8,5 +8,4 @@ bool opencl_may_have_gpu(void);
 int opencl_discover(Device *devices, int room, Label *absence);
 
 /* OpenCL does not say how fast a device is, so each is taken for a weak one. */
-#define OPENCL_GPU_WORTH                                                                           \
-  { 10, 1 }
+#define OPENCL_GPU_WORTH {10, 1}

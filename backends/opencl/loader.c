@@ -9,7 +9,7 @@ OpenCl cl;
 static bool find(void *library, const char *name, void *function) {
   void *address = dlsym(library, name);
   memcpy(function, &address, sizeof address);
-  return address != NULL;
+  return address != nullptr;
 }
 
 bool opencl_load(Label *absence) {

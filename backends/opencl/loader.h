@@ -19,7 +19,7 @@
 /* clang-format on */
 
 typedef struct OpenCl {
-#define DECLARE(name) __typeof__(cl##name) *name;
+#define DECLARE(name) typeof(cl##name) *name;
   OPENCL_FUNCTIONS(DECLARE)
 #undef DECLARE
 } OpenCl;

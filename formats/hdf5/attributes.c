@@ -41,7 +41,7 @@ static void print_numbers(Text *text, hid_t attribute, hid_t type, int count) {
                      dtype_is(wide, KIND_COMPLEX) ? wide_complex_like(type) : type_of_dtype(wide),
                      bytes));
   for (int i = 0; i < count; i++) {
-    Value value = {.parts = {0}};
+    Value value = {.parts = {}};
     memcpy(&value, bytes + (size_t)i * size, size);
     text_printf(text, "%s%s", i ? ", " : "",
                 number_label(number_of_value(value, dtype), dtype).text);
@@ -90,14 +90,14 @@ static void print_attribute(void *context) {
 
 const char *attribute_text(hid_t dataset, const char *name) {
   Reading reading = {dataset, name, {session_arena()}};
-  return attempt(NULL, print_attribute, &reading) ? reading.text.data : NULL;
+  return attempt(nullptr, print_attribute, &reading) ? reading.text.data : nullptr;
 }
 
 const char *read_nodata(hid_t dataset) {
-  if (!checked(h5.H5Aexists(dataset, nodata_attribute))) return NULL;
+  if (!checked(h5.H5Aexists(dataset, nodata_attribute))) return nullptr;
   const char *text = attribute_text(dataset, nodata_attribute);
   Number number;
-  return text && number_parse(text, &number) ? text : NULL;
+  return text && number_parse(text, &number) ? text : nullptr;
 }
 
 /* ---- Writing --------------------------------------------------------------------------------- */
@@ -105,8 +105,7 @@ const char *read_nodata(hid_t dataset) {
 void write_nodata(hid_t dataset, Dtype dtype, Number nodata) {
   const Value value = dtype_is(dtype, KINDS_INTEGER) ? (Value){.natural = (uint64_t)nodata.integer}
                                                      : (Value){.parts = {nodata.real, nodata.imag}};
-  const hid_t attribute =
-      held(h5.H5Acreate2(dataset, nodata_attribute, type_of_dtype(dtype),
-                         space_of_shape(&(Shape){0}), H5P_DEFAULT, H5P_DEFAULT));
+  const hid_t attribute = held(h5.H5Acreate2(dataset, nodata_attribute, type_of_dtype(dtype),
+                                             space_of_shape(&(Shape){}), H5P_DEFAULT, H5P_DEFAULT));
   checked(h5.H5Awrite(attribute, type_of_dtype(widest(dtype)), &value));
 }

@@ -27,7 +27,7 @@ static bool fetch_stored(Fetch *fetch) {
   }
   if (h5.H5Dread_chunk(dataset->id, H5P_DEFAULT, start.dims, &fetch->skipped, to) >= 0) return true;
   free(fetch->stored.data);
-  fetch->stored.data = NULL;
+  fetch->stored.data = nullptr;
   return false;
 }
 
@@ -50,7 +50,8 @@ bool read_chunk(Session *session, const Dataset *dataset, const Window *box, voi
                 Error *error) {
   Fetch fetch = {.chunk = chunk};
   fetch.dataset = dataset = find_chunk(dataset, box, &fetch.box);
-  if (!session_run(session, NULL, fetch_or_read, &fetch, error)) return blame_chunk(&fetch, error);
+  if (!session_run(session, nullptr, fetch_or_read, &fetch, error))
+    return blame_chunk(&fetch, error);
   return !fetch.stored.data ||
          pipeline_decode(&dataset->pipeline, fetch.skipped, fetch.stored, chunk,
                          (size_t)dataset_chunk_bytes(dataset), error) ||

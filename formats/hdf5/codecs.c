@@ -15,13 +15,13 @@ bool make_room(Bytes *bytes, size_t size, Error *error) {
 /* ---- Deflate --------------------------------------------------------------------------------- */
 
 static struct {
-  __typeof__(libdeflate_alloc_compressor) *alloc_compressor;
-  __typeof__(libdeflate_alloc_decompressor) *alloc_decompressor;
-  __typeof__(libdeflate_free_compressor) *free_compressor;
-  __typeof__(libdeflate_free_decompressor) *free_decompressor;
-  __typeof__(libdeflate_zlib_compress) *compress;
-  __typeof__(libdeflate_zlib_compress_bound) *bound;
-  __typeof__(libdeflate_zlib_decompress) *decompress;
+  typeof(libdeflate_alloc_compressor) *alloc_compressor;
+  typeof(libdeflate_alloc_decompressor) *alloc_decompressor;
+  typeof(libdeflate_free_compressor) *free_compressor;
+  typeof(libdeflate_free_decompressor) *free_decompressor;
+  typeof(libdeflate_zlib_compress) *compress;
+  typeof(libdeflate_zlib_compress_bound) *bound;
+  typeof(libdeflate_zlib_decompress) *decompress;
 } zlib;
 
 static bool load_deflate(Error *error) {
@@ -32,7 +32,7 @@ static bool load_deflate(Error *error) {
                                    {"libdeflate_zlib_compress", &zlib.compress},
                                    {"libdeflate_zlib_compress_bound", &zlib.bound},
                                    {"libdeflate_zlib_decompress", &zlib.decompress},
-                                   {NULL}};
+                                   {}};
   static Library library = {LIBDEFLATE_SONAME, "libdeflate (libdeflate0)", symbols};
   return library_load(&library, error);
 }
@@ -59,10 +59,9 @@ static bool deflate(const void *data, size_t size, int level, Bytes *to, Error *
 
 /* ---- Shuffle: the first byte of every element, then the second ... --------------------------- */
 
-static inline __attribute__((always_inline)) void transpose_bytes(char *restrict to,
-                                                                  const char *restrict from,
-                                                                  size_t count, size_t width,
-                                                                  bool undo) {
+[[gnu::always_inline]] static inline void transpose_bytes(char *restrict to,
+                                                          const char *restrict from, size_t count,
+                                                          size_t width, bool undo) {
 #pragma omp simd
   for (size_t i = 0; i < count; i++) {
 #pragma GCC unroll 8
@@ -74,8 +73,8 @@ static inline __attribute__((always_inline)) void transpose_bytes(char *restrict
   }
 }
 
-static inline __attribute__((always_inline)) void shuffle(char *to, const char *from, size_t size,
-                                                          size_t width, bool undo) {
+[[gnu::always_inline]] static inline void shuffle(char *to, const char *from, size_t size,
+                                                  size_t width, bool undo) {
   const size_t count = size / width;
   switch (width) { /* a constant width lets the loop use vectors */
   case 2: transpose_bytes(to, from, count, 2, undo); break;

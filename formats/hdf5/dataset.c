@@ -29,9 +29,8 @@ hid_t open_file(const char *path) {
   return opening.id;
 }
 
-static herr_t note_link(const char *parent_file, const char *parent_group, const char *file,
-                        const char *object, unsigned *flags, hid_t access, void *context) {
-  (void)parent_file, (void)parent_group, (void)flags, (void)access;
+static herr_t note_link(const char *, const char *, const char *file, const char *object,
+                        unsigned *, hid_t, void *context) {
   Opening *opening = context;
   snprintf(opening->link, sizeof opening->link, "%s:%s", file, object);
   return 0;
@@ -46,7 +45,7 @@ static void follow_links(void *context) {
 
 hid_t open_object(hid_t location, const char *name, bool *missing) {
   Opening opening = {location, .name = name};
-  if (attempt(NULL, follow_links, &opening)) return held(opening.id);
+  if (attempt(nullptr, follow_links, &opening)) return held(opening.id);
   Arena *arena = session_arena();
   if (missing) *missing = !opening.link[0];
   if (opening.link[0]) error_prefix(arena->error, "its external link to %s", opening.link);
@@ -112,7 +111,7 @@ static hid_t transfer_properties(const Dataset *dataset) {
   enum { CONVERSION_BYTES = 32 << 10 };
   if (dataset->type.bytes) return H5P_DEFAULT; /* one string may be larger */
   const hid_t transfer = held(h5.H5Pcreate(*h5.H5P_CLS_DATASET_XFER_ID_g));
-  checked(h5.H5Pset_buffer(transfer, CONVERSION_BYTES, NULL, NULL));
+  checked(h5.H5Pset_buffer(transfer, CONVERSION_BYTES, nullptr, nullptr));
   return transfer;
 }
 

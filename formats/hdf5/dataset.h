@@ -25,7 +25,7 @@ typedef struct Dataset {
 /* A held handle. */
 hid_t open_file(const char *path);
 /* A held handle. A failure names the external link that leads nowhere; if it is not that,
- * `missing`, unless NULL, is set. */
+ * `missing`, unless null, is set. */
 hid_t open_object(hid_t location, const char *name, bool *missing);
 Dataset *describe_dataset(hid_t object, const char *place);
 /* Its shape as it reads: a string is one more axis. */

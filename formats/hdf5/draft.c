@@ -8,50 +8,42 @@ static Draft *draft_of(const H5FD_t *handle) {
   return (Draft *)handle;
 }
 
-static H5FD_t *draft_open(const char *name, unsigned flags, hid_t access, haddr_t most) {
-  (void)name, (void)flags, (void)most;
+static H5FD_t *draft_open(const char *, unsigned, hid_t access, haddr_t) {
   Draft *draft = *(Draft *const *)h5.H5Pget_driver_info(access);
-  draft->handle = (H5FD_t){0};
+  draft->handle = (H5FD_t){};
   draft->allocated = 0;
   return &draft->handle;
 }
 
-static herr_t draft_close(H5FD_t *handle) {
-  (void)handle;
+static herr_t draft_close(H5FD_t *) {
   return 0;
 }
 
-static herr_t draft_query(const H5FD_t *handle, unsigned long *features) {
-  (void)handle;
+static herr_t draft_query(const H5FD_t *, unsigned long *features) {
   *features = H5FD_FEAT_AGGREGATE_METADATA | H5FD_FEAT_AGGREGATE_SMALLDATA;
   return 0;
 }
 
-static haddr_t draft_get_allocated(const H5FD_t *handle, H5FD_mem_t kind) {
-  (void)kind;
+static haddr_t draft_get_allocated(const H5FD_t *handle, H5FD_mem_t) {
   return draft_of(handle)->allocated;
 }
 
-static herr_t draft_set_allocated(H5FD_t *handle, H5FD_mem_t kind, haddr_t end) {
-  (void)kind;
+static herr_t draft_set_allocated(H5FD_t *handle, H5FD_mem_t, haddr_t end) {
   draft_of(handle)->allocated = end;
   return 0;
 }
 
-static haddr_t draft_get_size(const H5FD_t *handle, H5FD_mem_t kind) {
-  (void)kind;
+static haddr_t draft_get_size(const H5FD_t *handle, H5FD_mem_t) {
   return (haddr_t)draft_of(handle)->size;
 }
 
-static herr_t draft_truncate(H5FD_t *handle, hid_t transfer, hbool_t closing) {
-  (void)transfer, (void)closing;
+static herr_t draft_truncate(H5FD_t *handle, hid_t, hbool_t) {
   draft_of(handle)->size = (int64_t)draft_of(handle)->allocated;
   return 0;
 }
 
-static herr_t draft_read(H5FD_t *handle, H5FD_mem_t kind, hid_t transfer, haddr_t offset,
-                         size_t size, void *data) {
-  (void)kind, (void)transfer;
+static herr_t draft_read(H5FD_t *handle, H5FD_mem_t, hid_t, haddr_t offset, size_t size,
+                         void *data) {
   Draft *draft = draft_of(handle);
   const int64_t present = clamp64(draft->written - (int64_t)offset, 0, (int64_t)size);
   memset((char *)data + present, 0, size - (size_t)present);
@@ -63,9 +55,8 @@ static herr_t draft_read(H5FD_t *handle, H5FD_mem_t kind, hid_t transfer, haddr_
   return -1;
 }
 
-static herr_t draft_write(H5FD_t *handle, H5FD_mem_t kind, hid_t transfer, haddr_t offset,
-                          size_t size, const void *data) {
-  (void)kind, (void)transfer;
+static herr_t draft_write(H5FD_t *handle, H5FD_mem_t, hid_t, haddr_t offset, size_t size,
+                          const void *data) {
   Draft *draft = draft_of(handle);
   draft->failed = draft->failed || !output_file_write(draft->file, (int64_t)offset, data,
                                                       (int64_t)size, &draft->failure);

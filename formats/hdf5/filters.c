@@ -17,7 +17,7 @@ void pipeline_describe(Pipeline *pipeline, hid_t creation) {
     filter->value_count = MOST_VALUES;
     filter->id = (H5Z_filter_t)checked(h5.H5Pget_filter2(creation, (unsigned)i, &filter->flags,
                                                          &filter->value_count, values, sizeof name,
-                                                         name, NULL));
+                                                         name, nullptr));
     if (filter->value_count > MOST_VALUES) give_up("a filter has over %d settings", MOST_VALUES);
     filter->values = arena_copy(arena, values, filter->value_count * sizeof *values);
     filter->name = arena_substring(arena, name, strcspn(name, ";:"));
@@ -32,7 +32,7 @@ static bool is_ours(const Filter *filter) {
 bool pipeline_prepare(Pipeline *pipeline) {
   bool decodable = true;
   for (Filter *filter = pipeline->filters; filter < pipeline->filters + pipeline->count; filter++)
-    if (!is_ours(filter)) decodable &= (filter->plugin = find_plugin(filter)) != NULL;
+    if (!is_ours(filter)) decodable &= (filter->plugin = find_plugin(filter)) != nullptr;
   return decodable;
 }
 

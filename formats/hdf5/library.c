@@ -15,7 +15,7 @@ static void start(void) {
 #define SYMBOL(name) {QUOTED(name), &h5.name},
 
 bool hdf5_load(Error *error) {
-  static const Symbol symbols[] = {HDF5_SYMBOLS(SYMBOL){NULL}};
+  static const Symbol symbols[] = {HDF5_SYMBOLS(SYMBOL){}};
   static Library library = {HDF5_SONAME, "HDF5 (libhdf5-dev)", symbols, start};
   return library_load(&library, error);
 }

@@ -48,7 +48,7 @@
 // clang-format on
 
 typedef struct Hdf5 {
-#define POINTER_TO(name) __typeof__(name) *name;
+#define POINTER_TO(name) typeof(name) *name;
   HDF5_SYMBOLS(POINTER_TO)
 #undef POINTER_TO
 } Hdf5;

@@ -22,16 +22,14 @@ static void push_name(void *context) {
 /* Giving up must not leap over the library, which calls this. */
 static herr_t add_name(Names *names, const char *name) {
   names->next = name;
-  return attempt(NULL, push_name, names) ? 0 : -1;
+  return attempt(nullptr, push_name, names) ? 0 : -1;
 }
 
-static herr_t add_link(hid_t group, const char *name, const H5L_info_t *info, void *names) {
-  (void)group, (void)info;
+static herr_t add_link(hid_t, const char *name, const H5L_info_t *, void *names) {
   return add_name(names, name);
 }
 
-static herr_t add_attribute(hid_t object, const char *name, const H5A_info_t *info, void *names) {
-  (void)object, (void)info;
+static herr_t add_attribute(hid_t, const char *name, const H5A_info_t *, void *names) {
   return add_name(names, name);
 }
 
@@ -44,7 +42,7 @@ typedef struct Probe {
 
 static void probe_link(void *context) {
   Probe *probe = context;
-  const hid_t object = open_object(probe->file, probe->name, NULL);
+  const hid_t object = open_object(probe->file, probe->name, nullptr);
   probe->is_dataset = h5.H5Iget_type(object) == H5I_DATASET;
   probe->has_numbers = false;
   if (probe->is_dataset) probe->has_numbers = !stored_type(held(h5.H5Dget_type(object))).bytes;
@@ -64,7 +62,7 @@ static void find_datasets(void *context) {
   int count = 0;
   for (int i = 0; i < names->count; i++) {
     Probe probe = {search->file, names->items[i], true, true};
-    attempt(NULL, probe_link, &probe);
+    attempt(nullptr, probe_link, &probe);
     if (search->numbers_only ? probe.has_numbers : probe.is_dataset)
       names->items[count++] = probe.name;
   }
@@ -116,7 +114,7 @@ static void tag_storage(Entry *entry, const Dataset *dataset) {
 
 static void tag_attributes(Entry *entry, hid_t dataset) {
   Names names = {.prefix = "@"};
-  checked(h5.H5Aiterate2(dataset, H5_INDEX_NAME, H5_ITER_INC, NULL, add_attribute, &names));
+  checked(h5.H5Aiterate2(dataset, H5_INDEX_NAME, H5_ITER_INC, nullptr, add_attribute, &names));
   for (int i = 0; i < names.count; i++) {
     const char *value = attribute_text(dataset, names.items[i] + 1);
     if (value) add_tag(entry, names.items[i], value);
@@ -125,18 +123,18 @@ static void tag_attributes(Entry *entry, hid_t dataset) {
 
 static void describe_entry(void *context) {
   Entry *entry = context;
-  const hid_t object = open_object(entry->file, entry->stored.name, NULL);
+  const hid_t object = open_object(entry->file, entry->stored.name, nullptr);
   const Dataset *dataset = describe_dataset(object, entry->stored.name);
   entry->shape = tensor_shape(dataset);
   entry->stored.type = (graphrun_type){dataset->type.dtype, entry->shape.rank, entry->shape.dims,
-                                       dataset->type.bytes ? NULL : read_nodata(object)};
+                                       dataset->type.bytes ? nullptr : read_nodata(object)};
   tag_storage(entry, dataset);
   tag_attributes(entry, object);
 }
 
 static void describe_or_explain(void *context) {
   Entry *entry = context;
-  if (!attempt(NULL, describe_entry, entry))
+  if (!attempt(nullptr, describe_entry, entry))
     add_tag(entry, "unreadable", session_arena()->error->message);
 }
 
@@ -157,11 +155,11 @@ static void start_listing(void *context) {
 
 /* Each dataset has a session of its own, so that few handles are open however many there are. */
 bool hdf5_list(const SourceRequest *request, TensorVisitor *visit, void *context, Error *error) {
-  Session whole = {0};
+  Session whole = {};
   Listing listing = {request};
-  bool listed = session_run(&whole, NULL, start_listing, &listing, error);
+  bool listed = session_run(&whole, nullptr, start_listing, &listing, error);
   for (int i = 0; listed && i < listing.names.count; i++) {
-    Session one = {0};
+    Session one = {};
     Entry entry = {listing.file, {listing.names.items[i], "hdf5"}};
     if (request->member && !member_names_match(request->member, entry.stored.name)) continue;
     listed = session_run(&one, request->path, describe_or_explain, &entry, error);

@@ -5,7 +5,7 @@
 
 /* These two are for use within a session's work. The first is false, and adds nothing, if the two
  * boxes differ in shape. The second chooses the dataset's chunks, and keeps the mappings only if
- * they are `complete` and all of whole chunks. `any_source` is NULL if there is none. */
+ * they are `complete` and all of whole chunks. `any_source` is null if there is none. */
 bool add_mapping(Dataset *dataset, const Dataset *source, const Window *to, const Window *from);
 void settle_mappings(Dataset *dataset, const Dataset *any_source, bool complete);
 

@@ -10,7 +10,7 @@ static const char *joined(const char *folder, size_t length, const char *name) {
 }
 
 static const char *existing(const char *path) {
-  return access(path, F_OK) == 0 ? path : NULL;
+  return access(path, F_OK) == 0 ? path : nullptr;
 }
 
 static const char *existing_beside(const char *file, const char *name) {
@@ -19,7 +19,7 @@ static const char *existing_beside(const char *file, const char *name) {
 }
 
 static const char *existing_in_any(const char *folders, const char *name) {
-  const char *path = NULL;
+  const char *path = nullptr;
   for (size_t length; !path && folders && *folders; folders += length + (folders[length] == ':'))
     if ((length = strcspn(folders, ":"))) path = existing(joined(folders, length, name));
   return path;

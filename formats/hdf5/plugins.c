@@ -21,7 +21,7 @@ static const KnownFilter known_filters[] = {{307, "hdf5-filter-plugin", true}, /
                                             {32004, "hdf5-filter-plugin", true}, /* lz4 */
                                             {32008, "bitshuffle", true},
                                             {32013, "hdf5-filter-plugin-zfp-serial", false},
-                                            {32015, NULL, true}}; /* zstd */
+                                            {32015, nullptr, true}}; /* zstd */
 
 static KnownFilter what_is_known(H5Z_filter_t id) {
   for (int i = 0; i < COUNT_OF(known_filters); i++)
@@ -32,7 +32,7 @@ static KnownFilter what_is_known(H5Z_filter_t id) {
 const char plugin_advice[] =
     "`pip install hdf5plugin` and set HDF5_PLUGIN_PATH to its folder hdf5plugin/plugins";
 
-static _Noreturn void refuse(const Filter *filter, const char *package) {
+[[noreturn]] static void refuse(const Filter *filter, const char *package) {
   give_up("needs the HDF5 plugin for filter %d (%s); %s%s", filter->id, filter->name,
           package ? "install the package " : "", package ? package : plugin_advice);
 }
@@ -40,15 +40,15 @@ static _Noreturn void refuse(const Filter *filter, const char *package) {
 /* Looks only at plugins that the library has loaded, and that it keeps loaded. */
 static H5Z_func_t function_in_file(const char *path, H5Z_filter_t id) {
   void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-  if (!handle) return NULL;
-  const H5Z_class2_t *(*describe)(void) = NULL;
-  H5PL_type_t (*type)(void) = NULL;
-  const Symbol symbols[] = {
-      {"H5PLget_plugin_type", &type}, {"H5PLget_plugin_info", &describe}, {NULL}};
+  if (!handle) return nullptr;
+  const H5Z_class2_t *(*describe)(void) = nullptr;
+  H5PL_type_t (*type)(void) = nullptr;
+  const Symbol symbols[] = {{"H5PLget_plugin_type", &type}, {"H5PLget_plugin_info", &describe}, {}};
   const H5Z_class2_t *plugin =
-      library_bind(handle, symbols, &(Label){0}) && type() == H5PL_TYPE_FILTER ? describe() : NULL;
+      library_bind(handle, symbols, &(Label){}) && type() == H5PL_TYPE_FILTER ? describe()
+                                                                              : nullptr;
   const bool fits = plugin && plugin->version == H5Z_CLASS_T_VERS && plugin->id == id;
-  const H5Z_func_t function = fits ? plugin->filter : NULL;
+  const H5Z_func_t function = fits ? plugin->filter : nullptr;
   dlclose(handle);
   return function;
 }
@@ -59,8 +59,8 @@ static H5Z_func_t function_in_folder(unsigned number, H5Z_filter_t id) {
   checked(h5.H5PLget(number, pattern, PATH_MAX));
   memcpy(pattern + strlen(pattern), plugins, sizeof plugins);
   glob_t files;
-  if (glob(pattern, 0, NULL, &files) != 0) return NULL;
-  H5Z_func_t function = NULL;
+  if (glob(pattern, 0, nullptr, &files) != 0) return nullptr;
+  H5Z_func_t function = nullptr;
   for (size_t i = 0; !function && i < files.gl_pathc; i++)
     function = function_in_file(files.gl_pathv[i], id);
   globfree(&files);
@@ -88,7 +88,7 @@ H5Z_func_t find_plugin(const Filter *filter) {
   unsigned folders = 0;
   checked(h5.H5is_library_threadsafe(&thread_safe));
   if (known.stateless && thread_safe) checked(h5.H5PLsize(&folders));
-  H5Z_func_t function = NULL;
+  H5Z_func_t function = nullptr;
   for (unsigned i = 0; !function && i < folders; i++) function = function_in_folder(i, filter->id);
   return function;
 }

@@ -6,7 +6,7 @@ int unlimited_axis(hid_t selection, Hyperslab *slab) {
     return -1;
   checked(
       h5.H5Sget_regular_hyperslab(selection, slab->start, slab->stride, slab->count, slab->block));
-  int axis = (int)checked(h5.H5Sget_simple_extent_dims(selection, NULL, NULL)) - 1;
+  int axis = (int)checked(h5.H5Sget_simple_extent_dims(selection, nullptr, nullptr)) - 1;
   while (axis >= 0 && slab->count[axis] != H5S_UNLIMITED && slab->block[axis] != H5S_UNLIMITED)
     axis--;
   return axis;
@@ -24,7 +24,8 @@ bool selection_box(hid_t selection, const Shape *shape, Window *box) {
   window_whole(shape, box);
   if (h5.H5Sget_select_type(selection) == H5S_SEL_ALL) return true;
   Sizes first, last;
-  if (checked(h5.H5Sget_simple_extent_dims(selection, NULL, NULL)) != shape->rank) return false;
+  if (checked(h5.H5Sget_simple_extent_dims(selection, nullptr, nullptr)) != shape->rank)
+    return false;
   checked(h5.H5Sget_select_bounds(selection, first.dims, last.dims));
   for (int axis = 0; axis < shape->rank; axis++) {
     if (last.dims[axis] >= (hsize_t)shape->dims[axis]) return false;

@@ -11,7 +11,7 @@
 /* ---- The lock -------------------------------------------------------------------------------- */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local Session *current;
+static thread_local Session *current;
 
 /* How the library reports errors, which is the host program's to choose outside our work. */
 typedef struct Reporter {
@@ -23,15 +23,15 @@ static Reporter enter(Session *session) {
   fork_gate_enter();
   pthread_mutex_lock(&lock);
   current = session;
-  Reporter reporter = {0};
+  Reporter reporter = {};
   h5.H5Eget_auto2(H5E_DEFAULT, &reporter.report, &reporter.context);
-  h5.H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+  h5.H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   return reporter;
 }
 
 static void leave(Reporter reporter) {
   h5.H5Eset_auto2(H5E_DEFAULT, reporter.report, reporter.context);
-  current = NULL;
+  current = nullptr;
   pthread_mutex_unlock(&lock);
   fork_gate_leave();
 }
@@ -155,5 +155,5 @@ void session_close(Session *session) {
   }
   for (int i = 0; i < session->file_count; i++) input_file_close(session->files[i]);
   arena_free(&session->arena);
-  *session = (Session){0};
+  *session = (Session){};
 }

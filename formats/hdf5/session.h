@@ -22,7 +22,7 @@ typedef struct Session {
 
 typedef void Work(void *context);
 
-/* False if the work gave up; `place`, unless NULL, then starts the message. */
+/* False if the work gave up; `place`, unless null, then starts the message. */
 bool session_run(Session *session, const char *place, Work *work, void *context, Error *error);
 bool session_check_unchanged(const Session *session, Error *error);
 /* Leaves it as a new one. */
@@ -35,7 +35,7 @@ Arena *session_arena(void);
  * second gives up as well. */
 bool attempt(const char *place, Work *work, void *context);
 void within(const char *place, Work *work, void *context);
-_Noreturn void give_up(const char *format, ...) PRINTF_LIKE(1, 2);
+[[noreturn]] void give_up(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* These yield what a call of the library returned, or give up with its reason. A held handle is
  * closed at the end of the innermost work... */

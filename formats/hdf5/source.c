@@ -73,9 +73,9 @@ static void read_in_place(Hdf5Source *hdf5, const DenseLayout *layout, bool map)
   InputFile *file = hdf5->dataset->file;
   Arena *arena = session_arena();
   if (!dense_check_layout(file->path, file->size, layout, arena->error)) arena_escape(arena);
-  const char *mapping = map && !hdf5->dataset->type.half_pair ? input_file_map(file) : NULL;
+  const char *mapping = map && !hdf5->dataset->type.half_pair ? input_file_map(file) : nullptr;
   hdf5->offset = layout->offset;
-  hdf5->source.memory = mapping ? mapping + layout->offset : NULL;
+  hdf5->source.memory = mapping ? mapping + layout->offset : nullptr;
 }
 
 static void read_by_chunks(Hdf5Source *hdf5, int64_t cache_bytes) {
@@ -100,7 +100,7 @@ static void describe_source(void *context) {
   dense_describe(&layout, &hdf5->source);
   hdf5->source.methods = &hdf5_methods;
   hdf5->source.path = dataset->place;
-  hdf5->source.nodata = type->bytes ? NULL : read_nodata(object);
+  hdf5->source.nodata = type->bytes ? nullptr : read_nodata(object);
   if (find_contiguous(dataset, &layout.offset))
     read_in_place(hdf5, &layout, opening->request->map);
   else
@@ -124,10 +124,10 @@ static void open_source(void *context) {
 
 Source *hdf5_open(const SourceRequest *request, Error *error) {
   Hdf5Source *hdf5 = allocate(sizeof *hdf5, error);
-  if (!hdf5) return NULL;
-  if (!session_run(&hdf5->session, NULL, open_source, &(Opening){hdf5, request}, error)) {
+  if (!hdf5) return nullptr;
+  if (!session_run(&hdf5->session, nullptr, open_source, &(Opening){hdf5, request}, error)) {
     hdf5_close(&hdf5->source);
-    return NULL;
+    return nullptr;
   }
   return hdf5->dataset->type.half_pair ? widen_half_pairs(&hdf5->source, error) : &hdf5->source;
 }

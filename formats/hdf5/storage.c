@@ -54,7 +54,7 @@ static void describe_source(void *context) {
   Entry *entry = context;
   if (++entry->sources->depth > DEEPEST_SOURCE)
     give_up("sources are nested over %d deep, or in a circle", DEEPEST_SOURCE);
-  entry->source = describe_dataset(open_object(entry->file, entry->name, NULL), entry->place);
+  entry->source = describe_dataset(open_object(entry->file, entry->name, nullptr), entry->place);
   prepare(entry->source, entry->sources);
   entry->sources->depth--;
 }
@@ -102,7 +102,7 @@ static const Dataset *source_of_block(Entry *entry, hsize_t block) {
   return entry->source;
 }
 
-static _Noreturn void refuse_short(const Dataset *source) {
+[[noreturn]] static void refuse_short(const Dataset *source) {
   give_up("its source %s, of shape %s, lacks elements that it maps", source->place,
           shape_label(&source->shape).text);
 }
@@ -157,7 +157,7 @@ static void prepare_virtual(Dataset *dataset, Sources *sources) {
   Entry entry = {dataset, sources, .all_boxes = true};
   size_t count = 0;
   checked(h5.H5Pget_virtual_count(dataset->creation, &count));
-  for (; entry.number < count; entry.number++) within(NULL, check_entry, &entry);
+  for (; entry.number < count; entry.number++) within(nullptr, check_entry, &entry);
   settle_mappings(dataset, entry.source, entry.all_boxes);
 }
 
@@ -172,5 +172,5 @@ static void prepare(Dataset *dataset, Sources *sources) {
 }
 
 void prepare_storage(Dataset *dataset) {
-  prepare(dataset, &(Sources){0});
+  prepare(dataset, &(Sources){});
 }

@@ -2,7 +2,7 @@
 
 #include "formats/dense_source.h"
 
-_Static_assert(H5S_MAX_RANK <= MAX_RANK, "any dataspace fits a Shape");
+static_assert(H5S_MAX_RANK <= MAX_RANK, "any dataspace fits a Shape");
 
 /* ---- Making types ---------------------------------------------------------------------------- */
 
@@ -32,7 +32,7 @@ static hid_t number_type(Dtype dtype, bool big_endian) {
 
 static hid_t bool_type(void) {
   const hid_t type = held(h5.H5Tenum_create(number_type(GRAPHRUN_INT8, false)));
-  checked(h5.H5Tenum_insert(type, "FALSE", &(int8_t){0}));
+  checked(h5.H5Tenum_insert(type, "FALSE", &(int8_t){}));
   checked(h5.H5Tenum_insert(type, "TRUE", &(int8_t){1}));
   return type;
 }
@@ -58,7 +58,7 @@ hid_t type_of_dtype(Dtype dtype) {
 
 /* ---- Recognising types ----------------------------------------------------------------------- */
 
-static _Noreturn void refuse(const char *what) {
+[[noreturn]] static void refuse(const char *what) {
   give_up("holds %s, which graphrun does not compute on", what);
 }
 
@@ -156,26 +156,26 @@ StoredType stored_type(hid_t type) {
 Shape shape_of_space(hid_t space) {
   if (h5.H5Sget_simple_extent_type(space) == H5S_NULL) give_up("has a null dataspace, so no shape");
   Sizes sizes;
-  Shape shape = {(int)checked(h5.H5Sget_simple_extent_dims(space, sizes.dims, NULL))};
+  Shape shape = {(int)checked(h5.H5Sget_simple_extent_dims(space, sizes.dims, nullptr))};
   for (int axis = 0; axis < shape.rank; axis++) shape.dims[axis] = (int64_t)sizes.dims[axis];
   if (!shape_is_sane(&shape)) give_up("the shape %s is too large", shape_label(&shape).text);
   return shape;
 }
 
 Sizes sizes_of_shape(const Shape *shape) {
-  Sizes sizes = {0};
+  Sizes sizes = {};
   for (int axis = 0; axis < shape->rank; axis++) sizes.dims[axis] = (hsize_t)shape->dims[axis];
   return sizes;
 }
 
 Sizes start_of_box(const Window *box) {
-  Sizes start = {0};
+  Sizes start = {};
   for (int axis = 0; axis < box->rank; axis++) start.dims[axis] = (hsize_t)box->axes[axis].start;
   return start;
 }
 
 hid_t space_of_shape(const Shape *shape) {
-  return held(h5.H5Screate_simple(shape->rank, sizes_of_shape(shape).dims, NULL));
+  return held(h5.H5Screate_simple(shape->rank, sizes_of_shape(shape).dims, nullptr));
 }
 
 hid_t space_with_box(const Shape *shape, const Window *box) {
@@ -183,8 +183,8 @@ hid_t space_with_box(const Shape *shape, const Window *box) {
   Shape counts;
   window_shape(box, &counts);
   if (shape->rank)
-    checked(h5.H5Sselect_hyperslab(space, H5S_SELECT_SET, start_of_box(box).dims, NULL,
-                                   sizes_of_shape(&counts).dims, NULL));
+    checked(h5.H5Sselect_hyperslab(space, H5S_SELECT_SET, start_of_box(box).dims, nullptr,
+                                   sizes_of_shape(&counts).dims, nullptr));
   return space;
 }
 

@@ -81,13 +81,13 @@ static bool encode_chunk(Sink *sink, const Window *box, const void *data, Error 
   const size_t element_size = (size_t)dtype_size(member->request->dtype);
   Chunk chunk = {member, box, data, element_size};
   for (int axis = 0; axis < box->rank; axis++) chunk.size *= (size_t)sink->tile[axis];
-  Bytes deflated = {0};
+  Bytes deflated = {};
   if (member->level) {
     if (!deflate_chunk(data, chunk.size, element_size, member->level, &deflated, error))
       return false;
     chunk = (Chunk){member, box, deflated.data, deflated.size};
   }
-  const bool stored = session_run(&member->output->session, NULL, store_chunk, &chunk, error);
+  const bool stored = session_run(&member->output->session, nullptr, store_chunk, &chunk, error);
   free(deflated.data);
   return stored;
 }
@@ -118,7 +118,7 @@ static bool output_finish(Container *container, Error *error) {
   Output *output = (Output *)container;
   for (const Member *member = output->members; member < output->members + output->count; member++)
     if (member->chunks && !tile_writer_flush(member->chunks, error)) return false;
-  if (!session_run(&output->session, NULL, flush_file, output, error)) return false;
+  if (!session_run(&output->session, nullptr, flush_file, output, error)) return false;
   session_close(&output->session);
   if (output->draft.failed) *error = output->draft.failure;
   return !output->draft.failed && output_file_finish(container->file, output->draft.size, error);
@@ -138,9 +138,8 @@ static const ContainerMethods output_methods = {output_write, output_finish, out
 
 /* ---- Making datasets ------------------------------------------------------------------------- */
 
-static herr_t refuse_link(const char *parent_file, const char *parent_group, const char *file,
-                          const char *object, unsigned *flags, hid_t access, void *met) {
-  (void)parent_file, (void)parent_group, (void)file, (void)object, (void)flags, (void)access;
+static herr_t refuse_link(const char *, const char *, const char *, const char *, unsigned *, hid_t,
+                          void *met) {
   *(bool *)met = true;
   return -1;
 }
@@ -208,7 +207,7 @@ static void create_dataset(void *context) {
   checked(h5.H5Pset_create_intermediate_group(linking, true));
   checked(h5.H5Pset_char_encoding(linking, H5T_CSET_UTF8));
   const hid_t space = request->variable_length
-                          ? held(h5.H5Screate_simple(1, &(hsize_t){0}, &(hsize_t){H5S_UNLIMITED}))
+                          ? held(h5.H5Screate_simple(1, &(hsize_t){}, &(hsize_t){H5S_UNLIMITED}))
                           : space_of_shape(&request->shape);
   member->dataset = held(h5.H5Dcreate2(file, request->member, type_of_dtype(request->dtype), space,
                                        linking, creation_properties(member), H5P_DEFAULT));
@@ -276,7 +275,7 @@ static bool start_draft(Output *output, Error *error) {
 
 static bool choose_level(Member *member, Error *error) {
   const char *codec = member->request->compress;
-  return codec_matches(codec, "none", 0, &(int){0}) ||
+  return codec_matches(codec, "none", 0, &(int){}) ||
          codec_matches(codec, "deflate", 9, &member->level) ||
          FAIL(error, GRAPHRUN_ERROR_USAGE,
               "%s: HDF5 has no codec '%s'; use none, deflate, or deflate:1 to deflate:9",
@@ -285,7 +284,7 @@ static bool choose_level(Member *member, Error *error) {
 
 Container *hdf5_create(const SinkRequest *members, int count, Error *error) {
   Output *output = allocate(sizeof *output + (size_t)count * sizeof(Member), error);
-  if (!output) return NULL;
+  if (!output) return nullptr;
   output->container.methods = &output_methods;
   output->count = count;
   bool ok = true;
@@ -294,8 +293,8 @@ Container *hdf5_create(const SinkRequest *members, int count, Error *error) {
     ok = choose_level(&output->members[i], error);
   }
   if (ok && start_draft(output, error) &&
-      session_run(&output->session, NULL, lay_out, output, error))
+      session_run(&output->session, nullptr, lay_out, output, error))
     return &output->container;
   output_close(&output->container);
-  return NULL;
+  return nullptr;
 }

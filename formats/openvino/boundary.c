@@ -31,7 +31,7 @@ static Names names_of(const Net *net, const Layer *layer) {
   Arena *arena = &net->graph->arena;
   const Layer *maker = layer->input_count ? layer->inputs[0].layer : layer;
   const int port = layer->input_count ? layer->inputs[0].port : 0;
-  Names names = {0};
+  Names names = {};
   split_names(arena, layer->output_names, &names);
   if (!names.count) split_names(arena, maker->port_names[port], &names);
   if (net->version == 10 || !names.count)
@@ -98,13 +98,13 @@ static void declare_size(Boundary *boundary, DeclaredShape *shape, SizeBounds bo
   if (bounds.highest < MAX_ELEMENTS) text_printf(&shape->shown, "%lld", (long long)bounds.highest);
 }
 
-/* All NULL if even the rank is dynamic. */
+/* All null if even the rank is dynamic. */
 static DeclaredShape declare_shape(Boundary *boundary, const char *text) {
   Arena *arena = &boundary->net->graph->arena;
   if (list_length(text) > MAX_RANK) NET_REFUSE(boundary->net, "the limit is rank %d", MAX_RANK);
   const Expression *list = expression_of_list(arena, text);
   if (list->count == 1 && list->terms[0].text && strcmp(list->terms[0].text, "...") == 0)
-    return (DeclaredShape){NULL};
+    return (DeclaredShape){};
   DeclaredShape shape = {ARENA_NEW(arena, SizeBounds, list->count), {arena}, {arena}};
   text_printf(&shape.sizes, "%s", "");
   text_printf(&shape.shown, "%s", "");
@@ -125,7 +125,7 @@ void boundary_add_input(Boundary *boundary, const Layer *parameter) {
   const DeclaredShape shape =
       declare_shape(boundary, layer_required_attribute(net, parameter, "shape"));
   const graphrun_element text = {choose_name(net, parameter, GRAPHRUN_INPUT),
-                                 any_type ? NULL : dtype_name(element_dtype_named(net, type)),
+                                 any_type ? nullptr : dtype_name(element_dtype_named(net, type)),
                                  shape.sizes.data};
   net_pass_on(net, graph_add(graph, GRAPHRUN_INPUT, &text, parameter->line, graph->arena.error));
   Element *input = graph->definitions[parameter->definition];

@@ -47,7 +47,7 @@ static void make_scalar(LayerCall *c, int index) {
   if (shape_count(x.shape) != 1)
     refuse(c->call, "its input '%s' must be one number, but has shape %s", c->locals[index].name,
            shape_label(x.shape).text);
-  replace_input(c, index, tensor_reshape(c->call->program, x, &(Shape){0}));
+  replace_input(c, index, tensor_reshape(c->call->program, x, &(Shape){}));
 }
 
 /* A 16-bit float is rounded once for the layer, not after each op of its formula. A float function
@@ -210,5 +210,5 @@ const LayerType elementwise_layers[] = {
     {"Convert", 1, "x", KINDS_REAL, "astype(x, destination_type)", "destination_type",
      type_formula},
     {"ConvertLike", 1, "x like", KINDS_REAL, "astype(x, like.dtype)", .lower = type_formula},
-    {NULL},
+    {},
 };

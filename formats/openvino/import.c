@@ -65,7 +65,7 @@ static void note_stranger(Net *net, Strangers *strangers, const Layer *layer) {
 }
 
 /* A long list leaves out where they are, so that it fits the message. */
-static _Noreturn void refuse_strangers(Net *net, const Strangers *strangers) {
+[[noreturn]] static void refuse_strangers(Net *net, const Strangers *strangers) {
   enum { MOST_LOCATED = 24 };
   Text list = {&net->graph->arena};
   for (int i = 0; i < strangers->count; i++) {
@@ -88,7 +88,7 @@ static _Noreturn void refuse_strangers(Net *net, const Strangers *strangers) {
 
 static void match_live_layers(Import *import) {
   Net *net = import->net;
-  Strangers strangers = {0};
+  Strangers strangers = {};
   import->layers = ARENA_NEW(&net->graph->arena, Layer *, net->layer_count);
   import->nodes = ARENA_NEW(&net->graph->arena, LayerNode *, net->layer_count);
   for (int i = 0; i < net->layer_count; i++) {
@@ -103,7 +103,7 @@ static void match_live_layers(Import *import) {
   if (strangers.count) refuse_strangers(net, &strangers);
 }
 
-/* `node` is NULL for a Parameter. */
+/* `node` is null for a Parameter. */
 static void add_layer(Import *import, const Layer *layer, LayerNode *node) {
   Net *net = import->net;
   net->culprit = layer;

@@ -14,7 +14,7 @@ static Operand make_slice(LayerCall *c, Operand start, Operand stop, Operand ste
 
 /* One number for each of `count` slices; none if the operand was left out. */
 static const Operand *one_for_each(LayerCall *c, const char *name, int count) {
-  if (local(c, name).kind == OPERAND_NONE) return NULL;
+  if (local(c, name).kind == OPERAND_NONE) return nullptr;
   const Operand numbers = known_numbers(c, name);
   if (numbers.count != count)
     refuse(c->call, "its input '%s' must hold %d numbers, but holds %d", name, count,
@@ -114,7 +114,7 @@ static Operand lower_variadic_split(LayerCall *c) {
   const int axis = axis_operand(c);
   const Operand given = known_numbers(c, "lengths");
   const int64_t size = c->inputs[0].shape->dims[axis];
-  int64_t *lengths = new_lengths(c, given.count), *open = NULL, rest = size;
+  int64_t *lengths = new_lengths(c, given.count), *open = nullptr, rest = size;
   for (int i = 0; i < given.count && rest >= 0; i++) {
     lengths[i] = to_integer(c->call, given.items[i], "a length");
     if (lengths[i] == -1 && !open)
@@ -164,7 +164,7 @@ static bool gather_as_slice(LayerCall *c, int axis, Tensor *slice) {
   Program *p = c->call->program;
   const Tensor x = c->inputs[0], indices = c->inputs[1];
   const Number *at =
-      is_small_constant(p, indices) ? fold_elements(&c->lowering->folder, indices) : NULL;
+      is_small_constant(p, indices) ? fold_elements(&c->lowering->folder, indices) : nullptr;
   if (!at) return false;
   const int64_t size = x.shape->dims[axis], count = shape_count(indices.shape);
   int64_t start = 0, step = 1;
@@ -228,5 +228,5 @@ const LayerType indexing_layers[] = {
      .splits = true},
     {"Gather", 7, "x indices axis", KINDS_REAL, .attributes = "batch_dims=0", lower_gather},
     {"Gather", 1, "x indices axis", KINDS_REAL, .lower = lower_gather},
-    {NULL},
+    {},
 };

@@ -18,7 +18,7 @@ static const struct {
 static long opset_of(const Layer *layer) {
   static const char prefix[] = "opset";
   if (strncmp(layer->version, prefix, strlen(prefix)) != 0) return 0;
-  return strtol(layer->version + strlen(prefix), NULL, 10);
+  return strtol(layer->version + strlen(prefix), nullptr, 10);
 }
 
 LayerNode *layer_node_create(Net *net, const Layer *layer) {
@@ -29,7 +29,7 @@ LayerNode *layer_node_create(Net *net, const Layer *layer) {
         const LayerNode node = {.layer = layer, type, type->lower ? type->lower : groups[i].lower};
         return arena_copy(&net->graph->arena, &node, sizeof node);
       }
-  return NULL;
+  return nullptr;
 }
 
 static bool ends_with(const char *text, const char *end) {
@@ -110,7 +110,7 @@ static void read_operands(Net *net, LayerNode *node) {
 
 /* Arithmetic on 4 bits would wrap where the unpacked numbers do not. */
 static void check_is_unpacked(Net *net, const Layer *source) {
-  const char *type = layer_is(source, "Const") ? layer_attribute(source, "element_type") : NULL;
+  const char *type = layer_is(source, "Const") ? layer_attribute(source, "element_type") : nullptr;
   if (type) element_dtype_named(net, type);
 }
 

@@ -49,7 +49,7 @@ typedef struct LayerNode {
 
 /* ---- layer_node.c ---------------------------------------------------------------------------- */
 
-/* NULL if graphrun does not compute such a layer. */
+/* Null if graphrun does not compute such a layer. */
 LayerNode *layer_node_create(Net *net, const Layer *layer);
 /* Checks its ports, and reads its attributes and data. Its sources have their definitions. */
 void layer_node_complete(LayerNode *node, Weights *weights);

@@ -19,7 +19,7 @@ bool layer_is(const Layer *layer, const char *type) {
 const char *layer_attribute(const Layer *layer, const char *name) {
   for (int i = 0; i < layer->attribute_count; i++)
     if (strcmp(layer->attributes[i].name, name) == 0) return layer->attributes[i].value;
-  return NULL;
+  return nullptr;
 }
 
 const char *layer_required_attribute(Net *net, const Layer *layer, const char *name) {
@@ -46,7 +46,7 @@ bool net_try(Net *net, Error *error, void (*work)(void *context), void *context)
 
 void net_pass_on(Net *net, bool done) {
   if (done) return;
-  net->culprit = NULL;
+  net->culprit = nullptr;
   arena_escape(&net->graph->arena);
 }
 
@@ -111,7 +111,7 @@ static void place_port(Net *net, const XmlElement *element, bool is_output, int 
 static void read_input_port(Net *net, const XmlElement *element) {
   Layer *layer = last_layer(net);
   place_port(net, element, false, layer->input_count);
-  *ARENA_PUSH(&net->graph->arena, layer->inputs, layer->input_count) = (Origin){NULL};
+  *ARENA_PUSH(&net->graph->arena, layer->inputs, layer->input_count) = (Origin){};
 }
 
 static void read_output_port(Net *net, const XmlElement *element) {

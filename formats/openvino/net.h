@@ -14,13 +14,13 @@ typedef struct Origin {
 
 struct Layer {
   const char *name, *type, *version;
-  const char *output_names; /* of a Result, or NULL */
+  const char *output_names; /* of a Result, or null */
   int line;
   graphrun_setting *attributes;
   int attribute_count;
   Origin *inputs; /* without a layer if no edge ends there */
   int input_count;
-  const char **port_names; /* for each output: its tensor's names as written, or NULL */
+  const char **port_names; /* for each output: its tensor's names as written, or null */
   int output_count;
 
   bool live;
@@ -41,7 +41,7 @@ typedef struct Net {
 
   int place, place_depth; /* the innermost open element that matters */
   int64_t layer_id;       /* of the last layer */
-  const Layer *culprit;   /* to blame for a failure; if NULL, `line` is */
+  const Layer *culprit;   /* to blame for a failure; if null, `line` is */
   int line;
 } Net;
 
@@ -59,7 +59,7 @@ void net_pass_on(Net *net, bool done);
 
 /* Types match in any letter case. */
 bool layer_is(const Layer *layer, const char *type);
-/* An attribute of the layer's <data>, or NULL. */
+/* An attribute of the layer's <data>, or null. */
 const char *layer_attribute(const Layer *layer, const char *name);
 /* Refuses a layer without it. */
 const char *layer_required_attribute(Net *net, const Layer *layer, const char *name);

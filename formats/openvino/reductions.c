@@ -27,7 +27,7 @@ static Operand reduce_nothing(LayerCall *c) {
 Operand lower_reduction_layer(LayerCall *c) {
   const Tensor x = c->inputs[0];
   const uint32_t set = known_axes(c, "axes", x.shape->rank);
-  Shape axes = {0};
+  Shape axes = {};
   int64_t count = 1;
   for (int axis = 0; axis < x.shape->rank; axis++)
     if (set >> axis & 1) {
@@ -56,5 +56,5 @@ const LayerType reduction_layers[] = {
     {"ReduceLogicalOr", 1, "x axes", KIND_BOOL, "any(x" ALONG, keep_dims},
     {"ReduceL1", 4, "x axes", NUMBERS, "sum(abs(x)" ALONG, keep_dims},
     {"ReduceL2", 4, "x axes", NUMBERS, "sqrt(sum(square(float64(x))" ALONG ")", keep_dims},
-    {NULL},
+    {},
 };

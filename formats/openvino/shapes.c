@@ -77,7 +77,7 @@ static Operand lower_reshape(LayerCall *c) {
 static Operand lower_squeeze(LayerCall *c) {
   const Shape *from = c->inputs[0].shape;
   const uint32_t axes = known_axes(c, "axes", (int)max64(from->rank, 1));
-  Shape shape = {0};
+  Shape shape = {};
   for (int axis = 0; axis < from->rank; axis++)
     if (from->dims[axis] != 1 || (axes && !(axes >> axis & 1)))
       shape.dims[shape.rank++] = from->dims[axis];
@@ -158,5 +158,5 @@ const LayerType shape_layers[] = {
     {"Broadcast", 1, "x shape axes_mapping=", KINDS_REAL,
      .attributes = "mode=numpy|bidirectional|explicit", lower_broadcast},
     {"Concat", 1, "x...", KINDS_REAL, .attributes = "axis", lower_concat},
-    {NULL},
+    {},
 };

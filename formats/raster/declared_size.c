@@ -25,7 +25,7 @@ static void take_bytes(Cursor *cursor, void *bytes, int count) {
 }
 
 static int64_t take_big_endian(Cursor *cursor, int width) {
-  unsigned char bytes[8] = {0};
+  unsigned char bytes[8] = {};
   take_bytes(cursor, bytes, width);
   uint64_t number = 0;
   for (int i = 0; i < width; i++) number = number << 8 | bytes[i];
@@ -113,7 +113,7 @@ static Variable take_variable(Netcdf *netcdf) {
 /* Each record holds a padded part of every variable that has records; a lone one is not padded. */
 static Wide end_of_variables(Netcdf *netcdf, int64_t records) {
   Wide end = 0, record_size = 0;
-  Variable last = {0};
+  Variable last = {};
   for (int64_t left = take_list_length(netcdf); left > 0 && is_within(netcdf->cursor); left--) {
     const Variable variable = take_variable(netcdf);
     if (variable.has_records) {
@@ -150,7 +150,7 @@ static Wide sqlite_size(Cursor *cursor) {
 static Wide pcidsk_size(Cursor *cursor) {
   char blocks[16 + 1] = "";
   take_bytes(cursor, blocks, sizeof blocks - 1);
-  return (Wide)strtoll(blocks, NULL, 10) * 512;
+  return (Wide)strtoll(blocks, nullptr, 10) * 512;
 }
 
 static Wide size_by_header(Cursor *cursor) {

@@ -32,10 +32,10 @@ static bool can_decode(Deflated *tiff, GDALDatasetH dataset) {
                       (type == GDT_UInt16 || type == GDT_Int16) && tiff->cols % LANES == 0;
   /* An older GDAL may not mention a predictor that is there. */
   const bool plain =
-      GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 6, 0) && is_stored(dataset, "PREDICTOR", NULL);
+      GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 6, 0) && is_stored(dataset, "PREDICTOR", nullptr);
   /* GDAL presents one tall strip as a block for each row, of which only the first has a place. */
   const bool split = tiff->rows == 1 && gdal_tiff_block(band, 0, 1).size == 0;
-  return is_stored(band, "NBITS", NULL) && (tiff->differences || plain) && !split;
+  return is_stored(band, "NBITS", nullptr) && (tiff->differences || plain) && !split;
 }
 
 bool deflated_open(Deflated *tiff, GDALDatasetH dataset, const char *path, Error *error) {
@@ -48,12 +48,12 @@ bool deflated_open(Deflated *tiff, GDALDatasetH dataset, const char *path, Error
     return false;
   if (order == (MACHINE_IS_BIG_ENDIAN ? 'M' : 'I')) return true;
   input_file_close(tiff->file);
-  tiff->file = NULL;
+  tiff->file = nullptr;
   return true;
 }
 
 static void add_up(Lanes *row, int count) {
-  const Lanes zero = {0};
+  const Lanes zero = {};
   Lanes carry = zero;
   for (int i = 0; i < count; i++) {
     Lanes sums = row[i];
@@ -114,9 +114,9 @@ bool may_be_deflated(const void *data, size_t size) {
 static bool check_stream(const void *packed, DeflatedBlock block, Error *error) {
   void *room = malloc((size_t)block.room);
   size_t size;
-  const bool sound =
-      room ? gdal.ZLibInflate(packed, (size_t)block.size, room, (size_t)block.room, &size) != NULL
-           : FAIL_NO_MEMORY(error);
+  const bool sound = room ? gdal.ZLibInflate(packed, (size_t)block.size, room, (size_t)block.room,
+                                             &size) != nullptr
+                          : FAIL_NO_MEMORY(error);
   free(room);
   return sound;
 }

@@ -8,7 +8,7 @@
 #include "formats/raster/gdal_library.h"
 
 typedef struct Deflated {
-  InputFile *file; /* NULL unless deflated_read can stand in for GDALReadBlock */
+  InputFile *file; /* null unless deflated_read can stand in for GDALReadBlock */
   int cols, rows;  /* of a block */
   int64_t row_bytes;
   bool differences;

@@ -10,7 +10,7 @@
 
 static bool same_crs(const char *a, const char *b) {
   static const char *const options[] = {"CRITERION=EQUIVALENT_EXCEPT_AXIS_ORDER_GEOGCRS",
-                                        "IGNORE_DATA_AXIS_TO_SRS_AXIS_MAPPING=YES", NULL};
+                                        "IGNORE_DATA_AXIS_TO_SRS_AXIS_MAPPING=YES", nullptr};
   GdalCall call;
   gdal_enter(&call);
   OGRSpatialReferenceH first = gdal.NewSpatialReference(a), second = gdal.NewSpatialReference(b);
@@ -22,8 +22,8 @@ static bool same_crs(const char *a, const char *b) {
 }
 
 static const char *describe_crs(Arena *arena, OGRSpatialReferenceH crs) {
-  char *wkt = NULL;
-  if (crs) gdal.ExportToWktEx(crs, &wkt, (const char *[]){"FORMAT=WKT2_2019", NULL});
+  char *wkt = nullptr;
+  if (crs) gdal.ExportToWktEx(crs, &wkt, (const char *[]){"FORMAT=WKT2_2019", nullptr});
   const char *kept = arena_string(arena, wkt ? wkt : "");
   gdal.Free(wkt);
   return kept;
@@ -48,11 +48,11 @@ static const Grid *describe_grid(Arena *arena, GDALDatasetH dataset) {
     grid.points = describe_points(arena, gdal.GetGCPs(dataset), grid.point_count);
     grid.crs = describe_crs(arena, gdal.GetGCPSpatialRef(dataset));
   } else {
-    if (!has_transform) return NULL;
+    if (!has_transform) return nullptr;
     grid.point_count = 0;
     grid.transform = (Affine){{t[0], t[3]}, {{t[1], t[4]}, {t[2], t[5]}}};
     grid.crs = describe_crs(arena, gdal.GetSpatialRef(dataset));
-    if (placeholder && !*grid.crs) return NULL;
+    if (placeholder && !*grid.crs) return nullptr;
   }
   return arena_copy(arena, &grid, sizeof grid);
 }
@@ -101,7 +101,7 @@ const char *describe_nodata(Arena *arena, GDALRasterBandH band) {
       type == GDT_Int64    ? number_integer(gdal.GetRasterNoDataValueAsInt64(band, &present))
       : type == GDT_UInt64 ? number_integer(gdal.GetRasterNoDataValueAsUInt64(band, &present))
                            : number_float(gdal.GetRasterNoDataValue(band, &present));
-  if (!present) return NULL;
+  if (!present) return nullptr;
   if (dtype_is(dtype_from_gdal(type), KINDS_INTEGER) && !number_is_exact(number) &&
       fabs(number.real) < 0x1p53 && number.real == trunc(number.real))
     number = number_integer((int64_t)number.real);
@@ -120,7 +120,7 @@ static void describe_validity(Arena *arena, GDALDatasetH dataset, Description *d
     const char *own = describe_nodata(arena, band);
     const int own_flags = gdal.GetMaskFlags(band);
     if (!shared || !own || strcmp(own, shared) != 0 || own_flags == (GMF_NODATA | GMF_PER_DATASET))
-      shared = NULL;
+      shared = nullptr;
     description->masked |= own_flags != GMF_ALL_VALID && own_flags != GMF_NODATA;
     flags |= own_flags;
   }
@@ -154,7 +154,7 @@ static const char *short_name(Arena *arena, const char *name, const char *file, 
 }
 
 Subdatasets describe_subdatasets(Arena *arena, GDALDatasetH dataset) {
-  Subdatasets found = {0};
+  Subdatasets found = {};
   for (char **item = gdal.GetMetadata(dataset, "SUBDATASETS"); item && *item; item++) {
     const char *name = strchr(*item, '=');
     if (!name || !memmem(*item, (size_t)(name - *item), "_NAME", strlen("_NAME"))) continue;

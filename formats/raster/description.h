@@ -8,14 +8,14 @@
 typedef struct Description {
   Dtype dtype;
   Shape shape;        /* (rows, cols), or (bands, rows, cols) */
-  const char *nodata; /* if every band has this one, else NULL */
+  const char *nodata; /* if every band has this one, else null */
   bool masked;        /* it has invalid elements that `nodata` does not mark */
-  const Grid *grid;   /* or NULL */
+  const Grid *grid;   /* or null */
 } Description;
 
 /* Both fail through the arena. */
 Description describe_raster(Arena *arena, GDALDatasetH dataset, const char *path);
-/* NULL if the band has none. */
+/* Null if the band has none. */
 const char *describe_nodata(Arena *arena, GDALRasterBandH band);
 
 /* The rasters in a file that holds several, as netCDF does. */

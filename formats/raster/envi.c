@@ -40,7 +40,7 @@ bool envi_open(BareData *data, GDALDatasetH dataset, Source *source, bool map, E
                      strcmp(interleave, "LINE") == 0 ? (int[]){1, 0, 2} : (int[]){1, 2, 0},
                      source->strides);
   memset(source->tile, 0, sizeof source->tile);
-  const char *mapping = map ? input_file_map(data->file) : NULL;
-  source->memory = mapping ? mapping + data->offset : NULL;
+  const char *mapping = map ? input_file_map(data->file) : nullptr;
+  source->memory = mapping ? mapping + data->offset : nullptr;
   return true;
 }

@@ -16,16 +16,16 @@
 
 /* Older versions of GDAL use streams, and newer ones descriptors. */
 static struct {
-  __typeof__(fopen) *fopen;
-  __typeof__(open) *open;
-  __typeof__(stat) *stat;
-  __typeof__(readdir) *readdir;
-  __typeof__(fseeko) *fseeko;
-  __typeof__(lseek) *lseek;
-  __typeof__(fread) *fread;
-  __typeof__(read) *read;
-  __typeof__(pread) *pread;
-  __typeof__(VSIFReadL) *vsi_read;
+  typeof(fopen) *fopen;
+  typeof(open) *open;
+  typeof(stat) *stat;
+  typeof(readdir) *readdir;
+  typeof(fseeko) *fseeko;
+  typeof(lseek) *lseek;
+  typeof(fread) *fread;
+  typeof(read) *read;
+  typeof(pread) *pread;
+  typeof(VSIFReadL) *vsi_read;
 } real = {fopen, open, stat, readdir, fseeko, lseek, fread, read, pread};
 
 /* ---- Reporting ------------------------------------------------------------------------------- */
@@ -86,8 +86,7 @@ static int watched_stat(const char *path, struct stat *info) {
 }
 
 /* For a GDAL that was built against glibc before 2.33. */
-static int watched_old_stat(int version, const char *path, struct stat *info) {
-  (void)version;
+static int watched_old_stat(int, const char *path, struct stat *info) {
   return watched_stat(path, info);
 }
 
@@ -147,7 +146,7 @@ static void check_deflated(int descriptor, int64_t end, const void *data, size_t
 
 /* libtiff asks for each block on its own. That is seen in GDAL's own function to read, or else in
  * fread, where GDAL was linked to call its own functions directly. */
-static _Thread_local int vsi_depth;
+static thread_local int vsi_depth;
 
 static size_t watched_fread(void *data, size_t size, size_t count, FILE *stream) {
   if (!gdal_current_call() || size == 0) return real.fread(data, size, count, stream);
@@ -179,7 +178,7 @@ static size_t watched_vsi_read(void *data, size_t size, size_t count, VSILFILE *
 /* SQLite reads a GeoPackage by itself, and GDAL takes its failure for a tile that was left out. */
 static const void *find_sqlite(void) {
   void *library = dlopen(GDAL_SONAME, RTLD_LAZY | RTLD_NOLOAD);
-  return library ? dlsym(library, "sqlite3_step") : NULL;
+  return library ? dlsym(library, "sqlite3_step") : nullptr;
 }
 
 bool file_calls_watch(void) {
@@ -195,7 +194,7 @@ bool file_calls_watch(void) {
       {"read", (AnyFunction *)watched_read, &real.read},
       {"pread", (AnyFunction *)watched_pread, &real.pread},
       {"VSIFReadL", (AnyFunction *)watched_vsi_read, &real.vsi_read},
-      {NULL}};
+      {}};
   real.vsi_read = gdal.FReadL;
   const void *sqlite = find_sqlite();
   return imports_redirect((const void *)gdal.OpenEx, redirections) &&

@@ -3,7 +3,5 @@
  * are watched, whichever driver makes them. Outside a GdalCall they only pass through. */
 #pragma once
 
-#include <stdbool.h>
-
 /* Call it once, when GDAL is loaded. On failure, errno holds the cause. */
 bool file_calls_watch(void);

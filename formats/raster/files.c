@@ -24,13 +24,13 @@ static bool find_local(const char *path, struct stat *info, Error *error) {
 
 Watched *raster_files_watch(RasterFiles *files, const char *path, Error *error) {
   const size_t size = strlen(path) + 1;
-  Watched *file = allocate(sizeof *file + size, error), **known = NULL;
+  Watched *file = allocate(sizeof *file + size, error), **known = nullptr;
   if (file && find_local(memcpy(file->path, path, size), &file->info, error) &&
       !(known = tsearch(file, &files->tree, compare_paths)))
     (void)FAIL_NO_MEMORY(error);
   if (known) file_log_note(path, &file->info);
   if (!known || *known != file) free(file);
-  return known ? *known : NULL;
+  return known ? *known : nullptr;
 }
 
 typedef struct Check {

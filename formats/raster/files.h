@@ -18,7 +18,7 @@ typedef struct Watched {
   char path[];
 } Watched;
 
-/* The file's entry, which is made on first use. NULL unless it is local and can be read. */
+/* The file's entry, which is made on first use. Null unless it is local and can be read. */
 Watched *raster_files_watch(RasterFiles *files, const char *path, Error *error);
 bool raster_files_check_unchanged(const RasterFiles *files, Error *error);
 void raster_files_free(RasterFiles *files);

@@ -34,7 +34,7 @@ static const char *const remote_drivers[] = {"DAAS",
                                              "PostGISRaster",
                                              "GDALG",
                                              "KMLSUPEROVERLAY",
-                                             NULL};
+                                             nullptr};
 static char **local_drivers;
 static int cause_unwatched;
 
@@ -57,7 +57,7 @@ static void start(void) {
 
 bool gdal_load(const char *path, Error *error) {
 #define SYMBOL(prefix, name) {#prefix #name, &gdal.name},
-  static const Symbol symbols[] = {GDAL_FUNCTIONS(SYMBOL){NULL}};
+  static const Symbol symbols[] = {GDAL_FUNCTIONS(SYMBOL){}};
   static Library library = {GDAL_SONAME, "GDAL (libgdal-dev)", symbols, start};
   if (library_load(&library, error))
     return !cause_unwatched ||
@@ -81,7 +81,7 @@ static const graphrun_setting terms[] = {
     {"GDAL_ONE_BIG_READ", "NO"},
     {"GTIFF_IGNORE_READ_ERRORS", "NO"}};
 
-static _Thread_local GdalCall *current_call;
+static thread_local GdalCall *current_call;
 
 GdalCall *gdal_current_call(void) {
   return current_call;
@@ -98,18 +98,15 @@ void gdal_note_loss(GdalCall *call, const char *message) {
   gdal_note_failure(call, message);
 }
 
-static void note_error(CPLErr level, CPLErrorNum number, const char *message) {
-  (void)number;
+static void note_error(CPLErr level, CPLErrorNum, const char *message) {
   GdalCall *call = gdal.GetErrorHandlerUserData();
   if (level == CE_Warning && strstr(message, "IO error")) /* from libtiff */
     gdal_note_loss(call, message);
   if (level >= CE_Failure) gdal_note_failure(call, message);
 }
 
-static CPLHTTPResult *refuse_fetch(const char *url, CSLConstList settings,
-                                   GDALProgressFunc progress, void *watcher,
-                                   CPLHTTPFetchWriteFunc write, void *writer, void *call) {
-  (void)url, (void)settings, (void)progress, (void)watcher, (void)write, (void)writer;
+static CPLHTTPResult *refuse_fetch(const char *, CSLConstList, GDALProgressFunc, void *,
+                                   CPLHTTPFetchWriteFunc, void *, void *call) {
   gdal_note_failure(call, "it needs the network, and only local files are read");
   CPLHTTPResult *result = gdal.Calloc(1, sizeof *result);
   result->nStatus = 1;
@@ -149,7 +146,7 @@ bool gdal_check_whole(GdalCall *call, const char *path, Error *error) {
 static void explain_refusal(GdalCall *call, const char *name, const char *path, Error *error) {
   struct stat info = {.st_size = -1};
   stat(name, &info);
-  if (gdal.IdentifyDriverEx(name, GDAL_OF_RASTER, remote_drivers, NULL))
+  if (gdal.IdentifyDriverEx(name, GDAL_OF_RASTER, remote_drivers, nullptr))
     file_error(error, path, "describes a service or a catalogue, and only local files are read");
   else if (*call->failure)
     gdal_check(call, false, path, "open it as a raster", error);
@@ -165,11 +162,11 @@ static void explain_refusal(GdalCall *call, const char *name, const char *path, 
 GDALDatasetH gdal_open(GdalCall *call, const char *name, const char *path, Error *error) {
   if (!call->lossy) *call->failure = '\0';
   GDALDatasetH dataset =
-      gdal.OpenEx(name, GDAL_OF_RASTER, (const char *const *)local_drivers, NULL, NULL);
+      gdal.OpenEx(name, GDAL_OF_RASTER, (const char *const *)local_drivers, nullptr, nullptr);
   if (!dataset || call->lossy) {
     explain_refusal(call, name, path, error);
     if (dataset) gdal.Close(dataset);
-    return NULL;
+    return nullptr;
   }
   *call->failure = '\0'; /* of a driver that had a try */
   return dataset;
@@ -180,11 +177,11 @@ const char *gdal_driver_of(GDALDatasetH dataset) {
 }
 
 Wide integer_or(const char *text, Wide absent) {
-  return text ? strtoll(text, NULL, 10) : absent;
+  return text ? strtoll(text, nullptr, 10) : absent;
 }
 
 Wide xml_integer(const CPLXMLNode *node, const char *name, Wide absent) {
-  return integer_or(gdal.GetXMLValue(node, name, NULL), absent);
+  return integer_or(gdal.GetXMLValue(node, name, nullptr), absent);
 }
 
 static int64_t block_item(GDALRasterBandH band, const char *item, int column, int row) {

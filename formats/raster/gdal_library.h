@@ -39,7 +39,7 @@
 /* clang-format on */
 
 typedef struct Gdal {
-#define DECLARE(prefix, name) __typeof__(prefix##name) *name;
+#define DECLARE(prefix, name) typeof(prefix##name) *name;
   GDAL_FUNCTIONS(DECLARE)
 #undef DECLARE
 } Gdal;
@@ -60,7 +60,7 @@ typedef struct GdalCall {
 
 void gdal_enter(GdalCall *call);
 void gdal_leave(GdalCall *call);
-/* The one that this thread is in, or NULL. */
+/* The one that this thread is in, or null. */
 GdalCall *gdal_current_call(void);
 void gdal_note_failure(GdalCall *call, const char *message);
 void gdal_note_loss(GdalCall *call, const char *message);
@@ -73,7 +73,7 @@ bool gdal_check_whole(GdalCall *call, const char *path, Error *error);
 GDALDatasetH gdal_open(GdalCall *call, const char *name, const char *path, Error *error);
 const char *gdal_driver_of(GDALDatasetH dataset);
 
-/* GDAL gives numbers as text, which may be NULL. */
+/* GDAL gives numbers as text, which may be null. */
 Wide integer_or(const char *text, Wide absent);
 Wide xml_integer(const CPLXMLNode *node, const char *name, Wide absent);
 

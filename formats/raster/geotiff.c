@@ -50,7 +50,7 @@ typedef struct GeoTiff {
   Dtype dtype, stored;
   Extent extent, tile;
   const Codec *codec;
-  const CPLCompressor *compressor; /* or NULL */
+  const CPLCompressor *compressor; /* or null */
   int level;
   Blob header;
   TiffIndex index;
@@ -81,7 +81,7 @@ static int64_t tile_count(const GeoTiff *tiff) {
 
 /* ---- TIFFs in memory ------------------------------------------------------------------------- */
 
-/* Adds NAME=NUMBER to a list of options, which may be NULL, and is for gdal.Destroy. */
+/* Adds NAME=NUMBER to a list of options, which may be null, and is for gdal.Destroy. */
 static char **add_number(char **options, const char *name, int64_t number) {
   Label option;
   snprintf(option.text, sizeof option.text, "%s=%" PRId64, name, number);
@@ -137,8 +137,8 @@ typedef struct Packed {
 
 static Packed compress_alone(const GeoTiff *tiff, const void *tile) {
   const CPLCompressor *compressor = tiff->compressor;
-  char **options = add_number(NULL, "LEVEL", tiff->level);
-  void *bytes = NULL;
+  char **options = add_number(nullptr, "LEVEL", tiff->level);
+  void *bytes = nullptr;
   size_t size = 0;
   if (!compressor->pfnFunc(tile, (size_t)tile_bytes(tiff), &bytes, &size, options,
                            compressor->user_data))
@@ -149,8 +149,8 @@ static Packed compress_alone(const GeoTiff *tiff, const void *tile) {
 
 /* Some codecs can be reached only by way of a TIFF, here of this one tile. */
 static Packed compress_as_tiff(const GeoTiff *tiff, const void *tile) {
-  Packed packed = {0};
-  GDALDatasetH dataset = create_in_memory(tiff, &packed, tiff->tile, NULL);
+  Packed packed = {};
+  GDALDatasetH dataset = create_in_memory(tiff, &packed, tiff->tile, nullptr);
   if (!dataset) return packed;
   const CPLErr status = gdal.WriteBlock(gdal.GetRasterBand(dataset, 1), 0, 0, (void *)tile);
   gdal.Close(dataset);
@@ -184,7 +184,7 @@ static bool encode_tile(Sink *sink, const Window *box, const void *tile, Error *
   const Range *last = &box->axes[box->rank - 1];
   const int64_t number =
       tile_number(tiff, box->rank > 2 ? last[-2].start : 0, last[-1].start, last->start);
-  float *singles = NULL;
+  float *singles = nullptr;
   if (dtype_size(tiff->stored) > dtype_size(tiff->dtype) &&
       !(tile = singles = widen(tiff, tile, error)))
     return false;
@@ -205,8 +205,7 @@ static bool finish_with(OutputFile *file, Blob start, int64_t size, Error *error
          output_file_finish(file, size, error);
 }
 
-static bool geotiff_finish(Sink *sink, int64_t length, Error *error) {
-  (void)length;
+static bool geotiff_finish(Sink *sink, int64_t, Error *error) {
   GeoTiff *tiff = (GeoTiff *)sink;
   return finish_with(tiff->file, tiff->header, tiff->end, error) &&
          (!tiff->notes_file || finish_with(tiff->notes_file, tiff->notes, tiff->notes.size, error));
@@ -248,7 +247,7 @@ static bool choose_codec(GeoTiff *tiff, const SinkRequest *request, Error *error
     if (!codec_matches(request->compress, codec->name, codec->highest_level, &tiff->level))
       continue;
     tiff->codec = codec;
-    tiff->compressor = codec->compressor ? gdal.GetCompressor(codec->compressor) : NULL;
+    tiff->compressor = codec->compressor ? gdal.GetCompressor(codec->compressor) : nullptr;
     return true;
   }
   return FAIL(error, GRAPHRUN_ERROR_USAGE,
@@ -296,7 +295,7 @@ static char **header_options(const GeoTiff *tiff) {
   const double worst_growth = is_compressed(tiff) ? 1.6 : 1.05; /* LZW's, on noise, is 1.5 */
   const bool big = (double)tile_count(tiff) * (double)tile_bytes(tiff) * worst_growth > UINT32_MAX;
   const bool colour = tiff->extent.bands == 3 && tiff->dtype == GRAPHRUN_UINT8;
-  char **options = gdal.SetNameValue(NULL, "SPARSE_OK", "YES");
+  char **options = gdal.SetNameValue(nullptr, "SPARSE_OK", "YES");
   options = gdal.SetNameValue(options, "INTERLEAVE", "BAND");
   options = gdal.SetNameValue(options, "PHOTOMETRIC", colour ? "RGB" : "MINISBLACK");
   return gdal.SetNameValue(options, "BIGTIFF", big ? "YES" : "NO");
@@ -335,7 +334,7 @@ static bool create_files(GeoTiff *tiff, const SinkRequest *request, Error *error
 
 Sink *geotiff_create(const SinkRequest *request, Error *error) {
   GeoTiff *tiff = allocate(sizeof *tiff, error);
-  if (!tiff) return NULL;
+  if (!tiff) return nullptr;
   tiff->sink.methods = &geotiff_methods;
   if (choose_codec(tiff, request, error) && choose_layout(tiff, request, error) &&
       make_header(tiff, request, error) && create_files(tiff, request, error) &&
@@ -343,5 +342,5 @@ Sink *geotiff_create(const SinkRequest *request, Error *error) {
            tile_writer_create(&tiff->sink, tiff->dtype, &request->shape, encode_tile, error)))
     return &tiff->sink;
   geotiff_close(&tiff->sink);
-  return NULL;
+  return nullptr;
 }

@@ -33,13 +33,13 @@ static const char *pair_text(Arena *arena, double x, double y) {
 }
 
 static const char *scale_of(Arena *arena, GDALRasterBandH band) {
-  const double scale = gdal.GetRasterScale(band, NULL);
-  return scale == 1 ? NULL : number_text(arena, scale);
+  const double scale = gdal.GetRasterScale(band, nullptr);
+  return scale == 1 ? nullptr : number_text(arena, scale);
 }
 
 static const char *offset_of(Arena *arena, GDALRasterBandH band) {
-  const double offset = gdal.GetRasterOffset(band, NULL);
-  return offset == 0 ? NULL : number_text(arena, offset);
+  const double offset = gdal.GetRasterOffset(band, nullptr);
+  return offset == 0 ? nullptr : number_text(arena, offset);
 }
 
 /* A value for each band, if any has one. */
@@ -50,7 +50,7 @@ static void add_band_tag(Listing *listing, GDALDatasetH dataset, const char *nam
   for (int band = 1; band <= gdal.GetRasterCount(dataset); band++) {
     const char *value = value_of(text.arena, gdal.GetRasterBand(dataset, band));
     text_printf(&text, "%s%s", band > 1 ? ", " : "", value ? value : "none");
-    any |= value != NULL;
+    any |= value != nullptr;
   }
   if (any) add_tag(listing, name, text.data);
 }
@@ -61,7 +61,7 @@ static void add_grid_tags(Listing *listing, GDALDatasetH dataset, const Grid *gr
   const double *across = grid->transform.steps[GRID_X], *down = grid->transform.steps[GRID_Y];
   OGRSpatialReferenceH crs =
       grid->point_count ? gdal.GetGCPSpatialRef(dataset) : gdal.GetSpatialRef(dataset);
-  add_tag(listing, "crs", crs ? arena_string(arena, gdal.GetName(crs)) : NULL);
+  add_tag(listing, "crs", crs ? arena_string(arena, gdal.GetName(crs)) : nullptr);
   if (grid->point_count) {
     add_tag(listing, "control points", arena_printf(arena, "%d", grid->point_count));
     return;
@@ -78,7 +78,7 @@ static void visit_dataset(Listing *listing, GDALDatasetH dataset, const char *na
   GDALRasterBandH first = gdal.GetRasterBand(dataset, 1);
   int cols, rows;
   gdal.GetBlockSize(first, &cols, &rows);
-  listing->tags = NULL;
+  listing->tags = nullptr;
   listing->tag_count = 0;
   add_tag(listing, "stored as", gdal.GetDataTypeName(gdal.GetRasterDataType(first)));
   add_tag(listing, "block", arena_printf(arena, "%d, %d", rows, cols));

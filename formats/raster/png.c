@@ -129,7 +129,7 @@ static bool paint(Painter *painter) {
   const int64_t pixels = png->rows * png->cols;
   Error *error = painter->error;
   PngFile *file = png_file_start(png->file, png->rows, png->cols, painter->channels, error);
-  bool painted = file != NULL;
+  bool painted = file != nullptr;
   for (int64_t first = 0; painted && first < pixels; first += BATCH) {
     const int64_t count = min64(BATCH, pixels - first);
     if ((painted = load_batch(painter, first, count))) paint_batch(painter, count);
@@ -147,8 +147,7 @@ static bool png_write(Sink *sink, const Window *region, const void *data, Error 
   return dense_write_region(png->scratch, 0, png->dtype, &png->shape, region, data, error);
 }
 
-static bool png_finish(Sink *sink, int64_t length, Error *error) {
-  (void)length;
+static bool png_finish(Sink *sink, int64_t, Error *error) {
   Painter *painter = allocate(sizeof *painter, error);
   if (!painter) return false;
   painter->png = (Png *)sink;
@@ -208,16 +207,16 @@ static bool choose_layout(Png *png, const char *path, Error *error) {
 
 Sink *png_create(const SinkRequest *request, Error *error) {
   Png *png = allocate(sizeof *png, error);
-  if (!png) return NULL;
+  if (!png) return nullptr;
   *png = (Png){.dtype = request->dtype, .shape = request->shape, .nodata = NAN};
   Number nodata;
   if (nodata_tag(request, &nodata)) png->nodata = nodata.real;
   if (!choose_layout(png, request->path, error) ||
       !(png->file = output_file_create(request->path, 0, error)) ||
-      !(png->scratch = output_file_scratch(png->file, NULL, error)) ||
+      !(png->scratch = output_file_scratch(png->file, nullptr, error)) ||
       !output_file_reserve(png->scratch, values_size(png), error)) {
     png_close(&png->sink);
-    return NULL;
+    return nullptr;
   }
   png->sink = (Sink){&png_methods, output_file_path(png->file), .file = png->file};
   return &png->sink;

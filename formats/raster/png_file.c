@@ -42,13 +42,13 @@ static bool append_header(PngFile *png, int64_t rows, Error *error) {
 
 PngFile *png_file_start(OutputFile *file, int64_t rows, int64_t cols, int channels, Error *error) {
   PngFile *png = allocate(sizeof *png, error);
-  if (!png) return NULL;
+  if (!png) return nullptr;
   png->file = file, png->cols = cols, png->channels = channels;
   if ((deflateInit(&png->stream, Z_BEST_SPEED) == Z_OK || FAIL_NO_MEMORY(error)) &&
       append_header(png, rows, error))
     return png;
   png_file_free(png);
-  return NULL;
+  return nullptr;
 }
 
 static bool pack_filtered(PngFile *png, int flush, Error *error) {

@@ -6,7 +6,7 @@
 
 typedef struct PngFile PngFile;
 
-/* The channels are grey, grey and alpha, RGB or RGBA. NULL on failure. */
+/* The channels are grey, grey and alpha, RGB or RGBA. Null on failure. */
 PngFile *png_file_start(OutputFile *file, int64_t rows, int64_t cols, int channels, Error *error);
 /* Adds the next pixels, row after row. */
 bool png_file_add(PngFile *png, const uint8_t *pixels, int64_t count, Error *error);

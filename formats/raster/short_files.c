@@ -37,7 +37,7 @@ bool check_whole(const Watched *file, GDALDatasetH dataset, Error *error) {
   enum { PCRASTER_HEADER = 256 };
   const int bands = gdal.GetRasterCount(dataset);
   const char *driver = bands ? gdal_driver_of(dataset) : "";
-  GDALRasterBandH last = bands ? gdal.GetRasterBand(dataset, bands) : NULL;
+  GDALRasterBandH last = bands ? gdal.GetRasterBand(dataset, bands) : nullptr;
   if (strcmp(driver, "GTiff") == 0) return check_size(file, tiff_size(dataset, last), error);
   if (strcmp(driver, "PCRaster") == 0)
     return check_size(file, PCRASTER_HEADER + bare_size(dataset, last), error);

@@ -4,7 +4,7 @@
 
 #include "formats/output_file.h"
 
-/* A list of sidecars that have been moved to hidden names; NULL is an empty one. */
+/* A list of sidecars that have been moved to hidden names; null is an empty one. */
 typedef struct Sidecars Sidecars;
 
 /* Commits a raster, and sets aside the sidecars of what was there before. GDAL's own Delete would

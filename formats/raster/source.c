@@ -85,7 +85,7 @@ static Handle *take_handle(Raster *raster, GdalCall *call, Error *error) {
   handle->dataset = gdal_open(call, raster->gdal_name, raster->values.source.path, error);
   if (raster_files_check_unchanged(&raster->files, error) && handle->dataset) return handle;
   close_handle(handle);
-  return NULL;
+  return nullptr;
 }
 
 /* ---- Reading --------------------------------------------------------------------------------- */
@@ -132,15 +132,16 @@ static bool read_values(GdalCall *call, const Raster *raster, GDALDatasetH datas
   if (raster->block_rows) return read_blocks(call, raster, dataset, area, tile);
   return gdal.DatasetRasterIOEx(dataset, GF_Read, area.col, area.row, area.cols, area.rows, tile,
                                 area.cols, area.rows, dtype_to_gdal(raster->values.source.dtype),
-                                area.bands, area.bands == 1 ? &area.band : NULL, area.pixel_bytes,
-                                area.row_bytes, area.band_bytes, NULL) == CE_None;
+                                area.bands, area.bands == 1 ? &area.band : nullptr,
+                                area.pixel_bytes, area.row_bytes, area.band_bytes,
+                                nullptr) == CE_None;
 }
 
 static bool read_mask(GDALDatasetH dataset, Area area, char *tile) {
   for (int i = 0; i < area.bands; i++)
     if (gdal.RasterIOEx(gdal.GetMaskBand(gdal.GetRasterBand(dataset, area.band + i)), GF_Read,
                         area.col, area.row, area.cols, area.rows, tile + i * area.band_bytes,
-                        area.cols, area.rows, GDT_Byte, 1, area.row_bytes, NULL) != CE_None)
+                        area.cols, area.rows, GDT_Byte, 1, area.row_bytes, nullptr) != CE_None)
       return false;
   return true;
 }
@@ -270,7 +271,7 @@ static void choose_subdataset(Opening *opening, Handle *handle) {
   const Subdatasets parts = describe_subdatasets(arena, handle->dataset);
   if (parts.count == 0 && request->member) {
     const char *only =
-        gdal.GetMetadataItem(gdal.GetRasterBand(handle->dataset, 1), "NETCDF_VARNAME", NULL);
+        gdal.GetMetadataItem(gdal.GetRasterBand(handle->dataset, 1), "NETCDF_VARNAME", nullptr);
     if (only && member_names_match(only, request->member)) return;
     arena_fail(arena, GRAPHRUN_ERROR_USAGE, "%s: it holds one raster, so leave out ':%s'",
                request->path, request->member);
@@ -321,9 +322,9 @@ static void open_raster(void *context) {
 }
 
 Source *raster_open(const SourceRequest *request, Error *error) {
-  Raster *raster = gdal_load(request->path, error) ? allocate(sizeof *raster, error) : NULL;
-  if (!raster) return NULL;
-  pthread_mutex_init(&raster->lock, NULL);
+  Raster *raster = gdal_load(request->path, error) ? allocate(sizeof *raster, error) : nullptr;
+  if (!raster) return nullptr;
+  pthread_mutex_init(&raster->lock, nullptr);
   Opening opening = {raster, request};
   gdal_enter(&opening.call);
   /* Half is for GDAL's own cache, and the rasters that are open share the rest. */
@@ -334,5 +335,5 @@ Source *raster_open(const SourceRequest *request, Error *error) {
   gdal_leave(&opening.call);
   if (opened) return &raster->values.source;
   raster_close(&raster->values.source);
-  return NULL;
+  return nullptr;
 }

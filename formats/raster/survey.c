@@ -26,18 +26,18 @@ static bool survey_once(Survey *survey, Watched *file) {
   if (file->surveyed) return true;
   GDALDatasetH dataset = open_surveyed(survey, file);
   if (dataset) gdal.Close(dataset);
-  return dataset != NULL;
+  return dataset != nullptr;
 }
 
 /* A Zarr store may be named by a file that describes it, and is then the whole folder. */
 static Watched *watch_raster(const Survey *survey, const char *path) {
-  static const char *const headers[] = {".zarray", ".zgroup", ".zmetadata", "zarr.json", NULL};
+  static const char *const headers[] = {".zarray", ".zgroup", ".zmetadata", "zarr.json", nullptr};
   Watched *file = raster_files_watch(survey->files, path, survey->error);
   const char *name = basename(path);
   if (!file || gdal.FindString((char **)headers, name) < 0) return file;
   char folder[PATH_MAX + 1];
   snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
-  return raster_files_watch(survey->files, folder, survey->error) ? file : NULL;
+  return raster_files_watch(survey->files, folder, survey->error) ? file : nullptr;
 }
 
 /* ---- Sidecars -------------------------------------------------------------------------------- */
@@ -107,7 +107,7 @@ static bool find_container(const char **name, int *length) {
 static bool survey_source(Survey *survey, const Vrt *vrt, const CPLXMLNode *owner,
                           const CPLXMLNode *node) {
   const bool raw = strcasecmp(gdal.GetXMLValue(owner, "subClass", ""), "VRTRawRasterBand") == 0;
-  const char *name = gdal.GetXMLValue(node, NULL, "");
+  const char *name = gdal.GetXMLValue(node, nullptr, "");
   int length = (int)strnlen(name, PATH_MAX);
   const bool contained = find_container(&name, &length);
   const bool relative = xml_integer(node, "relativeToVRT", raw) && *name != '/' &&
@@ -161,7 +161,7 @@ static bool watch_sidecars(const Survey *survey, GDALDatasetH dataset) {
   char **paths = gdal.GetFileList(dataset);
   bool local = true;
   for (char **path = paths; local && path && *path; path++)
-    local = raster_files_watch(survey->files, *path, survey->error) != NULL;
+    local = raster_files_watch(survey->files, *path, survey->error) != nullptr;
   gdal.Destroy(paths);
   return local;
 }
@@ -172,20 +172,20 @@ static GDALDatasetH open_surveyed(Survey *survey, Watched *file) {
   snprintf(name, sizeof name, "%s%s", strchr(file->path, ':') && *file->path != '/' ? "./" : "",
            file->path);
   file->surveyed = true;
-  if (!survey_sidecars(survey, file->path)) return NULL;
+  if (!survey_sidecars(survey, file->path)) return nullptr;
   const bool is_vrt =
-      gdal.IdentifyDriverEx(name, GDAL_OF_RASTER, (const char *[]){"VRT", NULL}, NULL);
-  if (is_vrt && !survey_vrt(survey, file)) return NULL;
+      gdal.IdentifyDriverEx(name, GDAL_OF_RASTER, (const char *[]){"VRT", nullptr}, nullptr);
+  if (is_vrt && !survey_vrt(survey, file)) return nullptr;
   GDALDatasetH dataset = gdal_open(survey->call, name, file->path, survey->error);
   if (!dataset || is_vrt ||
       (check_whole(file, dataset, survey->error) && watch_sidecars(survey, dataset)))
     return dataset;
   gdal.Close(dataset);
-  return NULL;
+  return nullptr;
 }
 
 GDALDatasetH survey_raster(RasterFiles *files, GdalCall *call, const char *path, Error *error) {
   Survey survey = {files, call, error};
   Watched *file = watch_raster(&survey, path);
-  return file ? open_surveyed(&survey, file) : NULL;
+  return file ? open_surveyed(&survey, file) : nullptr;
 }

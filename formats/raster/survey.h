@@ -6,5 +6,5 @@
 #include "formats/raster/gdal_library.h"
 
 /* Opens a raster whose files are all local and whole, and notes them in `files`. The dataset's
- * description is a name that opens it again. NULL on failure. */
+ * description is a name that opens it again. Null on failure. */
 GDALDatasetH survey_raster(RasterFiles *files, GdalCall *call, const char *path, Error *error);

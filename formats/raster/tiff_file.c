@@ -84,7 +84,7 @@ static Field field_of(Directory directory, int tag) {
       field.offset = number_at(tiff, field.offset, tiff->word);
     return field;
   }
-  return (Field){0};
+  return (Field){};
 }
 
 static int64_t element_of(TiffFile *tiff, Field field, int64_t index) {

@@ -1,7 +1,6 @@
 /* Finds the Deflate blocks of a TIFF on disk, in any directory: pages, masks and overviews. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct TiffFile {

@@ -38,7 +38,7 @@ bool tiff_index_find(char *tiff, TiffIndex *index) {
   const bool big = number_at(tiff + 2, 2) == BIGTIFF_VERSION;
   const int word = big ? 8 : 4, count_width = big ? 8 : 2;
   char *directory = tiff + number_at(tiff + word, word), *entry = directory + count_width;
-  *index = (TiffIndex){0};
+  *index = (TiffIndex){};
   for (int64_t left = number_at(directory, count_width); left > 0; left--, entry += 4 + 2 * word) {
     if (number_at(entry, 2) == TAG_TILE_OFFSETS) index->offsets = array_of_entry(tiff, entry, word);
     if (number_at(entry, 2) == TAG_TILE_BYTE_COUNTS)

@@ -1,7 +1,6 @@
 /* The two arrays that say where a TIFF's tiles are, in a TIFF that GDAL has just made in memory. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct TiffArray {

@@ -28,7 +28,7 @@ ALWAYS_INLINE void fold_four_runs(FoldRule rule, char *restrict totals, const ch
 }
 
 ALWAYS_INLINE void prefetch_four_groups(FoldRule rule, const char *first, ptrdiff_t row_stride) {
-  _Static_assert(GROUP == 64, "a group has a cache line for each byte of an element");
+  static_assert(GROUP == 64, "a group has a cache line for each byte of an element");
 #pragma GCC unroll 32
   for (size_t i = 0; i < 4 * rule.value_size; i++)
     __builtin_prefetch(first + (ptrdiff_t)(i % 4) * row_stride + i / 4 * GROUP);

@@ -9,11 +9,11 @@
     typedef T UNALIGNED Operand;                                                                   \
     Cursor to = cursors[uses[0]], x = cursors[uses[1]], y = cursors[uses[2]];                      \
     Cursor z = cursors[uses[3]];                                                                   \
-    __attribute__((unused)) const T k = *(Operand *)y.at;                                          \
+    [[maybe_unused]] const T k = *(Operand *)y.at;                                                 \
     for (; groups; groups--) {                                                                     \
       _Pragma("omp simd") for (int i = 0; i < GROUP; i++) {                                        \
-        __attribute__((unused)) const T a = ((Operand *)x.at)[i], b = ((Operand *)y.at)[i];        \
-        __attribute__((unused)) const Bool c = ((Bool *)z.at)[i];                                  \
+        [[maybe_unused]] const T a = ((Operand *)x.at)[i], b = ((Operand *)y.at)[i];               \
+        [[maybe_unused]] const Bool c = ((Bool *)z.at)[i];                                         \
         ((Result *)to.at)[i] = (R)(expression);                                                    \
       }                                                                                            \
       to.at += to.stride, x.at += x.stride, y.at += y.stride, z.at += z.stride;                    \

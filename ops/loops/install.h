@@ -6,9 +6,7 @@
 #define PASTE_EXPANDED(a, b) a##_##b
 #define PASTE(a, b) PASTE_EXPANDED(a, b)
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
-#define MAY_BE_IDLE __attribute__((unused))
+#define ALWAYS_INLINE [[gnu::always_inline]] static inline
 
 /* A caller's buffer may have any alignment. */
 #define UNALIGNED __attribute__((aligned(1)))

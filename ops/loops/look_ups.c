@@ -23,7 +23,7 @@ ALWAYS_INLINE void look_up(size_t groups, const Cursor *cursors, const int *uses
 FOR_EACH_SIZE(DEFINE_LOOK_UP)
 
 #ifdef __AVX512F__
-#define WITH_VBMI __attribute__((target("avx512vbmi")))
+#define WITH_VBMI [[gnu::target("avx512vbmi")]]
 
 /* Four vectors hold one byte of every entry. */
 WITH_VBMI ALWAYS_INLINE void permute(size_t groups, const Cursor *cursors, const int *uses,

@@ -43,13 +43,12 @@ enum {
 
 /* libmvec finishes each NaN in scalar code, which makes masked data five times as slow. So it gets
  * 1 instead, and the NaN is put back. */
-#define BLEND(mask, x, y)                                                                          \
-  (__typeof__(x))(((mask) & (__typeof__(mask))(x)) | (~(mask) & (__typeof__(mask))(y)))
+#define BLEND(mask, x, y) (typeof(x))(((mask) & (typeof(mask))(x)) | (~(mask) & (typeof(mask))(y)))
 #define DEFINE_ROUTINE(name, Vector, lanes, routine)                                               \
   Vector routine(Vector);                                                                          \
   ALWAYS_INLINE Vector name##_of(Vector a) {                                                       \
-    const __auto_type absent = a != a;                                                             \
-    return BLEND(absent, a, routine(BLEND(absent, (Vector){0} + 1, a)));                           \
+    auto absent = a != a;                                                                          \
+    return BLEND(absent, a, routine(BLEND(absent, (Vector){} + 1, a)));                            \
   }                                                                                                \
   DEFINE_VECTOR_LOOP(name, Vector, Vector, lanes, name##_of(a))
 

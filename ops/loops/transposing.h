@@ -22,8 +22,8 @@ typedef __m128i Vector;
 #define ON_VECTORS(name) _mm_##name
 #endif
 
-ALWAYS_INLINE Vector load_parts(const char *first, __attribute__((unused)) int64_t step) {
-#define PART(n) _mm_loadu_si128((const __m128i *)(first + (n)*step))
+ALWAYS_INLINE Vector load_parts(const char *first, [[maybe_unused]] int64_t step) {
+#define PART(n) _mm_loadu_si128((const __m128i *)(first + (n) * step))
 #if defined __AVX512F__
   const Vector half = _mm512_inserti32x4(_mm512_castsi128_si512(PART(0)), PART(1), 1);
   return _mm512_inserti32x4(_mm512_inserti32x4(half, PART(2), 2), PART(3), 3);
@@ -48,7 +48,7 @@ typedef struct Vector {
   char bytes[PART_BYTES];
 } Vector;
 
-ALWAYS_INLINE Vector load_parts(const char *first, __attribute__((unused)) int64_t step) {
+ALWAYS_INLINE Vector load_parts(const char *first, [[maybe_unused]] int64_t step) {
   return *(const Vector *)first;
 }
 
@@ -83,7 +83,7 @@ ALWAYS_INLINE void transpose_strip(Plane to, Plane from, int64_t bytes, int64_t 
  * compete for one set of the cache. No CPU foresees so many short runs, hence the prefetches. */
 ALWAYS_INLINE void transpose_square(Plane to, Plane from, int64_t ahead, int64_t bytes,
                                     int64_t size) {
-  _Alignas(Vector) char columns[sizeof(Vector) * sizeof(Vector)];
+  alignas(Vector) char columns[sizeof(Vector) * sizeof(Vector)];
 #pragma GCC unroll 8
   for (int64_t col = 0; col < bytes / size; col++, from.at += from.col_stride) {
     __builtin_prefetch(from.at + ahead + bytes - 1);

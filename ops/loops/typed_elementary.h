@@ -28,7 +28,8 @@ ALWAYS_INLINE bool TYPED(run_group)(Function *function, TYPED(loose) * results, 
 /* ---- With care ------------------------------------------------------------------------------- */
 
 #define ROUTINE(name, operand_count, result, cost, function)                                       \
-  ALWAYS_INLINE Real TYPED(plain_##name)(Real x, MAY_BE_IDLE Real y, MAY_BE_IDLE Word * doubt) {   \
+  ALWAYS_INLINE Real TYPED(plain_##name)(Real x, [[maybe_unused]] Real y,                          \
+                                         [[maybe_unused]] Word * doubt) {                          \
     return CALL_##operand_count(TYPED(function));                                                  \
   }                                                                                                \
   static void TYPED(loop_##name)(LOOP_PARAMETERS) {                                                \

@@ -14,11 +14,11 @@
   static void TYPED(name)(size_t groups, const Cursor *cursors, const int *uses) {                 \
     typedef R UNALIGNED Operand;                                                                   \
     Cursor at[1 + IDIOM_OPERANDS];                                                                 \
-    MAY_BE_IDLE R constants[1 + IDIOM_OPERANDS];                                                   \
+    [[maybe_unused]] R constants[1 + IDIOM_OPERANDS];                                              \
     EACH_USE(at[n] = cursors[uses[n]], constants[n] = *(const Operand *)at[n].at);                 \
     for (; groups; groups--) {                                                                     \
       _Pragma("omp simd") for (int i = 0; i < GROUP; i++) {                                        \
-        typedef __typeof__(expression) UNALIGNED Result;                                           \
+        typedef typeof(expression) UNALIGNED Result;                                               \
         ((Result *)at[0].at)[i] = expression;                                                      \
       }                                                                                            \
       EACH_USE(at[n].at += at[n].stride);                                                          \
@@ -37,13 +37,11 @@
 #undef NOT
 #undef IDIOM
 
-#define DTYPE_OF_R _Generic((R)0, T : DTYPE, default : GRAPHRUN_FLOAT32)
-#define V(n)                                                                                       \
-  { CLAUSE_OPERAND, .operand = n }
+#define DTYPE_OF_R _Generic((R)0, T: DTYPE, default: GRAPHRUN_FLOAT32)
+#define V(n) {CLAUSE_OPERAND, .operand = n}
 #define FLAG V
 #define WIDENED(n) {CLAUSE_CAST, DTYPE}, V(n)
-#define K(n)                                                                                       \
-  { CLAUSE_CONSTANT, .operand = n }
+#define K(n) {CLAUSE_CONSTANT, .operand = n}
 #define OP(name, x, y) {CLAUSE_PRIMITIVE, DTYPE_OF_R, PRIMITIVE_##name}, x, y
 #define CHOOSE(x, y, c) {CLAUSE_PRIMITIVE, DTYPE_OF_R, PRIMITIVE_SELECT}, x, y, c
 #define EITHER(x, y) {CLAUSE_PRIMITIVE, GRAPHRUN_BOOL, PRIMITIVE_OR}, x, y
@@ -52,7 +50,7 @@
 #define IDIOM(name, expression) {TYPED(name), {expression}},
 static const Idiom TYPED(idioms)[] = {
 #include "ops/loops/idioms.def"
-    {0}};
+    {}};
 #undef V
 #undef FLAG
 #undef WIDENED

@@ -18,9 +18,10 @@
 #endif
 
 #define FORMULA(name, operands, R, cost, expression)                                               \
-  ALWAYS_INLINE R TYPED(name)(T a, MAY_BE_IDLE T b, MAY_BE_IDLE Bool c, MAY_BE_IDLE T k) {         \
-    MAY_BE_IDLE T t;                                                                               \
-    MAY_BE_IDLE Unsigned u;                                                                        \
+  ALWAYS_INLINE R TYPED(name)(T a, [[maybe_unused]] T b, [[maybe_unused]] Bool c,                  \
+                              [[maybe_unused]] T k) {                                              \
+    [[maybe_unused]] T t;                                                                          \
+    [[maybe_unused]] Unsigned u;                                                                   \
     return (R)(expression);                                                                        \
   }                                                                                                \
   DEFINE_LOOP(TYPED(loop_##name), R, TYPED(name)(a, b, c, k))
@@ -50,12 +51,13 @@ typedef T UNALIGNED TYPED(Loose);
 #if defined __AVX2__ || !defined __x86_64__
 #include "ops/loops/typed_idioms.h"
 #else
-static const Idiom TYPED(idioms)[] = {{0}};
+static const Idiom TYPED(idioms)[] = {{}};
 #endif
 
 /* A Fold that sets its total, `a`, to `expression` of that, the value b and the constant k. */
 #define DEFINE_FOLD(name, Total, expression)                                                       \
-  ALWAYS_INLINE void TYPED(step_##name)(void *total, const void *value, MAY_BE_IDLE Scalar k) {    \
+  ALWAYS_INLINE void TYPED(step_##name)(void *total, const void *value,                            \
+                                        [[maybe_unused]] Scalar k) {                               \
     const Total a = *(Total *)total;                                                               \
     const T b = *(const TYPED(Loose) *)value;                                                      \
     *(Total *)total = expression;                                                                  \
@@ -77,11 +79,20 @@ static const Idiom TYPED(idioms)[] = {{0}};
 #define INSTALL_FOLD(name)                                                                         \
   loops->folds[PRIMITIVE_##name][DTYPE] = TYPED(fold_##name),                                      \
   loops->fold_lanes[PRIMITIVE_##name][DTYPE] = TYPED(lanes_##name)
+/* Folds take long to compile, so there are only those that ops/reduction.c asks for. */
+#define HAS_SUMS (BITS == 64 || ON_INTEGERS)
+#define HAS_KEYS (BITS > 8 && ON_INTEGERS && !IS_UNSIGNED)
+#if HAS_SUMS
 DEFINE_PLAIN_FOLD(ADD)
+#endif
+#if BITS == 64
 DEFINE_PLAIN_FOLD(MULTIPLY)
+#endif
 #if ON_INTEGERS /* floats are ordered through SORT_KEY */
 DEFINE_PLAIN_FOLD(MINIMUM)
 DEFINE_PLAIN_FOLD(MAXIMUM)
+#endif
+#if HAS_KEYS
 DEFINE_FOLD(LOWEST_KEY, T, TYPED(MINIMUM)(a, TYPED(SORT_KEY)(b, (T)k, 0, 0), 0, 0))
 DEFINE_FOLD(HIGHEST_KEY, T, TYPED(MAXIMUM)(a, TYPED(SORT_KEY)(b, (T)k, 0, 0), 0, 0))
 #endif
@@ -115,11 +126,17 @@ static void TYPED(install)(Loops *loops) {
   casts[GRAPHRUN_FLOAT32] = TYPED(to_float32);
   casts[GRAPHRUN_FLOAT64] = TYPED(to_float64);
 
+#if HAS_SUMS
   INSTALL_FOLD(ADD);
+#endif
+#if BITS == 64
   INSTALL_FOLD(MULTIPLY);
+#endif
 #if ON_INTEGERS
   INSTALL_FOLD(MINIMUM);
   INSTALL_FOLD(MAXIMUM);
+#endif
+#if HAS_KEYS
   loops->folds_of_keys[PRIMITIVE_MINIMUM][DTYPE] = TYPED(fold_LOWEST_KEY);
   loops->folds_of_keys[PRIMITIVE_MAXIMUM][DTYPE] = TYPED(fold_HIGHEST_KEY);
 #endif

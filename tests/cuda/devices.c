@@ -17,8 +17,8 @@ static pid_t initialised_by;
 static Context contexts[MOST_DEVICES];
 static int device_count;
 static size_t memory_bytes;
-static _Thread_local Context *stack[DEEPEST];
-static _Thread_local int depth;
+static thread_local Context *stack[DEEPEST];
+static thread_local int depth;
 
 void complain(const char *rule) {
   fprintf(stderr, "the double of libcuda, in %s: %s\n", running, rule);
@@ -40,11 +40,10 @@ bool lock(const char *function) {
   const size_t length = strlen(function);
   return strcmp(failure, function) == 0 ||
          (strncmp(failure, function, length) == 0 && failure[length] == ' ' &&
-          ++calls == strtol(failure + length, NULL, 10));
+          ++calls == strtol(failure + length, nullptr, 10));
 }
 
-void unlock(const bool *unused) {
-  (void)unused;
+void unlock(const bool *) {
   pthread_mutex_unlock(&mutex);
 }
 
@@ -52,7 +51,7 @@ EXPORT int cuInit(unsigned flags) {
   ENTER();
   require(flags == 0, "the flags must be 0");
   if (!initialised_by) {
-    memory_bytes = strtoull(setting("CUDA_DOUBLE_MEMORY", "1073741824"), NULL, 10);
+    memory_bytes = strtoull(setting("CUDA_DOUBLE_MEMORY", "1073741824"), nullptr, 10);
     char *list = (char *)setting("CUDA_DOUBLE_DEVICES", "80");
     for (int architecture;
          device_count < MOST_DEVICES && (architecture = (int)strtol(list, &list, 10));)
@@ -63,7 +62,7 @@ EXPORT int cuInit(unsigned flags) {
 }
 
 EXPORT int cuDriverGetVersion(int *version) {
-  *version = (int)strtol(setting("CUDA_DOUBLE_VERSION", "13000"), NULL, 10);
+  *version = (int)strtol(setting("CUDA_DOUBLE_VERSION", "13000"), nullptr, 10);
   return 0;
 }
 
@@ -134,7 +133,7 @@ Context *current_context(void) {
 }
 
 EXPORT int cuCtxGetCurrent(Context **context) {
-  *context = depth ? stack[depth - 1] : NULL;
+  *context = depth ? stack[depth - 1] : nullptr;
   return 0;
 }
 
@@ -155,9 +154,8 @@ EXPORT int cuCtxPopCurrent_v2(Context **context) {
 }
 
 /* A real NVRTC asks the driver for its private tables, each of which starts with its size. */
-EXPORT int cuGetExportTable(const void **table, const void *identifier) {
+EXPORT int cuGetExportTable(const void **table, const void *) {
   static const size_t empty[1];
-  (void)identifier;
   *table = empty;
   return 0;
 }

@@ -12,7 +12,6 @@
  * Tests may also read `cuda_double_counts`. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -49,7 +48,7 @@ typedef struct Context {
   if (fails) return UNKNOWN_ERROR
 bool lock(const char *function);
 void unlock(const bool *unused);
-_Noreturn void complain(const char *rule);
+[[noreturn]] void complain(const char *rule);
 Context *current_context(void);
 
 static inline void require(bool condition, const char *rule) {
@@ -67,7 +66,7 @@ void free_block(Context *context, const char *start);
 /* modules.c */
 typedef struct Module {
   const Context *context;
-  void *library; /* NULL for real GPU code, whose launches do nothing */
+  void *library; /* null for real GPU code, whose launches do nothing */
   const Emulation *kernel;
 } Module;
 

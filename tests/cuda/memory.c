@@ -10,7 +10,7 @@ enum { ALIGNMENT = 256, PAGE = 64 << 10, GARBAGE = 0xcd, MOST_GARBAGE = 1 << 20 
 
 typedef struct Block {
   struct Block *next;
-  Context *context; /* NULL if it is pinned host memory */
+  Context *context; /* null if it is pinned host memory */
   char *start, *pages;
   size_t bytes, page_bytes;
 } Block;
@@ -28,7 +28,7 @@ static void protect(const Block *block, int access) {
 static char *add_block(Context *context, size_t bytes) {
   require(bytes > 0, "an allocation cannot be empty");
   const size_t padded = round_up(bytes, ALIGNMENT), page_bytes = round_up(bytes, PAGE);
-  char *map = mmap(NULL, page_bytes + 2 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char *map = mmap(nullptr, page_bytes + 2 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   Block *block = malloc(sizeof *block);
   require(map != MAP_FAILED && block, "the host is out of memory");
   *block =
@@ -67,7 +67,7 @@ bool is_on_device(const Context *context, const void *start, size_t bytes) {
 }
 
 bool is_pinned(const void *start, size_t bytes) {
-  return is_on_device(NULL, start, bytes);
+  return is_on_device(nullptr, start, bytes);
 }
 
 void open_memory(const Context *context) {
@@ -100,9 +100,8 @@ EXPORT int cuMemAlloc_v2(char **address, size_t bytes) {
 /* A pool is nothing but a name. */
 static char pool_name;
 
-EXPORT int cuMemPoolCreate(void **pool, const void *properties) {
+EXPORT int cuMemPoolCreate(void **pool, const void *) {
   ENTER();
-  (void)properties;
   *pool = &pool_name;
   return 0;
 }
@@ -113,9 +112,8 @@ EXPORT int cuMemPoolSetAttribute(const void *pool, int attribute, const void *va
   return 0;
 }
 
-EXPORT int cuMemAllocFromPoolAsync(char **address, size_t bytes, const void *pool, void *stream) {
+EXPORT int cuMemAllocFromPoolAsync(char **address, size_t bytes, const void *pool, void *) {
   ENTER();
-  (void)stream;
   require(pool == &pool_name, "no such pool");
   return allocate(address, bytes);
 }
@@ -134,13 +132,13 @@ EXPORT int cuMemHostAlloc(char **memory, size_t bytes, unsigned flags) {
   ENTER();
   current_context();
   require(flags <= 1, "the double knows no such flags");
-  *memory = add_block(NULL, bytes);
+  *memory = add_block(nullptr, bytes);
   return 0;
 }
 
 EXPORT int cuMemFreeHost(const char *memory) {
   ENTER();
   current_context();
-  remove_block(NULL, memory);
+  remove_block(nullptr, memory);
   return 0;
 }

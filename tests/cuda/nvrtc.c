@@ -41,9 +41,8 @@ EXPORT int nvrtcGetSupportedArchs(int *list) {
   return 0;
 }
 
-EXPORT int nvrtcCreateProgram(Program **program, const char *source, const char *name,
-                              int header_count, const char **headers, const char **header_names) {
-  (void)name, (void)header_count, (void)headers, (void)header_names;
+EXPORT int nvrtcCreateProgram(Program **program, const char *source, const char *, int,
+                              const char **, const char **) {
   *program = calloc(1, sizeof **program);
   return asprintf(&(*program)->source, "%s%s", source,
                   getenv("NVRTC_DOUBLE_BREAK") ? "\nbroken_on_purpose x;" : "") < 0;

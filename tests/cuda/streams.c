@@ -16,7 +16,7 @@ typedef struct Stream {
 typedef struct Work {
   struct Work *next;
   const Context *context;
-  const Stream *stream; /* NULL for the default one */
+  const Stream *stream; /* null for the default one */
   const Emulation *kernel;
   unsigned blocks;
   char *pointers[2], *to;
@@ -29,7 +29,7 @@ static Work *pending;
 
 bool has_pending_launch(const Emulation *kernel) {
   for (const Work *work = pending; work; work = work->next)
-    if (work->kernel == kernel) return kernel != NULL;
+    if (work->kernel == kernel) return kernel != nullptr;
   return false;
 }
 
@@ -49,7 +49,7 @@ bool has_pending_use(const void *start, size_t bytes) {
 }
 
 static const Stream *checked(const Stream *stream) {
-  if ((uintptr_t)stream <= LAST_DEFAULT_STREAM) return NULL;
+  if ((uintptr_t)stream <= LAST_DEFAULT_STREAM) return nullptr;
   require(stream->context == current_context(), "the stream is another context's");
   return stream;
 }
@@ -58,7 +58,7 @@ static Work *enqueue(const Stream *stream) {
   Work **link = &pending;
   while (*link) link = &(*link)->next;
   require((*link = malloc(sizeof **link)), "the host is out of memory");
-  **link = (Work){NULL, current_context(), checked(stream)};
+  **link = (Work){nullptr, current_context(), checked(stream)};
   return *link;
 }
 
@@ -95,14 +95,14 @@ EXPORT int cuStreamCreate(Stream **stream, unsigned flags) {
 EXPORT int cuStreamSynchronize(const Stream *stream) {
   const bool fails = lock(__func__);
   drain(checked(stream), false);
-  unlock(NULL);
+  unlock(nullptr);
   return fails ? UNKNOWN_ERROR : 0;
 }
 
 EXPORT int cuCtxSynchronize(void) {
   const bool fails = lock(__func__);
-  drain(NULL, true);
-  unlock(NULL);
+  drain(nullptr, true);
+  unlock(nullptr);
   return fails ? UNKNOWN_ERROR : 0;
 }
 

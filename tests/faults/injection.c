@@ -20,15 +20,15 @@ static atomic_long mappings;
 static struct {
   atomic_long calls;
   const char *_Atomic first_victim;
-} * tally;
+} *tally;
 
 void injection_start(Injection wanted) {
   if (!tally)
-    tally = (void *)syscall(SYS_mmap, NULL, sizeof *tally, PROT_READ | PROT_WRITE,
+    tally = (void *)syscall(SYS_mmap, nullptr, sizeof *tally, PROT_READ | PROT_WRITE,
                             MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   injection = wanted;
   tally->calls = 0;
-  tally->first_victim = NULL;
+  tally->first_victim = nullptr;
   injecting = true;
 }
 

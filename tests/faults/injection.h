@@ -1,8 +1,6 @@
 /* Makes calls to the C library fail, in this program and in every library that it loads. */
 #pragma once
 
-#include <stdbool.h>
-
 typedef enum InjectionKind {
   FAIL_ALLOCATION,
   FAIL_SYSTEM_CALL,
@@ -18,7 +16,7 @@ typedef struct Injection {
 } Injection;
 
 void injection_start(Injection wanted);
-/* Gives the name of the first call that failed, or NULL if none did. */
+/* Gives the name of the first call that failed, or null if none did. */
 const char *injection_stop(void);
 
 /* How many of the program's own mappings exist. */

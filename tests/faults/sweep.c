@@ -25,7 +25,7 @@ typedef struct Folder {
 } Folder;
 
 static Folder read_folder(void) {
-  Folder folder = {0};
+  Folder folder = {};
   char *rest = list_folder(".");
   for (const char *name; (name = strsep(&rest, " ")) && *name;) {
     cr_assert(folder.count < MOST_FILES);
@@ -39,7 +39,7 @@ static Folder read_folder(void) {
 static const File *file_named(const Folder *folder, const char *name) {
   for (int i = 0; i < folder->count; i++)
     if (strcmp(folder->files[i].name, name) == 0) return &folder->files[i];
-  return NULL;
+  return nullptr;
 }
 
 static bool holds(const Folder *folder, const File *file) {
@@ -54,7 +54,7 @@ static void restore(const Folder *wanted, const Folder *now) {
     if (!holds(now, file)) write_file(file->name, file->data, file->size);
 }
 
-/* The name of a file that is as in neither `a` nor `b`, or NULL. */
+/* The name of a file that is as in neither `a` nor `b`, or null. */
 static const char *stray_file(const Folder *now, const Folder *a, const Folder *b,
                               bool drafts_may_stay) {
   for (const File *file = now->files; file < now->files + now->count; file++)
@@ -63,7 +63,7 @@ static const char *stray_file(const Folder *now, const Folder *a, const Folder *
       return file->name;
   for (const File *file = a->files; file < a->files + a->count; file++)
     if (file_named(b, file->name) && !file_named(now, file->name)) return file->name;
-  return NULL;
+  return nullptr;
 }
 
 /* ---- One try --------------------------------------------------------------------------------- */
@@ -83,8 +83,8 @@ static bool keeps_more_than(long held) {
 
 static bool names_the_cause(Injection injection, const graphrun_error *error) {
   if (injection.kind == SHORTEN_TRANSFER) return false;
-  if (injection.kind == FAIL_ALLOCATION) return strstr(error->message, "memory") != NULL;
-  return strstr(error->message, injection.only_ours ? strerror(EIO) : ": ") != NULL;
+  if (injection.kind == FAIL_ALLOCATION) return strstr(error->message, "memory") != nullptr;
+  return strstr(error->message, injection.only_ours ? strerror(EIO) : ": ") != nullptr;
 }
 
 typedef struct Trial {
@@ -93,7 +93,7 @@ typedef struct Trial {
   int complaints;
 } Trial;
 
-/* What went wrong, or NULL. Once every call fails, nothing can be undone or removed. */
+/* What went wrong, or null. Once every call fails, nothing can be undone or removed. */
 static const char *judge(const Trial *trial, Injection injection, const char *victim,
                          const graphrun_error *error, const Folder *now) {
   const bool helpless = injection.persists && injection.kind == FAIL_SYSTEM_CALL;
@@ -103,7 +103,7 @@ static const char *judge(const Trial *trial, Injection injection, const char *vi
       failed && (helpless || trial->sweep.commits_in_steps) ? &trial->after : expected;
   const char *stray = stray_file(now, expected, other, helpless || strcmp(victim, "unlink") == 0);
   if (stray) return test_printf("%s is wrong", stray);
-  return failed && !names_the_cause(injection, error) ? "the cause is not named" : NULL;
+  return failed && !names_the_cause(injection, error) ? "the cause is not named" : nullptr;
 }
 
 /* False once the work makes too few calls to be struck. */
@@ -122,7 +122,7 @@ static bool try_once(Trial *trial, Injection injection) {
     cr_expect_fail("when call %ld (%s) fails%s, %s: %s", injection.first, victim,
                    injection.persists ? " for good" : "", flaw, error.message);
   restore(&trial->before, &now);
-  return victim != NULL;
+  return victim != nullptr;
 }
 
 static void try_in_turn(Trial *trial, Injection injection) {

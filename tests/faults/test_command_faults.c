@@ -19,7 +19,7 @@ static void enter(void) {
 
 TestSuite(command_faults, .init = enter, .fini = scratch_leave);
 
-static _Noreturn void be_the_command(char **arguments, int errors) {
+[[noreturn]] static void be_the_command(char **arguments, int errors) {
   int count = 0;
   while (arguments[count]) count++;
   dup2((int)syscall(SYS_openat, AT_FDCWD, "printed", O_WRONLY | O_CREAT, 0600), STDOUT_FILENO);
@@ -34,7 +34,7 @@ static graphrun_status run_command(const void *arguments, graphrun_error *error)
   if (child == 0) be_the_command((char **)arguments, errors);
   int status = -1;
   waitpid(child, &status, 0);
-  *error = (graphrun_error){0};
+  *error = (graphrun_error){};
   syscall(SYS_pread64, errors, error->message, sizeof error->message - 1, 0);
   syscall(SYS_close, errors);
   if (status == 0) return GRAPHRUN_OK;
@@ -49,14 +49,15 @@ static void sweep_command(const char **arguments) {
 }
 
 Test(command_faults, a_run) {
-  sweep_command(
-      (const char *[]){"graphrun", "-e", "y = -x; z = x", "-i", "x=x.npy", "-o", "y=y.npy", NULL});
+  sweep_command((const char *[]){"graphrun", "-e", "y = -x; z = x", "-i", "x=x.npy", "-o",
+                                 "y=y.npy", nullptr});
 }
 
 Test(command_faults, a_plan_as_json) {
-  sweep_command((const char *[]){"graphrun", "plan", "-e", "-x", "-i", "x=x.npy", "--json", NULL});
+  sweep_command(
+      (const char *[]){"graphrun", "plan", "-e", "-x", "-i", "x=x.npy", "--json", nullptr});
 }
 
 Test(command_faults, showing_a_file) {
-  sweep_command((const char *[]){"graphrun", "show", "x.npy", NULL});
+  sweep_command((const char *[]){"graphrun", "show", "x.npy", nullptr});
 }

@@ -28,14 +28,14 @@ static graphrun_status run_model(const void *context, graphrun_error *error) {
   graphrun_tensor input = {job->input}, output = {job->output};
   graphrun_options options = job->options;
   options.backends = "cpu";
-  graphrun_graph *graph = NULL;
-  graphrun_plan *plan = NULL;
+  graphrun_graph *graph = nullptr;
+  graphrun_plan *plan = nullptr;
   graphrun_status status = graphrun_graph_load("model.xml", &graph, error);
   if (!status)
-    status = graphrun_plan_create(graph, job->input ? &input : NULL, &options, &plan, error);
+    status = graphrun_plan_create(graph, job->input ? &input : nullptr, &options, &plan, error);
   if (!status)
-    status =
-        graphrun_run(plan, job->input ? &input : NULL, job->output ? &output : NULL, NULL, error);
+    status = graphrun_run(plan, job->input ? &input : nullptr, job->output ? &output : nullptr,
+                          nullptr, error);
   graphrun_plan_free(plan);
   graphrun_graph_free(graph);
   return status;
@@ -81,7 +81,7 @@ Test(faults, openvino_ir) {
   size_t size;
   const char *weights = read_file(GRAPHRUN_SOURCE_DIR "/samples/openvino/model.bin", &size);
   write_file("model.bin", weights, size);
-  write_text("model.xml", read_file(GRAPHRUN_SOURCE_DIR "/samples/openvino/model.xml", NULL));
+  write_text("model.xml", read_file(GRAPHRUN_SOURCE_DIR "/samples/openvino/model.xml", nullptr));
   write_npy("x.npy", "|u1", "(1, 2, 2, 3)", frames, sizeof frames);
   sweep_model((Job){.input = "x.npy", "y.npy"});
 }
@@ -89,14 +89,14 @@ Test(faults, openvino_ir) {
 /* Writes what it learns, to be compared. */
 static graphrun_status summarise(const void *statements, graphrun_error *error) {
   const graphrun_tensor input = {"x.npy"};
-  graphrun_summary summary = {0};
-  graphrun_graph *graph = NULL;
-  graphrun_plan *plan = NULL;
+  graphrun_summary summary = {};
+  graphrun_graph *graph = nullptr;
+  graphrun_plan *plan = nullptr;
   graphrun_status status = graphrun_graph_create("test", &graph, error);
   if (!status) status = graphrun_graph_add_statements(graph, statements, error);
-  if (!status) status = graphrun_plan_create(graph, &input, NULL, &plan, error);
+  if (!status) status = graphrun_plan_create(graph, &input, nullptr, &plan, error);
   if (!status)
-    status = graphrun_run(plan, &input, &(graphrun_tensor){.summary = &summary}, NULL, error);
+    status = graphrun_run(plan, &input, &(graphrun_tensor){.summary = &summary}, nullptr, error);
   graphrun_plan_free(plan);
   graphrun_graph_free(graph);
   if (status == GRAPHRUN_ERROR_FAULT && strstr(error->message, "180 overflows int8")) {
@@ -135,11 +135,11 @@ Test(faults, a_cached_kernel) {
 
 /* Its records hold times and inodes, and so differ from run to run. */
 static graphrun_status run_batch(const void *batch, graphrun_error *error) {
-  graphrun_graph *graph = NULL;
+  graphrun_graph *graph = nullptr;
   graphrun_status status = graphrun_graph_load("model.xml", &graph, error);
   if (!status)
     status = graphrun_batch_run(graph, batch, &(graphrun_options){.backends = "cpu", .threads = 2},
-                                NULL, NULL, error);
+                                nullptr, nullptr, error);
   graphrun_graph_free(graph);
   syscall(SYS_unlinkat, AT_FDCWD, ".graphrun-records", 0);
   return status;
@@ -152,10 +152,10 @@ static void sweep_batch(const char *input, const char *output, const char *list)
 }
 
 Test(faults, a_batch) {
-  convert("x.npy", "x2.npy", NULL);
-  convert("x.npy", "x3.npy", NULL);
+  convert("x.npy", "x2.npy", nullptr);
+  convert("x.npy", "x3.npy", nullptr);
   write_text("y2.raw", "earlier data");
-  sweep_batch("x{id}.npy", "y{id}.raw", NULL);
+  sweep_batch("x{id}.npy", "y{id}.raw", nullptr);
 }
 
 Test(faults, a_batch_from_a_list) {
@@ -163,12 +163,12 @@ Test(faults, a_batch_from_a_list) {
   cr_skip_test("built without libcsv");
 #endif
   write_text("jobs.csv", "x;k;name\nx.npy;0,5;half\nx.npy;;twice\n");
-  sweep_batch(NULL, "{name}.npy", "jobs.csv");
+  sweep_batch(nullptr, "{name}.npy", "jobs.csv");
 }
 
 Test(faults, a_batch_into_a_container) {
-  convert("x.npy", "t.safetensors:a", NULL);
-  sweep_batch("t.safetensors:{name}", "y.safetensors:{name}", NULL);
+  convert("x.npy", "t.safetensors:a", nullptr);
+  sweep_batch("t.safetensors:{name}", "y.safetensors:{name}", nullptr);
 }
 
 /* ---- Files ----------------------------------------------------------------------------------- */
@@ -183,7 +183,7 @@ Test(faults, several_outputs_appear_together_or_not_at_all) {
 }
 
 Test(faults, stored_npz) {
-  convert("x.npy", "t.npz:x", NULL);
+  convert("x.npy", "t.npz:x", nullptr);
   sweep_model((Job){.input = "t.npz:x", "t.npz:y"});
 }
 
@@ -193,7 +193,7 @@ Test(faults, deflated_npz) {
 }
 
 Test(faults, safetensors) {
-  convert("x.npy", "t.safetensors:a.name.that.outgrows.a.small.buffer", NULL);
+  convert("x.npy", "t.safetensors:a.name.that.outgrows.a.small.buffer", nullptr);
   write_text("t.index.json",
              "{\"weight_map\": {\"a.name.that.outgrows.a.small.buffer\": \"t.safetensors\"}}");
   sweep_model((Job){.input = "t.index.json", "t.safetensors:y"});

@@ -9,7 +9,7 @@ add_custom_target(fuzzers)
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
 foreach(source ${targets})
-  get_filename_component(name ${source} NAME_WE)
+  cmake_path(GET source STEM name)
   add_executable(${name} ${source} $<TARGET_OBJECTS:graphrun_objects> ${loop_objects})
   target_link_libraries(${name} PRIVATE fuzz_support)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)

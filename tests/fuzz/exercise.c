@@ -30,8 +30,7 @@ char *text_of(const uint8_t *data, size_t size) {
 
 static char folder[PATH_MAX / 2];
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk) {
-  (void)info, (void)type, (void)walk;
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *) {
   return remove(path);
 }
 
@@ -173,7 +172,7 @@ static void summarise(const graphrun_plan *plan, const Buffers *inputs) {
   graphrun_tensor outputs[MOST_TENSORS];
   graphrun_error error;
   for (int i = 0; i < MOST_TENSORS; i++) outputs[i] = (graphrun_tensor){.summary = &summaries[i]};
-  succeeded(graphrun_run(plan, inputs->tensors, outputs, NULL, &error), &error);
+  succeeded(graphrun_run(plan, inputs->tensors, outputs, nullptr, &error), &error);
 }
 
 static void run_in_two_layouts(const graphrun_plan *plan, const Buffers *inputs,
@@ -186,7 +185,7 @@ static void run_in_two_layouts(const graphrun_plan *plan, const Buffers *inputs,
     allocate_buffers(&results[fortran], fortran);
     fill_buffers(&given);
     graphrun_error *error = &errors[fortran];
-    succeeded(graphrun_run(plan, given.tensors, results[fortran].tensors, NULL, error), error);
+    succeeded(graphrun_run(plan, given.tensors, results[fortran].tensors, nullptr, error), error);
     if (fortran && inputs->count % 2) summarise(plan, &given);
     free_buffers(&given);
   }
@@ -198,8 +197,8 @@ static void run_in_two_layouts(const graphrun_plan *plan, const Buffers *inputs,
 
 void exercise_graph(graphrun_graph *graph) {
   const graphrun_options options = {.backends = "cpu", .threads = 1, .memory = 1 << 30};
-  Buffers inputs = {0}, outputs = {0};
-  graphrun_plan *plan = NULL;
+  Buffers inputs = {}, outputs = {};
+  graphrun_plan *plan = nullptr;
   graphrun_error error;
   if (add_inputs(&inputs, graph) &&
       succeeded(graphrun_plan_create(graph, inputs.tensors, &options, &plan, &error), &error) &&
@@ -219,7 +218,7 @@ static bool read_tensor(const graphrun_graph *copy, const char *place, bool map,
   bool read = succeeded(graphrun_plan_create(copy, &input, &options, &plan, &error), &error) &&
               add_outputs(result, plan) && are_small(result);
   if (read) allocate_buffers(result, false);
-  read = read && succeeded(graphrun_run(plan, &input, result->tensors, NULL, &error), &error);
+  read = read && succeeded(graphrun_run(plan, &input, result->tensors, nullptr, &error), &error);
   graphrun_plan_free(plan);
   return read;
 }
@@ -229,10 +228,10 @@ static void read_both_ways(void *path, const graphrun_stored *tensor) {
   if (strchr(tensor->name, '/')) return;
   snprintf(place, sizeof place, "%s%s%s", (char *)path, *tensor->name ? ":" : "", tensor->name);
   graphrun_graph *copy;
-  require(graphrun_graph_create(NULL, &copy, NULL) == GRAPHRUN_OK &&
-              graphrun_graph_add_statements(copy, "x", NULL) == GRAPHRUN_OK,
+  require(graphrun_graph_create(nullptr, &copy, nullptr) == GRAPHRUN_OK &&
+              graphrun_graph_add_statements(copy, "x", nullptr) == GRAPHRUN_OK,
           "a graph that copies");
-  Buffers mapped = {0}, streamed = {0};
+  Buffers mapped = {}, streamed = {};
   const bool read = read_tensor(copy, place, true, &mapped);
   require(read == read_tensor(copy, place, false, &streamed), "one outcome");
   if (read) require_same(&mapped, &streamed);

@@ -26,10 +26,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   char *statements = text_of(data, size);
   graphrun_graph *graph;
   graphrun_error error;
-  require(graphrun_graph_create(NULL, &graph, NULL) == GRAPHRUN_OK, "an empty graph");
+  require(graphrun_graph_create(nullptr, &graph, nullptr) == GRAPHRUN_OK, "an empty graph");
   for (int i = 0; i < COUNT_OF(inputs); i++)
     if (strstr(statements, inputs[i].name))
-      require(graphrun_graph_add(graph, GRAPHRUN_INPUT, &inputs[i], NULL) == GRAPHRUN_OK, "inputs");
+      require(graphrun_graph_add(graph, GRAPHRUN_INPUT, &inputs[i], nullptr) == GRAPHRUN_OK,
+              "inputs");
   if (succeeded(graphrun_graph_add_statements(graph, statements, &error), &error))
     exercise_graph(graph);
   else

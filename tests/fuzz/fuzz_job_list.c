@@ -23,23 +23,21 @@ static void read_list(const char *path) {
   Graph *graph;
   Jobs jobs;
   Error error;
-  require(graphrun_graph_parse(model, strlen(model), &graph, NULL) == GRAPHRUN_OK &&
-              jobs_prepare(&jobs, graph, &batch, &(graphrun_options){0}, &error),
+  require(graphrun_graph_parse(model, strlen(model), &graph, nullptr) == GRAPHRUN_OK &&
+              jobs_prepare(&jobs, graph, &batch, &(graphrun_options){}, &error),
           "a batch");
   if (job_list_read(&jobs, path, &error)) check_rows(&jobs.rows);
   jobs_free(&jobs);
   graphrun_graph_free(graph);
 }
 
-static void ignore_stamp(void *context, uint64_t stamp) {
-  (void)context, (void)stamp;
-}
+static void ignore_stamp(void *, uint64_t) {}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   char *line = text_of(data, size);
   Record record;
   if (record_parse(line, &record))
-    record_visit_outputs(&record, ignore_stamp, NULL);
+    record_visit_outputs(&record, ignore_stamp, nullptr);
   else
     read_list(save("jobs.csv", data, size));
   free(line);

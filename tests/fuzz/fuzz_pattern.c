@@ -12,7 +12,7 @@ typedef struct Trial {
 
 static const char *spell(Arena *arena, Pattern pattern, const Wildcards *wildcards,
                          const Word *values) {
-  const size_t length = pattern_spell(pattern, wildcards, values, NULL, 0);
+  const size_t length = pattern_spell(pattern, wildcards, values, nullptr, 0);
   char *text = ARENA_NEW(arena, char, length + 1);
   require(pattern_spell(pattern, wildcards, values, text, length + 1) == length, "one length");
   return text;
@@ -20,7 +20,7 @@ static const char *spell(Arena *arena, Pattern pattern, const Wildcards *wildcar
 
 static void match(Arena *arena, Pattern pattern, const Wildcards *wildcards, const char *name,
                   bool must) {
-  Word values[MOST_WILDCARDS] = {{0}};
+  Word values[MOST_WILDCARDS] = {{}};
   const Match outcome = pattern_match(pattern, name, values);
   require(outcome != NO_MATCH || !must, "a pattern matches what it spells");
   if (outcome == MATCH)
@@ -33,7 +33,7 @@ static void match(Arena *arena, Pattern pattern, const Wildcards *wildcards, con
 static void try_pattern(void *context) {
   Trial *trial = context;
   Arena *arena = &trial->arena;
-  Wildcards wildcards = {0};
+  Wildcards wildcards = {};
   const Pattern pattern = pattern_parse(arena, trial->pattern, &wildcards);
   const Pattern folder = pattern_slice(pattern, 0, pattern_find(pattern, 0, '/'));
   require((pattern_wildcards(folder) & ~pattern_wildcards(pattern)) == 0, "a part has no more");
@@ -50,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   char *text = text_of(data, size), *rest = text;
   Trial trial = {.pattern = strsep(&rest, "\n")};
   trial.name = rest ? rest : "";
-  arena_try(&trial.arena, &(Error){0}, try_pattern, &trial);
+  arena_try(&trial.arena, &(Error){}, try_pattern, &trial);
   arena_free(&trial.arena);
   free(text);
   return 0;

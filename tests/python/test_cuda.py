@@ -173,5 +173,5 @@ def test_the_declarations_agree_with_the_real_headers():
     pairs = re.findall(r'\{"(\w+)", &([\w.]+)\}', table)
     assert len(pairs) > 30
     checks = "".join(f"static_assert(alike<decltype(&{a}), decltype({b})>);\n" for a, b in pairs)
-    command = ["c++", "-std=c++17", "-fsyntax-only", f"-I{ROOT}", f"-I{TOOLKIT}/include", "-xc++"]
+    command = ["c++", "-std=c++23", "-fsyntax-only", f"-I{ROOT}", f"-I{TOOLKIT}/include", "-xc++"]
     succeed(*command, "-", input='#include "tests/cuda/declarations.hpp"\n' + checks)

@@ -3,8 +3,8 @@
 #include "backends/emitter.h"
 
 const Port *streamed_port(const Writer *w, int cursor, Role role) {
-  const Port *port = cursor < w->stage->access_count ? &w->kernel->ports[cursor] : NULL;
-  return port && port->beyond_cache && port->role == role ? port : NULL;
+  const Port *port = cursor < w->stage->access_count ? &w->kernel->ports[cursor] : nullptr;
+  return port && port->beyond_cache && port->role == role ? port : nullptr;
 }
 
 static Spacing spacing_of(const Writer *w, int cursor) {
@@ -137,7 +137,7 @@ static void interleave(Writer *w, const char *target, const int *values, int lan
 void write_lanes(Writer *w, int cursor, const int *values, int lanes) {
   const Instruction *first = &w->stage->instructions[*values];
   const char *type = emit_type(first->dtype);
-  const bool streamed = streamed_port(w, cursor, ROLE_STORE) != NULL;
+  const bool streamed = streamed_port(w, cursor, ROLE_STORE) != nullptr;
   const char *target = streamed ? arena_printf(w->body.arena, "s%d", cursor)
                                 : arena_printf(w->body.arena, "AT(%s, a%d)", type, cursor);
   for (int lane = 0; lane < lanes; lane++) define_variable(w, values[lane]);

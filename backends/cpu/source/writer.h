@@ -34,7 +34,7 @@ typedef struct Writer {
   bool overwrites; /* the body stores where it loads, and so cannot run twice */
 } Writer;
 
-/* variables.c: the cursor's port, if it has that role and is beyond the cache; otherwise NULL. */
+/* variables.c: the cursor's port, if it has that role and is beyond the cache; otherwise null. */
 const Port *streamed_port(const Writer *w, int cursor, Role role);
 /* `bN` is where the cursor's row begins, and `aN` where its span does. */
 void open_cursor(Writer *w, int cursor);

@@ -1,5 +1,5 @@
 # A project of someone else's, which finds an installed graphrun.
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 project(consumer C)
 find_package(graphrun 0.1 REQUIRED)
 

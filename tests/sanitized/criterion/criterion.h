@@ -2,7 +2,6 @@
  * races need. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -14,14 +13,14 @@ typedef struct Suite {
 } Suite;
 
 void add_test(const Suite *suite, const char *name, void (*test)(void));
-_Noreturn void end_test(int status, const char *file, int line, const char *format, ...)
+[[noreturn]] void end_test(int status, const char *file, int line, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
 #define TestSuite(name, ...) static const Suite name##_suite = {__VA_ARGS__}
 
 #define Test(suite, name)                                                                          \
   static void test_##name(void);                                                                   \
-  __attribute__((constructor)) static void add_##name(void) {                                      \
+  [[gnu::constructor]] static void add_##name(void) {                                              \
     add_test(&suite##_suite, #name, test_##name);                                                  \
   }                                                                                                \
   static void test_##name(void)

@@ -33,7 +33,7 @@ void end_test(int status, const char *file, int line, const char *format, ...) {
   exit(status);
 }
 
-static _Noreturn void run_here(const Entry *entry) {
+[[noreturn]] static void run_here(const Entry *entry) {
   alarm(entry->suite->timeout);
   entry->suite->init();
   atexit(entry->suite->fini);
@@ -43,10 +43,10 @@ static _Noreturn void run_here(const Entry *entry) {
 
 /* Not in a mere fork, where the library would use no threads. */
 static bool run_apart(const Entry *entry) {
-  const char *const arguments[] = {"/proc/self/exe", entry->name, NULL};
+  const char *const arguments[] = {"/proc/self/exe", entry->name, nullptr};
   pid_t child;
   int status;
-  cr_assert(posix_spawn(&child, *arguments, NULL, NULL, (char **)arguments, environ) == 0 &&
+  cr_assert(posix_spawn(&child, *arguments, nullptr, nullptr, (char **)arguments, environ) == 0 &&
             waitpid(child, &status, 0) == child);
   const bool skipped = WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SKIPPED;
   fprintf(stderr, "[%s] %s\n", skipped ? "SKIP" : status ? "FAIL" : "PASS", entry->name);
