@@ -125,7 +125,7 @@ static void on_cell(void *text, size_t length, void *context) {
 }
 
 static bool visit_row(Parser *parser) {
-  Word *cells = (Word *)(void *)parser->words.data;
+  Word *cells = (Word *)parser->words.data;
   const char *text = parser->texts.data;
   int count = 0;
   for (size_t i = 0; i < parser->words.size / sizeof *cells; text += cells[i++].length + 1) {

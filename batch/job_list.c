@@ -40,6 +40,7 @@ typedef struct Reader {
   Word *cells;
   bool saw_decimal_comma;
   int grouped_line; /* where a point last looked as if it grouped thousands */
+  char line[32];    /* the name of a job that has none */
 } Reader;
 
 /* ---- Headings -------------------------------------------------------------------------------- */
@@ -248,10 +249,12 @@ static bool read_job(Reader *reader, const CsvRow *row, Error *error) {
       return false;
     reader->cells[heading->cell] = row->cells[i];
   }
-  char line[32];
+
   Word *id = &reader->cells[rows->width - 1];
   if (reader->id->present) *id = reader->cells[reader->id->cell];
-  if (!id->length) *id = (Word){line, (size_t)snprintf(line, sizeof line, "line %d", row->line)};
+  if (!id->length)
+    *id = (Word){reader->line,
+                 (size_t)snprintf(reader->line, sizeof reader->line, "line %d", row->line)};
   return rows_add(rows, reader->cells, error);
 }
 

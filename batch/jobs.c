@@ -179,8 +179,9 @@ void jobs_free(Jobs *jobs) {
 }
 
 int jobs_unit_end(const Jobs *jobs, int first) {
-  while (++first < jobs->rows.count && (jobs->flags[first] & JOB_FOLLOWS)) continue;
-  return first;
+  int end = first + 1;
+  while (end < jobs->rows.count && (jobs->flags[end] & JOB_FOLLOWS)) end++;
+  return end;
 }
 
 int jobs_count_pending_units(const Jobs *jobs) {

@@ -62,8 +62,10 @@ static int open_locked(const char *path, struct stat *info) {
     while (flock(file, LOCK_EX) != 0 && errno == EINTR) continue;
     const bool described = fstat(file, info) == 0;
     if (described && info->st_nlink > 0) return file;
+    const int cause = described ? ESTALE : errno;
     close(file); /* it was compacted meanwhile */
-    if (!described && errno != ESTALE) return -1;
+    errno = cause;
+    if (cause != ESTALE) return -1;
   }
 }
 

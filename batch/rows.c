@@ -4,7 +4,7 @@
 #include <string.h>
 
 static uint32_t *starts_of(const Rows *rows) {
-  return (uint32_t *)(void *)rows->starts.data;
+  return (uint32_t *)rows->starts.data;
 }
 
 static const char *row_at(const Rows *rows, int number) {

@@ -16,7 +16,7 @@ bool report_deliver(Report *report, Error *error) {
     return fail_with(error, GRAPHRUN_ERROR_MEMORY, "out of memory");
   report->data[report->size] = '\0';
   char *text = printable_copy(report->data);
-  rewind(report->text);
+  fseek(report->text, 0, SEEK_SET);
   const bool written = fputs(text, report->destination) >= 0 && fflush(report->destination) == 0;
   const int cause = errno;
   free(text);

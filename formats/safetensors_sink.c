@@ -195,9 +195,9 @@ static bool safetensors_write(Container *container, int member, const Window *re
 
 static bool copy_part(const Writer *writer, const Part *part, Error *error) {
   if (part->output && !writer->scratch) return true;
-  const InputFile from = part->kept ? *writer->old->file : output_file_view(writer->scratch);
+  const InputFile from = part->output ? output_file_view(writer->scratch) : *writer->old->file;
   const int64_t at =
-      part->kept ? part->kept->offset : writer->starts[part->output - writer->outputs];
+      part->output ? writer->starts[part->output - writer->outputs] : part->kept->offset;
   return output_file_copy(writer->container.file, writer->header_size + part->offset, &from, at,
                           part_size(part), error);
 }

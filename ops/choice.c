@@ -1,4 +1,5 @@
 /* Ops that choose among values or types. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "ops/expansion.h"
@@ -83,7 +84,7 @@ static const Members *sort_members(Call *call, const Data *data, int64_t count, 
   Number *numbers = members->numbers = ARENA_NEW(call->program->arena, Number, count);
   for (int64_t i = 0; i < count; i++) {
     const Number member = scalar_to_number(scalar_load(data->bytes, i, dtype), dtype);
-    if (member.real == member.real) numbers[members->count++] = member;
+    if (!isnan(member.real)) numbers[members->count++] = member;
   }
   qsort(numbers, (size_t)members->count, sizeof *numbers, compare_numbers);
   if (members->count > MOST_COMPARED)

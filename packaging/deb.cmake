@@ -26,6 +26,6 @@ function(set_field field)
   set(CPACK_DEBIAN_PACKAGE_${field} ${packages} PARENT_SCOPE)
 endfunction()
 
-set_field(Depends)
+set_field(Depends libgomp1) # which it misses where the compiler is not Debian's own
 set_field(Recommends "gcc | c-compiler" libc6-dev) # for compiled kernels
 set_field(Suggests ocl-icd-libopencl1)

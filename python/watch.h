@@ -21,4 +21,4 @@ static inline void watch_take_gil(Watch *watch) {
 
 /* A graphrun_monitor's `progress`. It leaves the GIL released, so a run that only looked small, as
  * the sum of an outer product does, stalls no other thread either. */
-bool watch_progress(void *watch, double done);
+bool watch_progress(void *context, double done);

@@ -26,7 +26,8 @@ Test(backend_set, the_higher_bit_wins_in_any_order) {
   cr_assert_eq(backend_set_highest(parsed("cpu")), BACKEND_CPU);
   cr_assert_eq(backend_set_highest(parsed(nullptr)), BACKEND_COUNT);
   cr_assert(backend_set_equal(parsed("cuda cpu"), parsed("cpu,cuda,cpu")));
-  cr_assert_str_eq(backend_set_label(parsed("cpu cuda")).text, "cuda, cpu");
+  const Label label = backend_set_label(parsed("cpu cuda"));
+  cr_assert_str_eq(label.text, "cuda, cpu");
 }
 
 Test(backend_set, other_names_are_refused) {

@@ -118,7 +118,9 @@ Test(cli_run, options_about_speed_leave_the_answer_alone) {
   const char *options[] = {"--backend cpu",  "--backend cuda,cpu", "--threads 1",   "--threads 3",
                            "--memory 64M",   "--memory 1.5GiB",    "--memory 80mb", "--compile off",
                            "--compile auto", "--compile wait"};
-  setenv("XDG_CACHE_HOME", realpath(".", test_alloc(4096)), 1);
+  char *here = test_alloc(PATH_MAX);
+  cr_assert(realpath(".", here));
+  setenv("XDG_CACHE_HOME", here, 1);
   for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
     cli_text(test_printf("model.xml -o total=%zu.npy %s", i, options[i]));
     assert_blend(test_printf("%zu.npy", i), 2, cli_a, cli_b);

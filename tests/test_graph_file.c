@@ -50,6 +50,7 @@ Test(graph_file, encodings_and_line_ends) {
   static const char text[] = "<graph>\r\n\r\n<input\r\nname='a'/>\r\n</graph>\r\n";
   for (int encoding = 0; encoding < 3; encoding++) {
     FILE *file = fopen("model.xml", "wb");
+    cr_assert(file);
     fputs((const char *[]){"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"}[encoding], file);
     for (const char *c = text; *c; c++)
       fwrite((char[]){0, *c, 0} + (encoding != 2), 1, encoding ? 2 : 1, file);
@@ -136,6 +137,7 @@ Test(graph_file, text_is_parsed_to_its_size) {
 Test(graph_file, lines_stay_exact_in_a_long_file) {
   enum { NODES = 100000 };
   FILE *file = fopen("model.xml", "w");
+  cr_assert(file);
   fputs("<graph>\n", file);
   for (int i = 0; i < NODES; i++) fprintf(file, "<node name='n%d'\nexpr='x &amp; %d'\n/>", i, i);
   fputs("</graph>", file);

@@ -64,6 +64,7 @@ static void append_text(const char *path, const char *text) {
 /* Everything that a shell command prints. */
 static Bytes output_of(const char *command, int *status) {
   Bytes bytes;
+  /* NOLINTNEXTLINE(bugprone-command-processor) */
   FILE *pipe = popen(command, "re"), *memory = open_memstream(&bytes.data, &bytes.size);
   if (!pipe || !memory) abort();
   for (int byte; (byte = getc_unlocked(pipe)) != EOF;) putc_unlocked(byte, memory);
@@ -108,7 +109,7 @@ EXPORT int nvrtcCompileProgram(Program *program, int count, const char **options
   const char *sources = getenv("NVRTC_DOUBLE_SOURCES");
   if (sources) append_text(sources, program->source);
   if (!getenv("NVRTC_DOUBLE_IDLE"))
-    return compile_for_host(program, atoi(options[target] + length));
+    return compile_for_host(program, (int)strtol(options[target] + length, nullptr, 10));
   program->cubin = (Bytes){strdup(".entry"), sizeof ".entry"};
   return 0;
 }

@@ -169,5 +169,6 @@ def test_pip_installs_the_wheel(check_program, tmp_path):
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
-def test_pip_installs_from_a_git_url(check_program, tmp_path):
+def test_pip_installs_from_a_git_url(check_program, tmp_path, monkeypatch):
+    monkeypatch.setenv("SKBUILD_CMAKE_BUILD_TYPE", "Debug")  # which takes a fifth as long
     check_program(pip_install(tmp_path, f"git+{ROOT.as_uri()}"), "-c", PYTHON)

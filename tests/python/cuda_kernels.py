@@ -96,8 +96,17 @@ def programs_of(start, kernels):
         yield start + "".join(f"namespace n{i} {{\n{k}}}\n#undef W\n" for i, k in enumerate(group))
 
 
-def complaints_about(start, kernels, architectures):
-    targets = [[*library_options(), f"--gpu-architecture=sm_{sm}"] for sm in architectures]
+def hasty_options():
+    """With fewer optimisations NVRTC takes half as long, from 12.9 on."""
+    major, minor = ctypes.c_int(), ctypes.c_int()
+    nvrtc().nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+    return ["--Ofast-compile=mid"] if (major.value, minor.value) >= (12, 9) else []
+
+
+def complaints_about(start, kernels, architectures, options=()):
+    targets = [
+        [*library_options(), *options, f"--gpu-architecture=sm_{sm}"] for sm in architectures
+    ]
     jobs = zip(*product(programs_of(start, kernels), targets), strict=True)
     with ProcessPoolExecutor(len(sched_getaffinity(0)), get_context("spawn")) as pool:
         return [complaint for complaint in pool.map(complaint_about, *jobs) if complaint]

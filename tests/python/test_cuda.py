@@ -8,7 +8,7 @@ from os import environ
 import pytest
 
 from command_line import COMMAND, ROOT
-from cuda_kernels import complaints_about, kernels_in
+from cuda_kernels import complaints_about, hasty_options, kernels_in
 from cuda_support import DRIVER_DOUBLE, REAL_NVRTC, TOOLKIT, library_path
 from support import each
 
@@ -90,7 +90,12 @@ def test_nvrtc_compiles_every_kernel_of_the_differential_suite(tmp_path):
     run_pytest(f"--cuda-kernels={tmp_path}/all.cu", "-k", "not instruction_sets", suite)
     start, kernels = kernels_in((tmp_path / "all.cu").read_text())
     assert len(kernels) > 4000
-    assert complaints_about(start, kernels, [80, 90]) == []
+    assert complaints_about(start, kernels, [80, 90], hasty_options()) == []
+
+
+@needs_toolkit
+def test_nvrtc_optimises_the_kernels_of_the_subset(subset_sources):
+    assert complaints_about(*kernels_in(subset_sources), [90]) == []
 
 
 @needs_toolkit
