@@ -118,7 +118,7 @@ Test(cli_run, options_about_speed_leave_the_answer_alone) {
   const char *options[] = {"--backend cpu",  "--backend cuda,cpu", "--threads 1",   "--threads 3",
                            "--memory 64M",   "--memory 1.5GiB",    "--memory 80mb", "--compile off",
                            "--compile auto", "--compile wait"};
-  char *here = test_alloc(PATH_MAX);
+  char *here = test_alloc(4096);
   cr_assert(realpath(".", here));
   setenv("XDG_CACHE_HOME", here, 1);
   for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
