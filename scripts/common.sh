@@ -10,6 +10,7 @@ full_packages=("${build_packages[@]}" libgdal-dev libhdf5-dev libdeflate-dev lib
 test_packages=("${full_packages[@]}" time libcriterion-dev pocl-opencl-icd ocl-icd-libopencl1
   bitshuffle openmpi-bin)
 
+export CC=${CC:-cc} # pip would take the compiler that built Python
 llvm=22 # the version of Clang and its tools
 
 build=${GRAPHRUN_BUILD_DIR:-build}
