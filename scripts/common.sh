@@ -47,7 +47,8 @@ install_missing() {
   say "Installing with apt: ${missing[*]}"
   as_root apt-get -qq update || say "Some package lists could not be updated; trying anyway"
   as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get -qq install --yes --no-install-recommends "${missing[@]}" >/dev/null
+    apt-get -qq -o DPkg::Lock::Timeout=600 install --yes --no-install-recommends \
+    "${missing[@]}" >/dev/null
 }
 
 # The arguments go to CMake.

@@ -22,8 +22,10 @@ build_sanitized() {
 }
 
 # The check of pointers is off, since it objects to NULL + 0, the end of an empty array.
+# Globals that can be stripped would be registered twice, after the static library is linked.
 build_with_asan() {
   local checks="-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow"
+  checks+=" -fno-sanitize-address-globals-dead-stripping"
   build_sanitized asan "$checks -fno-sanitize-recover=all -fsanitize-coverage-ignorelist=$ignored" "$@"
 }
 
