@@ -48,9 +48,9 @@ extern Gdal gdal;
 
 bool gdal_load(const char *path, Error *error);
 
-/* All use of GDAL lies between gdal_enter and gdal_leave. There it prints nothing, starts no
- * threads and fetches nothing. Only the calling thread is affected, so the program around us may
- * use GDAL as it likes. */
+/* All use of GDAL that touches its state lies between gdal_enter and gdal_leave. There it prints
+ * nothing, starts no threads and fetches nothing, and a fork waits. Only the calling thread is
+ * affected, so the program around us may use GDAL as it likes. */
 typedef struct GdalCall {
   struct GdalCall *outer;
   char **callers_options;

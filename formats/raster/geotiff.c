@@ -242,12 +242,20 @@ static const SinkMethods geotiff_methods = {.write = geotiff_write,
 
 /* ---- Making it ------------------------------------------------------------------------------- */
 
+static const CPLCompressor *find_compressor(const char *name) {
+  GdalCall call;
+  gdal_enter(&call);
+  const CPLCompressor *compressor = gdal.GetCompressor(name);
+  gdal_leave(&call);
+  return compressor;
+}
+
 static bool choose_codec(GeoTiff *tiff, const SinkRequest *request, Error *error) {
   for (const Codec *codec = codecs; codec < codecs + COUNT_OF(codecs); codec++) {
     if (!codec_matches(request->compress, codec->name, codec->highest_level, &tiff->level))
       continue;
     tiff->codec = codec;
-    tiff->compressor = codec->compressor ? gdal.GetCompressor(codec->compressor) : nullptr;
+    tiff->compressor = codec->compressor ? find_compressor(codec->compressor) : nullptr;
     return true;
   }
   return FAIL(error, GRAPHRUN_ERROR_USAGE,
