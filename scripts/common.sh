@@ -30,7 +30,8 @@ as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
-install_missing() {
+install_missing() (
+  exec 9<scripts/common.sh && flock 9 # scripts that run side by side take turns
   if ! command -v apt-get >/dev/null; then
     say "This is not Debian or Ubuntu, so these packages are taken to be present: $*"
     return
@@ -49,7 +50,7 @@ install_missing() {
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get -qq -o DPkg::Lock::Timeout=600 install --yes --no-install-recommends \
     "${missing[@]}" >/dev/null
-}
+)
 
 # The arguments go to CMake.
 configure() {

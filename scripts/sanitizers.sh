@@ -14,7 +14,7 @@ build_sanitized() {
   local folder=$build/$1 flags="-O1 -gline-tables-only -fno-omit-frame-pointer -w $2"
   shift 2
   say "Building in $folder/"
-  cmake -S . -B "$folder" --no-warn-unused-cli -DGRAPHRUN_TESTS=ON -DCMAKE_C_COMPILER=clang-$llvm \
+  cmake -S . -B "$folder" -Wno-unused-cli -DGRAPHRUN_TESTS=ON -DCMAKE_C_COMPILER=clang-$llvm \
     -DCMAKE_EXE_LINKER_FLAGS="-Wl,--no-as-needed -l:libstdc++.so.6" \
     -DCMAKE_BUILD_TYPE=None -DPython_EXECUTABLE="$(realpath "$venv")/bin/python" \
     -DCMAKE_C_FLAGS="$flags -fsanitize-ignorelist=$ignored" >/dev/null
