@@ -9,7 +9,6 @@ from support import (
     COMPLEXES,
     DTYPES,
     FLOATS,
-    each,
     edge_values,
     evaluate,
     random_values,
@@ -93,7 +92,10 @@ def random_graph(rng):
     return "\n".join(statements), inputs, {n: x for n, x in values.items() if n.startswith("out")}
 
 
-@each("seed", range(1000))
+def pytest_generate_tests(metafunc):
+    metafunc.parametrize("seed", range(metafunc.config.getoption("seeds")))
+
+
 def test_random_graph(seed):
     rng = seeded("graph", seed)
     text, inputs, wanted = random_graph(rng)
