@@ -62,6 +62,19 @@ void stage_mark_needed(Stage *stage) {
       instructions[instructions[i].operands[j]].needed = true;
 }
 
+double stage_cost(const Stage *stage) {
+  double cost = 0;
+  for (int i = 0; i < stage->instruction_count; i++) {
+    const Instruction *instruction = &stage->instructions[i];
+    const double width = (double)max64(dtype_size(instruction->dtype), 2) / 4;
+    if (instruction->kind == INSTRUCTION_PRIMITIVE)
+      cost += width * primitive_table[instruction->primitive].cost;
+    if (instruction->kind == INSTRUCTION_CAST) cost += width;
+    if (instruction->kind == INSTRUCTION_GATHER) cost += 20;
+  }
+  return cost;
+}
+
 bool stage_may_need_library(const Stage *stage) {
   for (int i = 0; i < stage->instruction_count; i++)
     if (stage->instructions[i].needed && instruction_may_need_library(&stage->instructions[i]))

@@ -179,6 +179,9 @@ bool access_is_uniform(const Stage *stage, const Access *access);
 /* Sets `needed` in every instruction. */
 void stage_mark_needed(Stage *stage);
 
+/* The arithmetic for one element, in additions of float32. */
+double stage_cost(const Stage *stage);
+
 bool stage_may_need_library(const Stage *stage);
 
 /* Whether a store overwrites an input while the kernel is still at work. */

@@ -11,18 +11,10 @@ constexpr double WEIGHT_OF_STORES = 0.75; /* they are quicker into a cache that 
 constexpr double NANOSECONDS_PER_THREAD = 1800; /* less work than this does not repay waking one */
 
 double estimate_nanoseconds(const Stage *stage) {
-  double cost = 0, bytes = 0;
-  for (int i = 0; i < stage->instruction_count; i++) {
-    const Instruction *instruction = &stage->instructions[i];
-    const double width = (double)max64(dtype_size(instruction->dtype), 2) / 4;
-    if (instruction->kind == INSTRUCTION_PRIMITIVE)
-      cost += width * primitive_table[instruction->primitive].cost;
-    if (instruction->kind == INSTRUCTION_CAST) cost += width;
-    if (instruction->kind == INSTRUCTION_GATHER) cost += 20;
-  }
+  double bytes = 0;
   for (int i = 0; i < stage->access_count; i++) bytes += stage->accesses[i].size;
   return (double)shape_count(&stage->space) *
-         (cost * NANOSECONDS_PER_COST + bytes * NANOSECONDS_PER_BYTE);
+         (stage_cost(stage) * NANOSECONDS_PER_COST + bytes * NANOSECONDS_PER_BYTE);
 }
 
 /* A tile costs as much however little of it is used. */

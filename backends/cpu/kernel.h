@@ -89,6 +89,7 @@ typedef struct CpuKernel {
   bool streams;
   bool copies_from_memory; /* a load from beyond the cache is strided */
   bool nests;              /* see nest.h */
+  bool nest_streams;       /* or else its stores go through the caches after all */
   bool folds_rows;         /* the folded axis runs along the rows of a typical window */
   int leading_store;       /* the access that a nest aligns */
   bool has_rows;           /* a typical window is more than one */

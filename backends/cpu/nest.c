@@ -12,6 +12,9 @@ enum {
   STREAMED_ROW = 256 * GROUP /* and from this, two lines that are not streamed */
 };
 
+/* The arithmetic that takes as long as a byte from memory, for each thread and byte of a vector. */
+constexpr double COST_OF_A_BYTE = 0.0225;
+
 static int64_t width_of(const Walk *walk) {
   return walk->counts[walk->rank - 1];
 }
@@ -150,11 +153,25 @@ static bool streams_whole_lines(const CpuKernel *kernel, const Walk *walk, int s
   return kernel->stage->store_count <= STREAMED_STORES && (whole || width_of(walk) >= STREAMED_ROW);
 }
 
+/* Where arithmetic sets the pace, memory has time to spare, and bursts of streams to several places
+ * only hold it up: by up to 1.6 times on Zen 3. More threads, or wider vectors, leave less time.
+ * A lone thread often has neighbours, so it counts as two. */
+static bool streaming_pays(const CpuKernel *kernel, int threads) {
+  int stores = 0, bytes = 0;
+  for (int i = 0; i < kernel->stage->access_count; i++) {
+    stores += is_streamed_store(&kernel->ports[i]);
+    bytes += kernel->ports[i].beyond_cache ? kernel->ports[i].size : 0;
+  }
+  const double cost_of_a_byte =
+      COST_OF_A_BYTE * (double)max64(threads, 2) * kernel->loops->vector_bytes;
+  return stores < 2 || stage_cost(kernel->stage) < cost_of_a_byte * bytes;
+}
+
 /* Aligning the narrowest lets the others stream too. In the cache, the widest matters most. */
 static int choose_leading_store(const CpuKernel *kernel) {
   int best = kernel->stage->access_count - 1;
   for (int i = kernel->stage->load_count; i < kernel->stage->access_count; i++)
-    if ((kernel->ports[i].size < kernel->ports[best].size) == kernel->streams) best = i;
+    if ((kernel->ports[i].size < kernel->ports[best].size) == kernel->nest_streams) best = i;
   return best;
 }
 
@@ -168,8 +185,9 @@ void nest_plan(CpuKernel *kernel, Arena *arena, const Tuning *tuning) {
     if (access_stores(stage, i, STORE_FOLD)) kernel->ports[i].spacing = SPACING_COLUMN;
   survey_loads(kernel, walk_strides(&walk, walk.rank - 1));
   const int span = choose_span(kernel, width_of(&walk));
+  kernel->nest_streams = kernel->streams && streaming_pays(kernel, tuning->threads);
   kernel->nests = span && needs_no_driver(kernel) && operands_suit(kernel, &walk) &&
-                  (!kernel->streams || streams_whole_lines(kernel, &walk, span));
+                  (!kernel->nest_streams || streams_whole_lines(kernel, &walk, span));
   kernel->span = kernel->nests ? span : GROUP;
   kernel->leading_store = choose_leading_store(kernel);
   for (int i = 0; kernel->nests && i < stage->load_count; i++)
@@ -238,13 +256,14 @@ int64_t nest_run(const CpuKernel *kernel, const Scratch *scratch, const Work *wo
   if (!cols || !totals_suit(kernel, work) || max64(rows, slices) > INT_MAX ||
       !aim_hints(kernel, scratch, walk))
     return 0;
-  const bool aligns = kernel->may_repeat && cols >= (kernel->streams ? STREAMED_ROW : ALIGNED_ROW);
+  const bool aligns =
+      kernel->may_repeat && cols >= (kernel->nest_streams ? STREAMED_ROW : ALIGNED_ROW);
   Nest nest = {tier->steps->loop,
                scratch->cursors,
                walk,
                kernel->stage->access_count,
                (size_t)cols / GROUP,
-               {[SIGNAL_STREAMS] = tier->streamable,
+               {[SIGNAL_STREAMS] = kernel->nest_streams ? tier->streamable : 0,
                 [SIGNAL_ODD_END] = (int)(cols % GROUP),
                 [SIGNAL_ALIGNS] = aligns,
                 [SIGNAL_MORE_ROWS] = (int)rows - 1,

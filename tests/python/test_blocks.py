@@ -67,6 +67,18 @@ def test_beyond_the_cache(cols):
         check(text, values)
 
 
+@pytest.mark.parametrize("cols", [256, 1001])
+def test_long_arithmetic_into_two_outputs_beyond_the_cache(cols):
+    values = operands(9_000_000 // cols, cols)
+    texts = {name: f"sqrt(sqrt(x / {name} + 1) / 3) / 7" for name in ("row", "column")}
+    values["row"] += 1
+    values["column"] += 1
+    statements = "; ".join(f"by_{name} = {text}" for name, text in texts.items())
+    got = graphrun.evaluate(statements, **values, compile="wait", threads=2, backend="cpu")
+    for name, text in texts.items():
+        assert_same(got[f"by_{name}"], eval(text, NUMPY | values))
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32", "float64"])
 def test_three_channels_of_four(dtype):
     pixels = np.random.default_rng(0).integers(0, 99, (1001, 4)).astype(dtype)
