@@ -102,7 +102,7 @@ static int longest_span(const CpuKernel *kernel) {
 static int choose_span(const CpuKernel *kernel, int64_t width) {
   if (kernel->folds_rows && width < SHORTEST_FOLDED_ROW) return 0;
   const int longest = longest_span(kernel);
-  const int64_t shortest = !kernel->has_rows || kernel->streams
+  const int64_t shortest = !kernel->has_rows || kernel->nest_streams
                                ? longest
                                : max64(kernel->folds_rows ? FOLD_LANES : SHORTEST_SPAN,
                                        NARROWEST_VECTOR / kernel->narrowest);
@@ -184,8 +184,8 @@ void nest_plan(CpuKernel *kernel, Arena *arena, const Tuning *tuning) {
   for (int i = stage->load_count; kernel->folds_rows && i < stage->access_count; i++)
     if (access_stores(stage, i, STORE_FOLD)) kernel->ports[i].spacing = SPACING_COLUMN;
   survey_loads(kernel, walk_strides(&walk, walk.rank - 1));
-  const int span = choose_span(kernel, width_of(&walk));
   kernel->nest_streams = kernel->streams && streaming_pays(kernel, tuning->threads);
+  const int span = choose_span(kernel, width_of(&walk));
   kernel->nests = span && needs_no_driver(kernel) && operands_suit(kernel, &walk) &&
                   (!kernel->nest_streams || streams_whole_lines(kernel, &walk, span));
   kernel->span = kernel->nests ? span : GROUP;

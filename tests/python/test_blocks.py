@@ -67,7 +67,7 @@ def test_beyond_the_cache(cols):
         check(text, values)
 
 
-@pytest.mark.parametrize("cols", [256, 1001])
+@pytest.mark.parametrize("cols", [24, 100, 256, 1001])
 def test_long_arithmetic_into_two_outputs_beyond_the_cache(cols):
     values = operands(9_000_000 // cols, cols)
     texts = {name: f"sqrt(sqrt(x / {name} + 1) / 3) / 7" for name in ("row", "column")}
