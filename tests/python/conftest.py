@@ -18,7 +18,6 @@ NOT_ON_DEVICES = {
 def pytest_addoption(parser):
     parser.addoption("--backend", help="run every graph on this backend")
     parser.addoption("--compile", default="off", choices=["off", "auto", "wait"])
-    parser.addoption("--seeds", type=int, default=500, help="how many random graphs to run")
     parser.addoption(
         "--cuda-double", action="store_true", help="run every graph on the double of CUDA"
     )

@@ -89,7 +89,7 @@ def test_nvrtc_compiles_every_kernel_of_the_differential_suite(tmp_path):
     # Those tests repeat others in new processes.
     run_pytest(f"--cuda-kernels={tmp_path}/all.cu", "-k", "not instruction_sets", suite)
     start, kernels = kernels_in((tmp_path / "all.cu").read_text())
-    assert len(kernels) > 3000
+    assert len(kernels) > 4000
     assert complaints_about(start, kernels, [80, 90], hasty_options()) == []
 
 

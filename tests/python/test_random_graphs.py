@@ -9,6 +9,7 @@ from support import (
     COMPLEXES,
     DTYPES,
     FLOATS,
+    each,
     edge_values,
     evaluate,
     random_values,
@@ -92,10 +93,7 @@ def random_graph(rng):
     return "\n".join(statements), inputs, {n: x for n, x in values.items() if n.startswith("out")}
 
 
-def pytest_generate_tests(metafunc):
-    metafunc.parametrize("seed", range(metafunc.config.getoption("seeds")))
-
-
+@each("seed", range(1000))
 def test_random_graph(seed):
     rng = seeded("graph", seed)
     text, inputs, wanted = random_graph(rng)
